@@ -1,0 +1,1 @@
+"""The station, its policies and learners, and the host that runs stations."""

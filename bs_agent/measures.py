@@ -1,0 +1,47 @@
+"""What a service measures. Results, time series, Prometheus and the report all follow these declarations."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from simclock.arrays import Array
+
+# Each reading by name, with one row per station; and "digest", each station's running hash as uint64.
+Tally = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One number per station, or for a histogram or a labelled gauge one row of numbers."""
+
+    name: str  # lower case, the unit last
+    kind: Literal["counter", "gauge", "histogram"]  # counters and histograms run from time zero
+    help: str
+    labels: tuple[str, ...] = ()  # a gauge with several columns: their names
+    bounds: tuple[float, ...] = ()  # a histogram: each column's upper bound; the last is infinite
+
+
+@dataclass(frozen=True)
+class Span:
+    """The readings of some stations over some time: counters as differences, gauges as at the end."""
+
+    readings: Tally
+    seconds: float
+
+    def total(self, *names: str) -> float:
+        return float(sum(self.readings[name].sum() for name in names))
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A result. It is None where it has no meaning, as blocking has none when no call was offered."""
+
+    name: str
+    label: str
+    unit: Literal["fraction", "seconds", "count", "number", "flag"]
+    compute: Callable[[Span], float | None]
+    headline: bool = False  # shown in every table; the first is the one by which policies are compared
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None

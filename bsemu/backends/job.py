@@ -1,0 +1,75 @@
+"""What a backend is asked to do, and what it tells those who watch."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from bs_agent.measures import Tally
+from bs_agent.state import State
+from bsemu.world import World
+from simclock.arrays import Array
+
+Backend = Literal["local", "zmq", "ray"]
+Side = Literal["stations", "controller"]
+
+
+@dataclass(frozen=True)
+class Job:
+    world: World
+    controller: World | None = None  # the same network and traffic under a centralized agent
+    backend: Backend = "local"
+    hosts: int | None = None  # None: the backend's default
+    speed: float | None = None  # simulated seconds per wall second; None: as fast as possible
+    window_us: int | None = None  # None: the clock chooses
+    trace: bool = False
+    checkpoints: Path | None = None  # the folder that they are written to
+    resume: bool = False  # go on from the checkpoint in that folder
+    keep_state: bool = False  # return the final state, for its learned weights
+
+
+@dataclass(frozen=True)
+class Health:
+    """How the emulator itself is doing. None of this is part of the result, and no counter steps back."""
+
+    hosts: int
+    hosts_up: int
+    recoveries: int = 0
+    waiting_seconds: float = 0.0  # on peers, summed over hosts
+    messages_sent: int = 0  # between hosts
+    bytes_sent: int = 0
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The network at a window's end. Windows always end at the warm-up's end and at each sample time."""
+
+    time_us: int
+    tallies: dict[Side, Tally]
+    trace: Array | None  # the window's rows of `bs_agent.trace.TRACE`, in event order
+
+
+class Observer:
+    """Watches a run. The backend calls it from one thread; each method does nothing unless overridden."""
+
+    name = ""  # under which its mark is kept in a checkpoint
+
+    def on_cut(self, cut: Cut) -> None:
+        """Called for time zero and after every window, and again for windows that are run again."""
+
+    def on_health(self, health: Health) -> None:
+        """Called with every cut, and when a host comes or goes."""
+
+    def mark(self) -> dict[str, Array]:
+        """Flush, and return what `rewind` needs to come back to the latest cut, in another process too."""
+        return {}
+
+    def rewind(self, mark: dict[str, Array]) -> None:
+        """Forget all that came after the mark was made. A resumed run begins with this."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    hosts: int
+    run_seconds: float  # wall time from the first window to the last
+    final: Cut
+    states: dict[Side, State] = field(default_factory=dict)  # with `keep_state`

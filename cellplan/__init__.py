@@ -1,0 +1,1 @@
+"""Space: sites, adjacency, interference, nominal channels and the split into hosts."""

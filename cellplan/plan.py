@@ -1,0 +1,25 @@
+"""A cell plan: all that the rest of the program knows about space."""
+
+from dataclasses import dataclass, field
+
+from cellplan.graph import Graph
+from simclock.arrays import Array
+
+
+@dataclass(frozen=True)
+class CellPlan:
+    """Stations are numbered from 0, in the order of `ids`."""
+
+    ids: Array  # the user's own IDs, as NumPy text
+    positions: Array  # float64 (stations, 2), east and north, for drawing and for the split into hosts
+    adjacency: Graph  # rows in rising order
+    reuse_distance: int  # stations fewer hops apart than this interfere
+    channels: int
+    colours: Array  # int32 per station; no two interferers share one
+    nominal: Array  # uint64 (stations, words): channel k is bit k % 64 of word k // 64
+    columns: dict[str, Array] = field(default_factory=dict)  # numbers per station from the user's site list
+    notes: tuple[str, ...] = ()  # what the user should know about how the input was understood
+
+    @property
+    def stations(self) -> int:
+        return len(self.ids)

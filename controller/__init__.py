@@ -1,0 +1,1 @@
+"""The centralized agents, which may see the whole network."""

@@ -1,0 +1,29 @@
+"""How much traffic each station is offered, and when."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simclock.arrays import Array
+from simclock.settings import DAY_US
+
+
+class Demand(NamedTuple):
+    """Station s is offered `load[s] * levels[curve[s], i]` from `starts_us[i]` on; the curves repeat."""
+
+    load: Array  # float64 per station, in the service's unit: Erlangs or Mbps
+    curve: Array  # int32 per station: its row of `levels`
+    levels: Array  # float64 (curves, steps), from 0 to 1
+    starts_us: Array  # int64 per step, rising from 0
+    period_us: int
+
+    def take(self, stations: Array) -> "Demand":
+        """The demand at some stations only, in the order given."""
+        used, curve = np.unique(self.curve[stations], return_inverse=True)
+        return self._replace(load=self.load[stations], curve=curve.astype(np.int32), levels=self.levels[used])
+
+
+def steady(load: Array) -> Demand:
+    """Demand that does not change with time."""
+    curve = np.zeros(len(load), np.int32)
+    return Demand(np.asarray(load, np.float64), curve, np.ones((1, 1)), np.zeros(1, np.int64), DAY_US)

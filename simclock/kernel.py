@@ -1,0 +1,111 @@
+"""The decorators for compiled code.
+
+`kernel` marks a function that Python calls, `inline` one that only compiled code calls, and `compiled` a named
+tuple of arrays whose methods compiled code calls. Choosing a policy is then choosing a class: the event loop is
+compiled once for each, and has no branch on a name.
+
+Compiled code runs without reference counting, which would cost more than the work itself. It therefore cannot
+allocate: its caller passes every array in. There is no `fastmath`, so that results do not depend on the processor.
+"""
+
+import inspect
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from functools import cache, update_wrapper
+from pathlib import Path
+from types import FunctionType
+from typing import Any, Generic, ParamSpec, TypeVar
+
+import numba
+from filelock import FileLock
+from numba.core import event, types
+from numba.extending import overload_method, register_jitable
+
+from simclock.cache import folder_for
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Decorated = TypeVar("Decorated")
+
+log = logging.getLogger("bsemu.kernels")
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+INLINE_OPTIONS = {**_OPTIONS, "forceinline": True}
+_configuring = threading.Lock()
+
+
+def inline(function: Decorated) -> Decorated:
+    """Let compiled code call the function. From Python it stays a plain function."""
+    return register_jitable(**INLINE_OPTIONS)(function)
+
+
+def compiled(cls: Decorated) -> Decorated:
+    """Let compiled code call a named tuple's methods. A method's name must not be a field of another tuple."""
+    for name, member in vars(cls).items():
+        if isinstance(member, FunctionType) and not name.startswith("_"):
+            _register_method(name)
+    return cls
+
+
+@cache
+def _register_method(name: str) -> None:
+    @overload_method(types.BaseNamedTuple, name, jit_options=INLINE_OPTIONS, strict=False)
+    def resolve(self: Any, *arguments: Any) -> Any:
+        return getattr(self.instance_class, name, None)
+
+
+class kernel(Generic[Arguments, Result]):
+    """A function that is compiled on its first call, and cached on disk."""
+
+    def __init__(self, function: Callable[Arguments, Result]) -> None:
+        self.function = function
+        self._entries: dict[tuple[Any, ...], Callable[Arguments, Result]] = {}
+        update_wrapper(self, function)
+
+    def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        return self.bind(*args, **kwargs)(*args, **kwargs)
+
+    def bind(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Callable[Arguments, Result]:
+        """The machine code for arguments of exactly these types. It checks none, and so is quick to call."""
+        if numba.config.DISABLE_JIT:
+            return self.function
+        signature = tuple(numba.typeof(argument) for argument in args)
+        if signature not in self._entries:
+            self._entries[signature] = self._load(signature)
+        return self._entries[signature]
+
+    def _load(self, signature: tuple[Any, ...]) -> Callable[Arguments, Result]:
+        classes = list(_classes(signature))
+        sources = [Path(inspect.getfile(each)) for each in (self.function, *classes)]
+        folder = folder_for(self.function.__name__, f"{signature}{classes}", sources)
+        dispatcher = numba.njit(nogil=True, **_OPTIONS)(self.function)
+        with _configuring:
+            usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+            dispatcher.enable_caching()
+            numba.config.CACHE_DIR = usual
+        with FileLock(folder / "lock"), event.install_listener("numba:compile", _Announcer()):
+            return dispatcher.compile(signature)
+
+
+def _classes(members: Any) -> Iterator[type]:
+    for member in members:
+        if isinstance(member, types.BaseNamedTuple):
+            yield member.instance_class
+        if isinstance(member, types.BaseTuple):
+            yield from _classes(member)
+
+
+class _Announcer(event.Listener):
+    """Explains the wait, once in a process."""
+
+    def on_start(self, _: Any) -> None:
+        _announce()
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+@cache
+def _announce() -> None:
+    log.info("Compiling kernels for this machine. Later runs reuse them.")
