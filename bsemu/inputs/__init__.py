@@ -1,0 +1,1 @@
+"""Users' traffic files, turned into demand."""

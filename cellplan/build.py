@@ -1,0 +1,53 @@
+"""From settings to a cell plan."""
+
+from collections.abc import Sequence
+from pkgutil import resolve_name
+
+from cellplan.colouring import greedy_colours, is_proper, lattice_colours
+from cellplan.graph import within
+from cellplan.layout import Layout
+from cellplan.limits import MOST_ADJACENT
+from cellplan.nominal import deal
+from cellplan.plan import CellPlan
+from cellplan.settings import LAYOUTS, NetworkSettings
+from simclock.arrays import Array
+from simclock.errors import InputError, RunError
+
+
+def build_plan(settings: NetworkSettings, columns: Sequence[str] = ()) -> CellPlan:
+    """Lay out the network. `columns` names the numbers to keep from a site list."""
+    layout: Layout = resolve_name(LAYOUTS[settings.layout].builder)(settings, columns)
+    _check_adjacency(layout)
+    colours, nominal = _share_spectrum(layout, settings)
+    return CellPlan(
+        ids=layout.ids,
+        positions=layout.positions,
+        adjacency=layout.adjacency,
+        reuse_distance=settings.reuse_distance,
+        channels=settings.channels,
+        colours=colours,
+        nominal=nominal,
+        columns=layout.columns,
+        notes=layout.notes,
+    )
+
+
+def _check_adjacency(layout: Layout) -> None:
+    sizes = layout.adjacency.sizes()
+    if sizes.max() > MOST_ADJACENT:
+        raise InputError(
+            f"station {str(layout.ids[sizes.argmax()])!r} is adjacent to {sizes.max():,} others, "
+            f"more than the limit of {MOST_ADJACENT}"
+        )
+
+
+def _share_spectrum(layout: Layout, settings: NetworkSettings) -> tuple[Array, Array]:
+    interference = within(layout.adjacency, settings.reuse_distance - 1).graph
+    if layout.axial is not None:
+        colours = lattice_colours(layout.axial, settings.reuse_distance)
+        if is_proper(colours, interference):
+            return colours, deal(colours, settings.channels)
+    colours = greedy_colours(interference)
+    if not is_proper(colours, interference):
+        raise RunError("the greedy colouring gave two interferers one colour")
+    return colours, deal(colours, settings.channels)

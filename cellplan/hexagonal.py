@@ -1,0 +1,77 @@
+"""Grids of hexagonal cells, in axial coordinates (q, r)."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from cellplan.graph import Graph, from_pairs
+from cellplan.layout import Layout, check_size
+from cellplan.settings import NetworkSettings
+from simclock.arrays import Array
+from simclock.errors import InputError
+
+_STEPS = np.array([(1, 0), (0, 1), (-1, 1)])  # The other three are their opposites.
+
+
+def rhombus(settings: NetworkSettings, columns: Sequence[str]) -> Layout:
+    _refuse(columns)
+    check_size(settings.rows * settings.cols, "network.rows and network.cols")
+    row, col = np.divmod(np.arange(settings.rows * settings.cols), settings.cols)
+    axial = np.column_stack([col, row])
+    return _numbered(axial, grid_adjacency(axial))
+
+
+def hexagon(settings: NetworkSettings, columns: Sequence[str]) -> Layout:
+    """Cells are numbered from the centre outward, ring by ring."""
+    _refuse(columns)
+    radius = settings.radius
+    check_size(3 * radius * (radius + 1) + 1, "network.radius")
+    q, r = np.mgrid[-radius : radius + 1, -radius : radius + 1].reshape(2, -1)
+    ring = np.maximum(np.maximum(abs(q), abs(r)), abs(q + r))
+    order = np.lexsort((q, r, ring))
+    axial = np.column_stack([q, r])[order[ring[order] <= radius]]
+    if settings.wrap:
+        # The hexagon is one cluster of a reuse pattern, so a cell beyond its border is the cell of that class.
+        return _numbered(axial, _adjacency(axial, lambda cells: reuse_classes(cells, 2 * radius + 1)))
+    return _numbered(axial, grid_adjacency(axial))
+
+
+def reuse_classes(axial: Array, distance: int) -> Array:
+    """A number for each cell, shared only by cells at least `distance` hops apart.
+
+    This is the classic pattern of i² + ij + j² classes, with i + j = `distance` and i and j as equal as can be.
+    """
+    i, j = (distance + 1) // 2, distance // 2
+    cluster = i * i + i * j + j * j
+    q, r = axial.T
+    return ((i + j) * q + j * r) % cluster * cluster + (i * r - j * q) % cluster
+
+
+def grid_adjacency(axial: Array) -> Graph:
+    """Join the cells that share a side."""
+    return _adjacency(axial, lambda cells: (cells[:, 1] << 32) + cells[:, 0])
+
+
+def centres(axial: Array) -> Array:
+    """Positions in which adjacent cells are one unit apart."""
+    q, r = axial.T
+    return np.column_stack([q + r / 2, r * (math.sqrt(3) / 2)])
+
+
+def _adjacency(axial: Array, key_of: Callable[[Array], Array]) -> Graph:
+    keys, cells = np.unique(key_of(axial), return_index=True)
+    wanted = np.concatenate([key_of(axial + step) for step in _STEPS])
+    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    found = np.flatnonzero(keys[places] == wanted)
+    return from_pairs(len(axial), found % len(axial), cells[places[found]])
+
+
+def _numbered(axial: Array, adjacency: Graph) -> Layout:
+    ids = np.arange(len(axial)).astype(f"U{len(str(len(axial)))}")
+    return Layout(ids, centres(axial), adjacency, {}, axial)
+
+
+def _refuse(columns: Sequence[str]) -> None:
+    if columns:
+        raise InputError(f"there is no site list to take the column {columns[0]!r} from: see network.layout")

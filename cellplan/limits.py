@@ -1,0 +1,6 @@
+"""The largest networks that are accepted."""
+
+MOST_STATIONS = 2_000_000
+MOST_CHANNELS = 1024
+MOST_REUSE_DISTANCE = 100
+MOST_ADJACENT = 250

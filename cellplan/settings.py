@@ -1,0 +1,76 @@
+"""The [network] table of a scenario, and the layouts that it can name."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
+
+from cellplan.limits import MOST_CHANNELS, MOST_REUSE_DISTANCE
+from simclock.settings import Settings
+
+
+class LayoutKind(NamedTuple):
+    builder: str  # Named and not imported, so that reading a scenario loads no heavy library.
+    keys: tuple[str, ...]
+
+
+LAYOUTS = {
+    "rhombus": LayoutKind("cellplan.hexagonal:rhombus", ("rows", "cols")),
+    "hexagon": LayoutKind("cellplan.hexagonal:hexagon", ("radius", "wrap")),
+    "sites": LayoutKind("cellplan.sites.layout:site_list", ("file",)),
+}
+
+
+def for_layout(network: Mapping[str, Any], layout: str) -> dict[str, Any]:
+    """The keys of a [network] table that still apply under `layout`."""
+    foreign = {key for kind in LAYOUTS.values() for key in kind.keys}
+    foreign -= set(LAYOUTS[layout].keys if layout in LAYOUTS else ())
+    return {key: value for key, value in network.items() if key not in foreign}
+
+
+class NetworkSettings(Settings):
+    """Where the stations are, and the spectrum that they share."""
+
+    layout: str = Field(default="rhombus", json_schema_extra={"enum": [*LAYOUTS]})
+    """How stations are placed: "rhombus", "hexagon" or "sites"."""
+    channels: int = Field(default=70, ge=1, le=MOST_CHANNELS)
+    """Channels in the whole network."""
+    reuse_distance: int = Field(default=3, ge=1, le=MOST_REUSE_DISTANCE)
+    """Stations fewer hops apart than this interfere."""
+
+    rows: int = Field(default=7, ge=1)
+    """Rows of a rhombus."""
+    cols: int = Field(default=7, ge=1)
+    """Columns of a rhombus. A station's ID is row * cols + col."""
+
+    radius: int = Field(default=2, ge=0)
+    """Rings of cells around a hexagon's centre, which is station 0."""
+    wrap: bool = False
+    """Whether a hexagon's opposite sides meet, so that it has no border."""
+
+    file: Path | None = None
+    """The site list: CSV, Excel or GeoJSON."""
+
+    @field_validator("layout")
+    @classmethod
+    def _known_layout(cls, layout: str) -> str:
+        if layout not in LAYOUTS:
+            raise ValueError(f"unknown layout {layout!r}: choose from {', '.join(LAYOUTS)}")
+        return layout
+
+    @model_validator(mode="after")
+    def _keys_fit_layout(self) -> Self:
+        applying = for_layout(vars(self), self.layout)
+        for key in sorted(self.model_fields_set - set(applying)):
+            owner = next(name for name, kind in LAYOUTS.items() if key in kind.keys)
+            raise ValueError(
+                f'network.{key} needs network.layout = "{owner}", but the layout is "{self.layout}"'
+            )
+        if self.layout == "sites" and self.file is None:
+            raise ValueError('network.layout = "sites" needs network.file')
+        return self
+
+    @model_serializer(mode="wrap")
+    def _without_foreign_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return for_layout(dump(self), self.layout)
