@@ -1,0 +1,1 @@
+"""A distributed multi-agent base-station emulator."""

@@ -1,0 +1,1 @@
+"""Scenarios: what is simulated, and how users write it down."""

@@ -1,0 +1,112 @@
+"""Reading a scenario from a file or by a built-in name, with the user's overrides on top."""
+
+import copy
+import logging
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from bsemu.scenario.faults import explain
+from bsemu.scenario.model import DEFAULT_SERVICE, Scenario, default_policy
+from bsemu.scenario.names import choices
+from bsemu.scenario.overrides import Overrides, Table, as_mapping, assign, parse_policy
+from bsemu.scenario.paths import anchored
+from bsemu.scenario.services import policies_of, policy_named
+from simclock.errors import InputError
+
+Source = str | Path | Mapping[str, Any] | Scenario  # a built-in name, a TOML file, or its contents
+
+BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("builtin").glob("*.toml"))}
+ROLES = ("policy", "controller")
+
+log = logging.getLogger("bsemu")
+
+
+def load_scenario(
+    source: Source = "thesis",
+    *,
+    policy: str | None = None,
+    controller: str | None = None,
+    seed: int | None = None,
+    overrides: Overrides = (),
+) -> Scenario:
+    """Read and check a scenario.
+
+    `policy` and `controller` are names, with any parameters after commas: "local-pg,init=zero". They and
+    `seed` win over `overrides`, which win over the source.
+    """
+    changes = as_mapping(overrides) | policy_changes("policy", policy) | policy_changes("controller", controller)
+    return read_draft(source).resolve(changes | ({} if seed is None else {"seed": seed}))
+
+
+def policy_changes(role: str, text: str | None) -> Table:
+    if text is None:
+        return {}
+    name, parameters = parse_policy(text)
+    return {f"{role}.{key}": value for key, value in {"name": name, **parameters}.items()}
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A scenario as it was written, not yet checked."""
+
+    table: Table
+    folder: Path  # where its relative paths start
+    file: Path | None = None
+
+    def service(self, changes: Table) -> str:
+        return str(changes.get("service", self.table.get("service", DEFAULT_SERVICE)))
+
+    def resolve(self, changes: Table) -> Scenario:
+        """The scenario with these dotted keys changed. Paths among the changes start at the working folder."""
+        table = copy.deepcopy(self.table)
+        for role in ROLES:
+            if f"{role}.name" in changes and isinstance(table.get(role), dict):
+                table[role] = self._parameters_for(role, str(changes[f"{role}.name"]), self.service(changes))
+        for key, value in changes.items():
+            assign(table, key, value)
+        try:
+            scenario = Scenario.model_validate(table)
+        except ValidationError as error:
+            where = f"{self.file}: " if self.file else ""
+            raise InputError(where + explain(error, table)) from None
+
+        def folder_of(key: str) -> Path:
+            return Path() if any(f"{key}.".startswith(f"{changed}.") for changed in changes) else self.folder
+
+        return anchored(scenario, folder_of)
+
+    def _parameters_for(self, role: str, name: str, service: str) -> Table:
+        """The written parameters that hold for this policy: under another, only those that all policies take."""
+        parameters = copy.deepcopy(self.table[role])
+        written = parameters.pop("name", None) or (default_policy(service) if role == "policy" else name)
+        if written == name or not parameters:
+            return parameters
+        policy_named(service, name)
+        self.resolve({})  # A misspelt parameter must not vanish with the rest.
+        common = set.intersection(*(set(each.model_fields) for each in policies_of(service).values()))
+        if dropped := [f"{role}.{key}" for key in parameters if key not in common]:
+            log.info("%s runs without the scenario's settings for %s: %s", name, written, ", ".join(dropped))
+        return {key: value for key, value in parameters.items() if key in common}
+
+
+def read_draft(source: Source) -> Draft:
+    if isinstance(source, Scenario):
+        return Draft(source.model_dump(mode="json", exclude_unset=True, by_alias=True), Path())
+    if isinstance(source, Mapping):
+        return Draft(dict(source), Path())
+    built_in = BUILT_IN.get(source) if isinstance(source, str) else None
+    file = built_in or Path(source).expanduser()
+    try:
+        table = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        raise InputError(
+            f"{source}: no such scenario file or built-in scenario; {choices(str(source), BUILT_IN)}"
+        ) from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{source}: cannot be read as a TOML scenario: {error}") from None
+    return Draft(table, file.parent, None if built_in else file)

@@ -1,0 +1,120 @@
+"""The scenario: everything that decides a run's result, and nothing that does not."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
+
+from bs_agent.backhaul.settings import BackhaulSettings
+from bs_agent.outages import OutageSettings
+from bs_agent.service import PolicySettings
+from bsemu.scenario.services import policy_named, service_named
+from cellplan.settings import NetworkSettings
+from simclock.settings import (
+    Duration,
+    PositiveDuration,
+    Settings,
+    duration,
+    format_duration,
+    parse_duration,
+)
+from simclock.traffic import TrafficSettings
+
+DEFAULT_SERVICE = "calls"
+USUAL_SAMPLES = 100
+MOST_SAMPLES = 100_000
+
+_ROUND_INTERVALS = "100ms 200ms 500ms 1s 2s 5s 10s 15s 30s 1min 2min 5min 10min 15min 30min 1h 2h 3h 6h 12h 1d"
+_ROUND_INTERVALS += " 2d 4d 7d 14d 30d"
+
+
+def round_interval_us(duration_us: int) -> int:
+    """The round interval that comes nearest to giving the usual number of samples."""
+    wanted_us = duration_us / USUAL_SAMPLES
+    intervals_us = map(parse_duration, _ROUND_INTERVALS.split())
+    return min(intervals_us, key=lambda each: max(each / wanted_us, wanted_us / each))
+
+
+class Scenario(Settings):
+    """A network, its traffic and its policy. A file gives only what differs from the defaults."""
+
+    version: Literal[1] = 1
+    """The version of the scenario format."""
+    service: str = DEFAULT_SERVICE
+    """What the stations serve."""
+    seed: Annotated[int, Field(ge=0, lt=2**63, strict=True)] = 1
+    """One seed gives the same traffic under every policy."""
+    duration: PositiveDuration = duration("24h")
+    """Simulated time, the warm-up included."""
+    warmup: Duration = Field(default="0s")  # type: ignore[assignment]
+    """Time at the start that is left out of the metrics."""
+    sample: PositiveDuration = Field(default=None)  # type: ignore[assignment]
+    """The interval of the time series. By default, a round one that gives about 100 samples."""
+    network: NetworkSettings = Field(default={})  # type: ignore[assignment]
+    """The stations and their channels."""
+    traffic: SerializeAsAny[TrafficSettings] = Field(default={})  # type: ignore[assignment]
+    """What the stations are offered."""
+    policy: SerializeAsAny[PolicySettings] = Field(default={})  # type: ignore[assignment]
+    """Who decides: a station policy or a centralized agent, with its parameters."""
+    controller: SerializeAsAny[PolicySettings] | None = None
+    """A centralized agent that runs beside the stations, on the same traffic."""
+    backhaul: BackhaulSettings = Field(default={})  # type: ignore[assignment]
+    """The links between stations."""
+    outage: tuple[OutageSettings, ...] = ()
+    """Failures, each from a start to an end."""
+
+    @field_validator("service")
+    @classmethod
+    def _known_service(cls, name: str) -> str:
+        service_named(name)
+        return name
+
+    @field_validator("sample", mode="before")
+    @classmethod
+    def _round_by_default(cls, given: Any, info: ValidationInfo) -> Any:
+        if given is not None:
+            return given
+        return format_duration(round_interval_us(info.data.get("duration", 1)))
+
+    @field_validator("traffic", mode="before")
+    @classmethod
+    def _traffic_of_service(cls, given: Any, info: ValidationInfo) -> Any:
+        return service_named(info.data.get("service", DEFAULT_SERVICE)).traffic.model_validate(given)
+
+    @field_validator("policy", "controller", mode="before")
+    @classmethod
+    def _policy_by_name(cls, given: Any, info: ValidationInfo) -> Any:
+        if not isinstance(given, dict):
+            return given
+        service = info.data.get("service", DEFAULT_SERVICE)
+        if "name" not in given and info.field_name == "controller":
+            raise ValueError("give the agent's name, as controller.name or with --controller")
+        name = given.get("name", default_policy(service))
+        return policy_named(service, str(name)).model_validate({**given, "name": name})
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.warmup >= self.duration:
+            raise ValueError(
+                f"warmup ({format_duration(self.warmup)}) must be shorter than duration "
+                f"({format_duration(self.duration)}), which includes it"
+            )
+        if self.duration > self.sample * MOST_SAMPLES:
+            raise ValueError(
+                f"sample ({format_duration(self.sample)}) gives more than the limit of {MOST_SAMPLES:,} samples"
+            )
+        if self.controller is not None and not self.controller.centralized:
+            raise ValueError(
+                f"controller.name: {self.controller.name!r} is a station policy, not a centralized agent; "
+                "`bsemu policies` lists both"
+            )
+        return self
+
+    def under_controller(self) -> "Scenario | None":
+        """The scenario that the controller runs, if there is one."""
+        if self.controller is None:
+            return None
+        return self.model_copy(update={"policy": self.controller, "controller": None})
+
+
+def default_policy(service: str) -> str:
+    return service_named(service).compared[0]

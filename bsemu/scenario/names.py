@@ -1,0 +1,24 @@
+"""Turning names into the things that they stand for, and helping with misspelt ones."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from typing import Any
+
+
+def imported(reference: str) -> Any:
+    """The object that "module:name" refers to."""
+    module, _, name = reference.partition(":")
+    return getattr(importlib.import_module(module), name)
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    matches = difflib.get_close_matches(word.lower(), list(known), n=1)
+    return matches[0] if matches else None
+
+
+def choices(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name."""
+    names = list(known)
+    guess = nearest(word, names)
+    return (f"did you mean {guess!r}? " if guess else "") + f"The choices are {', '.join(names)}"

@@ -1,0 +1,77 @@
+"""Settings given as text: KEY=VALUE, lists of values, and a policy with its parameters."""
+
+import copy
+import tomllib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from simclock.errors import InputError
+
+Table = dict[str, Any]
+Overrides = Mapping[str, Any] | Iterable[str]  # {"traffic.erlangs": 8}, or ["traffic.erlangs=8"]
+
+
+def parse_value(text: str) -> Any:
+    """A TOML value, or else the text itself."""
+    try:
+        (value,) = tomllib.loads(f"value = {text}").values()
+    except ValueError:
+        return text.strip()
+    return value
+
+
+def split_assignment(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"{text!r} is not of the form KEY=VALUE, such as traffic.erlangs=8")
+    return key.strip(), value
+
+
+def split_list(text: str) -> list[str]:
+    """Split at the commas that lie outside brackets and quotes."""
+    parts, depth, quote = [""], 0, ""
+    for character in text:
+        if quote:
+            quote = "" if character == quote else quote
+        elif character in "\"'":
+            quote = character
+        elif character == "," and depth == 0:
+            parts.append("")
+            continue
+        else:
+            depth += (character in "[{") - (character in "]}")
+        parts[-1] += character
+    return [part.strip() for part in parts]
+
+
+def as_mapping(overrides: Overrides) -> Table:
+    if isinstance(overrides, Mapping):
+        return dict(overrides)
+    pairs = map(split_assignment, [overrides] if isinstance(overrides, str) else overrides)
+    return {key: parse_value(value) for key, value in pairs}
+
+
+def parse_policy(text: str) -> tuple[str, Table]:
+    """The name and parameters in text such as "local-pg,init=zero"."""
+    name, *parameters = split_list(text)
+    return name, as_mapping(parameters)
+
+
+def assign(table: Table, key: str, value: Any) -> None:
+    """Set a dotted key. A number picks an entry of a list, counted from 0, as in outage.0.start."""
+    *parents, last = key.split(".")
+    holder: Any = table
+    for part in parents:
+        place = _place(holder, part, key)
+        holder = holder.setdefault(place, {}) if isinstance(holder, dict) else holder[place]
+    holder[_place(holder, last, key)] = copy.deepcopy(value)
+
+
+def _place(holder: Any, part: str, key: str) -> Any:
+    if isinstance(holder, dict):
+        return part
+    if not isinstance(holder, list):
+        raise InputError(f"{key}: cannot set {part!r} inside the value {holder!r}")
+    if not (part.isdecimal() and int(part) < len(holder)):
+        raise InputError(f"{key}: {part!r} is not a place in a list of {len(holder)}, counted from 0")
+    return int(part)

@@ -1,0 +1,58 @@
+"""The services and their policies, each imported only when it is asked for."""
+
+from dataclasses import dataclass
+
+from bs_agent.service import PolicySettings, Registry, Service
+from bsemu.scenario.names import choices, imported
+from simclock.errors import InputError
+
+USERS_POLICY = "*.py"  # The registry entry that stands for any "file.py:Class".
+
+
+@dataclass(frozen=True)
+class Entry:
+    service: str
+    registries: tuple[str, ...]  # of station policies, then of centralized agents
+
+
+SERVICES = {
+    "calls": Entry(
+        "bs_agent.calls.service:CALLS",
+        ("bs_agent.calls.registry:POLICIES", "controller.calls.registry:POLICIES"),
+    ),
+}
+
+
+def _entry(service: str) -> Entry:
+    if service not in SERVICES:
+        raise InputError(f"unknown service {service!r}; {choices(service, SERVICES)}")
+    return SERVICES[service]
+
+
+def service_named(name: str) -> Service:
+    return imported(_entry(name).service)
+
+
+def registry_of(service: str) -> Registry:
+    """Station policies and centralized agents alike."""
+    return {name: target for each in _entry(service).registries for name, target in imported(each).items()}
+
+
+def users_file(policy: str) -> str | None:
+    """The file in a name such as "my_policy.py:MyPolicy"; None for the name of a built-in policy."""
+    file = policy if policy.endswith(".py") else policy.rpartition(":")[0]
+    return file if file.endswith(".py") else None
+
+
+def policy_named(service: str, name: str) -> type[PolicySettings]:
+    registry = registry_of(service)
+    key = USERS_POLICY if users_file(name) else name
+    if key not in registry:
+        known = ["FILE.py:CLASS" if each == USERS_POLICY else each for each in registry]
+        raise InputError(f"unknown policy {name!r} for {service}; {choices(name, known)}")
+    return imported(registry[key])
+
+
+def policies_of(service: str) -> dict[str, type[PolicySettings]]:
+    """Every policy of a service. This imports them all."""
+    return {name: imported(target) for name, target in registry_of(service).items()}
