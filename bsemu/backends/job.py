@@ -14,6 +14,16 @@ Side = Literal["stations", "controller"]
 
 
 @dataclass(frozen=True)
+class Rendezvous:
+    """Where the clock waits for stations and a controller that someone else starts."""
+
+    address: str  # HOST:PORT to listen on
+    key_file: Path  # made if it is missing
+    deadline_s: float  # how long a missing host is waited for
+    health_file: Path | None = None  # touched every second or so
+
+
+@dataclass(frozen=True)
 class Job:
     world: World
     controller: World | None = None  # the same network and traffic under a centralized agent
@@ -25,6 +35,13 @@ class Job:
     checkpoints: Path | None = None  # the folder that they are written to
     resume: bool = False  # go on from the checkpoint in that folder
     keep_state: bool = False  # return the final state, for its learned weights
+    rendezvous: Rendezvous | None = None  # with "zmq": start no process, and wait for services instead
+
+    @property
+    def worlds(self) -> dict[Side, World]:
+        if self.controller is None:
+            return {"stations": self.world}
+        return {"stations": self.world, "controller": self.controller}
 
 
 @dataclass(frozen=True)
@@ -45,7 +62,7 @@ class Cut:
 
     time_us: int
     tallies: dict[Side, Tally]
-    trace: Array | None  # the window's rows of `bs_agent.trace.TRACE`, in event order
+    trace: Array | None  # the rows of `bs_agent.trace.TRACE` since the last cut, in event order
 
 
 class Observer:
@@ -54,13 +71,19 @@ class Observer:
     name = ""  # under which its mark is kept in a checkpoint
 
     def on_cut(self, cut: Cut) -> None:
-        """Called for time zero and after every window, and again for windows that are run again."""
+        """Called for time zero, at every sample time and, as often as is cheap, at other windows' ends.
+
+        After `rewind`, it is called again for the times that follow the mark.
+        """
 
     def on_health(self, health: Health) -> None:
         """Called with every cut, and when a host comes or goes."""
 
     def mark(self) -> dict[str, Array]:
-        """Flush, and return what `rewind` needs to come back to the latest cut, in another process too."""
+        """Flush, and return what `rewind` needs to come back to the latest cut, in another process too.
+
+        The first mark is made before the cut at time zero.
+        """
         return {}
 
     def rewind(self, mark: dict[str, Array]) -> None:

@@ -1,0 +1,111 @@
+"""Checkpoints: a run at a window's end, in a form that does not depend on where its stations ran.
+
+The file is a NumPy archive, read without pickle. Its member `header` is JSON; the others are named
+`SIDE/rows/NAME`, `SIDE/whole/NAME` and `mark/OBSERVER/NAME`.
+"""
+
+import hashlib
+import json
+import os
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bs_agent.state import State
+from bsemu.backends.job import Job, Side
+from simclock.arrays import Array
+from simclock.errors import InputError, RunError
+
+FILE_NAME = "checkpoint.npz"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    time_us: int = 0
+    run_seconds: float = 0.0
+    states: dict[Side, State] = field(default_factory=dict)  # none before the run has begun
+    marks: dict[str, dict[str, Array]] = field(default_factory=dict)  # by observer
+
+
+class CheckpointFile:
+    """The latest checkpoint of one job."""
+
+    def __init__(self, folder: Path, job: Job) -> None:
+        self.path = folder / FILE_NAME
+        self._sides = list(job.worlds)
+        self._inputs = dict(_flatten("", job.world.scenario.model_dump()))
+        if job.controller:
+            self._inputs |= _flatten("controller", job.controller.scenario.policy.model_dump())
+
+    def write(self, checkpoint: Checkpoint) -> None:
+        """Replace the file in one step, so that a crash leaves the old checkpoint or the new."""
+        header = {"version": VERSION, "inputs": self._inputs}
+        header |= {"time_us": checkpoint.time_us, "run_seconds": checkpoint.run_seconds}
+        groups = {f"mark/{observer}": mark for observer, mark in checkpoint.marks.items()}
+        for side, state in checkpoint.states.items():
+            groups |= {f"{side}/rows": state.rows, f"{side}/whole": state.whole}
+        arrays = {
+            f"{group}/{name}": array for group, named in groups.items() for name, array in named.items()
+        }
+        draft = self.path.with_suffix(".part")
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("wb") as file:
+                np.savez(file, allow_pickle=False, header=json.dumps(header).encode(), **arrays)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self.path)
+        except OSError as error:
+            raise RunError(f"Cannot write the checkpoint {self.path}: {error.strerror}.") from None
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def read(self) -> Checkpoint:
+        try:
+            with self.path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                header = json.loads(archive["header"].item())
+                self._check(header)
+                return self._assemble(header, archive)
+        except InputError:
+            raise
+        except OSError as error:
+            raise InputError(f"Cannot read the checkpoint {self.path}: {error.strerror}.") from None
+        except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError, RuntimeError):
+            raise InputError(f"The checkpoint {self.path} is truncated or damaged.") from None
+
+    def _check(self, header: dict[str, Any]) -> None:
+        if header["version"] != VERSION:
+            raise InputError(
+                f"The checkpoint {self.path} has format version {header['version']}; this bsemu reads {VERSION}."
+            )
+        changed = sorted({key for key, _ in self._inputs.items() ^ header["inputs"].items()})
+        if changed:
+            raise InputError(
+                f"The checkpoint {self.path} belongs to another scenario. "
+                f"These settings, or the files that they name, have changed: {', '.join(changed)}."
+            )
+
+    def _assemble(self, header: dict[str, Any], archive: Any) -> Checkpoint:
+        groups: dict[str, dict[str, dict[str, Array]]] = {}
+        for member in set(archive) - {"header"}:
+            kind, group, name = member.split("/", 2)
+            groups.setdefault(kind, {}).setdefault(group, {})[name] = archive[member]
+        states = {side: State(**groups[side]) for side in self._sides if header["time_us"]}
+        return Checkpoint(header["time_us"], header["run_seconds"], states, groups.get("mark", {}))
+
+
+def _flatten(key: str, value: object) -> Iterator[tuple[str, str]]:
+    """Each setting by its dotted key. A file stands for its contents, so that it may move but not change."""
+    if isinstance(value, dict | list | tuple):
+        for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _flatten(f"{key}.{name}".lstrip("."), inner)
+    elif isinstance(value, Path) and value.is_file():
+        with value.open("rb") as file:
+            yield key, hashlib.file_digest(file, "sha256").hexdigest()
+    else:
+        yield key, str(value)

@@ -1,0 +1,143 @@
+"""Windows, checkpoints and recovery, for every backend."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bs_agent.state import State
+from bsemu.backends.checkpoint import Checkpoint, CheckpointFile
+from bsemu.backends.crew import Crew, HostLost
+from bsemu.backends.interrupt import Interrupted, Interrupts
+from bsemu.backends.job import Cut, Health, Job, Observer, Outcome, Side
+from simclock.clock import WINDOW_S, Chore, Clock, Timetable
+from simclock.errors import RunError
+from simclock.settings import SECOND_US, format_duration
+
+log = logging.getLogger("bsemu.clock")
+
+FAILURES_IN_A_ROW = 5  # with no new checkpoint between them
+CHECKPOINT_INTERVAL_S = 3.0
+_CHECKPOINT_SHARE = 0.03
+_CHECKPOINT_S_PER_STATION = 1e-5  # a guess, until one has been timed
+_CUT_SHARE = 0.02  # for the cuts that only feed progress and live metrics
+
+
+class Driver:
+    """Takes one job from its start, or its checkpoint, to its end."""
+
+    def __init__(self, job: Job, observers: Sequence[Observer]) -> None:
+        self._job, self._observers = job, observers
+        scenario = job.world.scenario
+        self._clock = Clock(
+            Timetable(scenario.duration, scenario.warmup, scenario.sample),
+            job.world.plan.stations,
+            job.world.events_per_second,
+            speed=job.speed,
+            window_us=job.window_us,
+            traced=job.trace,
+        )
+        self._interrupts = Interrupts()
+        self._failures = self._recoveries = 0
+        self._began_s: float | None = None
+        self._file = CheckpointFile(job.checkpoints, job) if job.checkpoints else None
+        self._keeps_checkpoints = bool(self._file) or job.backend != "local"
+        self._checkpoint = Checkpoint()
+        if self._file and job.resume:
+            self._checkpoint = self._file.read()
+            self._rewind()
+        elif self._keeps_checkpoints:
+            self._keep({}, 0.0)
+
+    def drive(self, crew: Crew) -> Outcome:
+        try:
+            with self._interrupts.caught():
+                while True:
+                    try:
+                        return self._attempt(crew)
+                    except HostLost as loss:
+                        self._recover(loss)
+        except Interrupted as stop:
+            saved = f" The checkpoint holds the run up to {self._saved_time()}." if self._file else ""
+            raise Interrupted(f"Interrupted.{saved}", stop.number) from None
+
+    def tell_health(self, health: Health) -> None:
+        health = replace(health, recoveries=self._recoveries)
+        for observer in self._observers:
+            observer.on_health(health)
+
+    def _attempt(self, crew: Crew) -> Outcome:
+        """Run from the last checkpoint to the end."""
+        crew.start(self._checkpoint.time_us, self._checkpoint.states)
+        self._clock.set(self._checkpoint.time_us)
+        self._cuts = Chore(WINDOW_S / 2, _CUT_SHARE)
+        self._cut: Cut | None = None
+        if self._clock.time_us == 0:
+            self._publish(crew)
+        if self._began_s is None:
+            self._began_s = time.monotonic() - self._checkpoint.run_seconds
+            expected_s = self._job.world.plan.stations * _CHECKPOINT_S_PER_STATION
+            self._checkpoints = Chore(CHECKPOINT_INTERVAL_S, _CHECKPOINT_SHARE, expected_s)
+        if self._file:
+            with self._interrupts.put_off():
+                self._run_windows(crew)
+        else:
+            self._run_windows(crew)
+        run_seconds = self._run_seconds()
+        states = crew.snapshot() if self._file or self._job.keep_state else {}
+        if self._file:
+            self._keep(states, run_seconds)
+        final = self._cut or crew.cut()
+        return Outcome(crew.health.hosts, run_seconds, final, states if self._job.keep_state else {})
+
+    def _run_windows(self, crew: Crew) -> None:
+        clock = self._clock
+        while not clock.finished:
+            with clock.window() as until_us:
+                crew.run(until_us)
+            while (ahead_s := clock.ahead_s()) and not self._interrupts.pending:
+                crew.rest(min(ahead_s, WINDOW_S))
+            if stopping := self._interrupts.pending:
+                self._interrupts.extend_grace()
+            saving = self._keeps_checkpoints and (stopping or self._checkpoints.due) and not clock.finished
+            if saving or self._job.trace or clock.timetable.stops_at(until_us) or self._cuts.due:
+                self._publish(crew)
+            if saving:
+                with self._checkpoints.doing():
+                    self._keep(crew.snapshot(), self._run_seconds())
+                if stopping:
+                    raise Interrupted(number=stopping)
+
+    def _publish(self, crew: Crew) -> None:
+        with self._cuts.doing():
+            self._cut = crew.cut()
+            for observer in self._observers:
+                observer.on_cut(self._cut)
+            self.tell_health(crew.health)
+
+    def _keep(self, states: dict[Side, State], run_seconds: float) -> None:
+        marks = {observer.name: mark for observer in self._observers if (mark := observer.mark())}
+        checkpoint = Checkpoint(self._clock.time_us, run_seconds, states, marks)
+        if self._file:
+            self._file.write(checkpoint)
+        self._checkpoint, self._failures = checkpoint, 0
+
+    def _recover(self, loss: HostLost) -> None:
+        if self._interrupts.pending:
+            raise Interrupted(number=self._interrupts.pending)
+        self._failures += 1
+        if self._failures >= FAILURES_IN_A_ROW:
+            raise RunError(f"Gave up after {self._failures} failures in a row. The last: {loss}.") from None
+        log.warning("Going back to %s: %s.", self._saved_time(), loss)
+        self._recoveries += 1
+        self._rewind()
+
+    def _rewind(self) -> None:
+        for observer in self._observers:
+            observer.rewind(self._checkpoint.marks.get(observer.name, {}))
+
+    def _run_seconds(self) -> float:
+        return time.monotonic() - (self._began_s or 0.0)
+
+    def _saved_time(self) -> str:
+        return format_duration(self._checkpoint.time_us // SECOND_US * SECOND_US)
