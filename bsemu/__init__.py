@@ -1,1 +1,43 @@
 """A distributed multi-agent base-station emulator."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bsemu.api.comparing import compare as compare
+    from bsemu.api.running import resume as resume
+    from bsemu.api.running import run as run
+    from bsemu.results.comparison import Comparison as Comparison
+    from bsemu.results.folder import load_results as load_results
+    from bsemu.results.run import RunResult as RunResult
+    from bsemu.scenario.load import load_scenario as load_scenario
+    from bsemu.scenario.model import Scenario as Scenario
+    from simclock.errors import InputError as InputError
+    from simclock.errors import RunError as RunError
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `bsemu --help` and the hosts load none of it.
+_HOMES = {
+    "run": "bsemu.api.running",
+    "resume": "bsemu.api.running",
+    "compare": "bsemu.api.comparing",
+    "load_scenario": "bsemu.scenario.load",
+    "load_results": "bsemu.results.folder",
+    "Scenario": "bsemu.scenario.model",
+    "RunResult": "bsemu.results.run",
+    "Comparison": "bsemu.results.comparison",
+    "InputError": "simclock.errors",
+    "RunError": "simclock.errors",
+}
+__all__ = [*_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bsemu' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "__version__"]

@@ -63,14 +63,14 @@ def _tables(table: Table) -> dict[str, Any]:
 def _keys(types: Mapping[str, Any]) -> Iterator[tuple[str, ...]]:
     for name, annotation in types.items():
         yield (name,)
-        for model in _models(annotation):
+        for model in models_in(annotation):
             fields = {field.alias or key: field.annotation for key, field in model.model_fields.items()}
             yield from ((name, *key) for key in _keys(fields))
 
 
-def _models(annotation: Any) -> Iterator[type[BaseModel]]:
+def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
     if arguments := get_args(annotation):
         for argument in arguments:
-            yield from _models(argument)
+            yield from models_in(argument)
     elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation

@@ -4,7 +4,7 @@ import copy
 import logging
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from bsemu.scenario.names import choices
 from bsemu.scenario.overrides import Overrides, Table, as_mapping, assign, parse_policy
 from bsemu.scenario.paths import anchored
 from bsemu.scenario.services import policies_of, policy_named
+from cellplan.settings import for_layout
 from simclock.errors import InputError
 
 Source = str | Path | Mapping[str, Any] | Scenario  # a built-in name, a TOML file, or its contents
@@ -39,7 +40,9 @@ def load_scenario(
     `policy` and `controller` are names, with any parameters after commas: "local-pg,init=zero". They and
     `seed` win over `overrides`, which win over the source.
     """
-    changes = as_mapping(overrides) | policy_changes("policy", policy) | policy_changes("controller", controller)
+    changes = (
+        as_mapping(overrides) | policy_changes("policy", policy) | policy_changes("controller", controller)
+    )
     return read_draft(source).resolve(changes | ({} if seed is None else {"seed": seed}))
 
 
@@ -61,12 +64,20 @@ class Draft:
     def service(self, changes: Table) -> str:
         return str(changes.get("service", self.table.get("service", DEFAULT_SERVICE)))
 
-    def resolve(self, changes: Table) -> Scenario:
-        """The scenario with these dotted keys changed. Paths among the changes start at the working folder."""
+    def for_policies(self, changes: Table) -> "Draft":
+        """The draft as it holds under the policy and controller that the changes name."""
         table = copy.deepcopy(self.table)
         for role in ROLES:
             if f"{role}.name" in changes and isinstance(table.get(role), dict):
-                table[role] = self._parameters_for(role, str(changes[f"{role}.name"]), self.service(changes))
+                name = str(changes[f"{role}.name"])
+                table[role] = {**self._parameters_for(role, name, self.service(changes)), "name": name}
+        return replace(self, table=table)
+
+    def resolve(self, changes: Table) -> Scenario:
+        """The scenario with these dotted keys changed. Changed paths start at the working folder."""
+        table = self.for_policies(changes).table
+        if "network.layout" in changes and isinstance(table.get("network"), dict):
+            table["network"] = for_layout(table["network"], str(changes["network.layout"]))
         for key, value in changes.items():
             assign(table, key, value)
         try:
@@ -81,17 +92,23 @@ class Draft:
         return anchored(scenario, folder_of)
 
     def _parameters_for(self, role: str, name: str, service: str) -> Table:
-        """The written parameters that hold for this policy: under another, only those that all policies take."""
+        """The written parameters that hold under the policy `name`.
+
+        Those written for another policy hold only if every policy takes them: a step size that suits one
+        learner may wreck the next. A key that its own policy does not know stays, to be refused.
+        """
         parameters = copy.deepcopy(self.table[role])
-        written = parameters.pop("name", None) or (default_policy(service) if role == "policy" else name)
+        written = parameters.pop("name", None)
         if written == name or not parameters:
             return parameters
-        policy_named(service, name)
-        self.resolve({})  # A misspelt parameter must not vanish with the rest.
-        common = set.intersection(*(set(each.model_fields) for each in policies_of(service).values()))
-        if dropped := [f"{role}.{key}" for key in parameters if key not in common]:
-            log.info("%s runs without the scenario's settings for %s: %s", name, written, ", ".join(dropped))
-        return {key: value for key, value in parameters.items() if key in common}
+        owner = str(written or default_policy(service))
+        takers = policies_of(service).values() if written else [policy_named(service, name)]
+        shared = set.intersection(*(set(taker.model_fields) for taker in takers))
+        dropped = sorted((set(parameters) & set(policy_named(service, owner).model_fields)) - shared)
+        if dropped:
+            keys = ", ".join(f"{role}.{key}" for key in dropped)
+            log.info("%s runs without the scenario's settings for %s: %s", name, owner, keys)
+        return {key: value for key, value in parameters.items() if key not in dropped}
 
 
 def read_draft(source: Source) -> Draft:

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
-
 from bs_agent.backhaul.settings import BackhaulSettings
 from bs_agent.outages import OutageSettings
+from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
+
 from bs_agent.service import PolicySettings
 from bsemu.scenario.services import policy_named, service_named
 from cellplan.settings import NetworkSettings
@@ -23,7 +23,9 @@ DEFAULT_SERVICE = "calls"
 USUAL_SAMPLES = 100
 MOST_SAMPLES = 100_000
 
-_ROUND_INTERVALS = "100ms 200ms 500ms 1s 2s 5s 10s 15s 30s 1min 2min 5min 10min 15min 30min 1h 2h 3h 6h 12h 1d"
+_ROUND_INTERVALS = (
+    "100ms 200ms 500ms 1s 2s 5s 10s 15s 30s 1min 2min 5min 10min 15min 30min 1h 2h 3h 6h 12h 1d"
+)
 _ROUND_INTERVALS += " 2d 4d 7d 14d 30d"
 
 
@@ -100,7 +102,7 @@ class Scenario(Settings):
             )
         if self.duration > self.sample * MOST_SAMPLES:
             raise ValueError(
-                f"sample ({format_duration(self.sample)}) gives more than the limit of {MOST_SAMPLES:,} samples"
+                f"sample ({format_duration(self.sample)}) gives over {MOST_SAMPLES:,} samples, the limit"
             )
         if self.controller is not None and not self.controller.centralized:
             raise ValueError(

@@ -7,6 +7,7 @@ from bsemu.scenario.names import choices, imported
 from simclock.errors import InputError
 
 USERS_POLICY = "*.py"  # The registry entry that stands for any "file.py:Class".
+USERS_LABEL = "FILE.py:CLASS"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def policy_named(service: str, name: str) -> type[PolicySettings]:
     registry = registry_of(service)
     key = USERS_POLICY if users_file(name) else name
     if key not in registry:
-        known = ["FILE.py:CLASS" if each == USERS_POLICY else each for each in registry]
+        known = [USERS_LABEL if each == USERS_POLICY else each for each in registry]
         raise InputError(f"unknown policy {name!r} for {service}; {choices(name, known)}")
     return imported(registry[key])
 

@@ -1,0 +1,1 @@
+"""Running, comparing and resuming, for Python callers and the command line alike."""

@@ -1,0 +1,70 @@
+"""What an `--out` folder records at the start of a run, so that the run can be resumed."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from bsemu.api.options import RunOptions
+from bsemu.results.folder import MANIFEST, SCENARIO, read_record
+from bsemu.results.run import Record, versions
+from bsemu.scenario.load import load_scenario
+from bsemu.scenario.model import Scenario
+from simclock.errors import InputError
+
+
+class Manifest(Record):
+    version: Literal[1] = 1
+    kind: Literal["manifest"] = "manifest"
+    scenario: Scenario
+    trace: Path | None  # Paths inside the folder are relative to it, so that it can be moved.
+    save_weights: Path | None
+    report: bool
+    station_rows: int
+    versions: dict[str, str] = Field(default_factory=versions)
+
+    @staticmethod
+    def of(scenario: Scenario, options: RunOptions, folder: Path) -> "Manifest":
+        return Manifest(
+            scenario=scenario,
+            trace=_stored(options.trace, folder),
+            save_weights=_stored(options.save_weights, folder),
+            report=options.report,
+            station_rows=options.station_rows,
+        )
+
+    def restore(self, options: RunOptions, folder: Path) -> RunOptions:
+        """The options, with the outputs that the run began with."""
+        return replace(
+            options,
+            out=folder,
+            trace=self.trace and folder / self.trace,
+            save_weights=self.save_weights and folder / self.save_weights,
+            report=self.report and options.report,
+            station_rows=self.station_rows,
+        )
+
+
+def read_manifest(folder: Path) -> Manifest:
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder} is not the --out folder of a run: it has no {MANIFEST}")
+    manifest = read_record(folder / MANIFEST, Manifest)
+    if (folder / SCENARIO).is_file() and differing(load_scenario(folder / SCENARIO), manifest.scenario):
+        raise InputError(
+            f"{folder / SCENARIO} was edited: a run can go on only with the scenario that it began with"
+        )
+    return manifest
+
+
+def differing(one: Scenario, other: Scenario) -> list[str]:
+    """The top-level keys in which two scenarios differ."""
+    first, second = one.model_dump(mode="json"), other.model_dump(mode="json")
+    return [key for key in first if first[key] != second[key]]
+
+
+def _stored(path: Path | None, folder: Path) -> Path | None:
+    if path is None:
+        return None
+    path, folder = path.resolve(), folder.resolve()
+    return path.relative_to(folder) if path.is_relative_to(folder) else path

@@ -1,0 +1,185 @@
+"""The one place where a job is run with the usual observers and output files."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from bsemu.api.manifest import Manifest, differing, read_manifest
+from bsemu.api.options import RunOptions
+from bsemu.api.progress import Meter, RunProgress
+from bsemu.api.scoring import result_of
+from bsemu.backends import checkpoint
+from bsemu.backends.execute import execute
+from bsemu.backends.job import Job, Observer, Outcome
+from bsemu.results import folder as out
+from bsemu.results.files import check_writable, write_whole, writing
+from bsemu.results.run import RunResult
+from bsemu.results.sampling import Recorder
+from bsemu.scenario.model import Scenario
+from bsemu.scenario.write import resolved_toml
+from bsemu.world import World
+from simclock.errors import InputError
+from simclock.settings import format_duration
+
+Execute = Callable[[Job, Sequence[Observer]], Outcome]
+
+log = logging.getLogger("bsemu")
+
+
+def build_world(scenario: Scenario) -> World:
+    """Read the user's files, and say how they were understood."""
+    world = World(scenario)
+    for note in world.plan.notes:
+        log.warning("%s", note)
+    return world
+
+
+def run_session(
+    scenario: Scenario, options: RunOptions, *, execute: Execute = execute, rejoin: bool = False
+) -> RunResult:
+    """Run a scenario. With `rejoin`, an `out` folder that holds the same scenario is resumed."""
+    if rejoin and options.out and (options.out / out.MANIFEST).exists() and not options.overwrite:
+        if keys := differing(scenario, read_manifest(options.out).scenario):
+            raise InputError(
+                f"{options.out} holds a run of another scenario (it differs in {', '.join(keys)}): "
+                "choose another --out folder"
+            )
+        return resume_session(options.out, options, execute=execute)
+    _check_outputs(options)
+    world = build_world(scenario)
+    job, recorder = _job(world, options, resume=False), Recorder(world)
+    if options.out is None:
+        return _carry_out(job, recorder, options, execute)
+    with out.locked(options.out):
+        out.check_free(options.out, options.overwrite)  # Again, since another run may have come and gone.
+        out.clear(options.out)
+        try:
+            write_whole(
+                options.out / out.MANIFEST,
+                Manifest.of(scenario, options, options.out).model_dump_json(indent=1),
+            )
+            write_whole(options.out / out.SCENARIO, resolved_toml(scenario))
+            return _carry_out(job, recorder, options, execute)
+        except BaseException:
+            if not recorder.started:  # A run that never began must not stand in the way of the next try.
+                out.clear(options.out)
+            raise
+
+
+def resume_session(folder: Path, options: RunOptions, *, execute: Execute = execute) -> RunResult:
+    """Go on from the checkpoint in an `out` folder. A finished run just gives its results."""
+    manifest = read_manifest(folder)
+    options = manifest.restore(options, folder)
+    with out.locked(folder):
+        if (folder / out.RESULTS).exists():
+            log.info("the run in %s had finished; these are its results", folder)
+            result = out.load_results(folder)
+            assert isinstance(result, RunResult)
+            if options.report and not (folder / out.REPORT).exists():
+                _write_report(folder, result, build_world(manifest.scenario))
+            return result
+        world = build_world(manifest.scenario)
+        saved = (folder / out.CHECKPOINT / checkpoint.FILE_NAME).exists()
+        if not saved:
+            log.info("%s holds no checkpoint, so the run starts from the beginning", folder)
+        return _carry_out(_job(world, options, resume=saved), Recorder(world), options, execute)
+
+
+def _check_outputs(options: RunOptions) -> None:
+    taken = set()
+    if options.out:
+        out.check_free(options.out, options.overwrite)
+        taken = {(options.out / name).resolve() for name in ("", *out.OWN_NAMES)}
+    for path in filter(None, (options.trace, options.save_weights)):
+        check_writable(path, options.overwrite)
+        if path.resolve() in taken:
+            raise InputError(f"{path} is already one of this run's outputs: choose another name")
+        taken.add(path.resolve())
+
+
+def _job(world: World, options: RunOptions, resume: bool) -> Job:
+    beside = world.scenario.under_controller()
+    return Job(
+        world=world,
+        controller=world.under(beside) if beside else None,
+        backend=options.backend,
+        hosts=options.hosts,
+        speed=options.speed,
+        window_us=options.window_us(),
+        trace=options.trace is not None,
+        checkpoints=options.out and options.out / out.CHECKPOINT,
+        resume=resume,
+        keep_state=bool(options.out or options.save_weights),
+    )
+
+
+def _carry_out(job: Job, recorder: Recorder, options: RunOptions, execute: Execute) -> RunResult:
+    with ExitStack() as stack:
+        observers = [recorder, *_writers(job.world, options, stack)]
+        if options.metrics_port is not None:
+            from bsemu.metrics.exporter import Exporter
+
+            observers.append(
+                stack.enter_context(Exporter(job, options.metrics_address, options.metrics_port))
+            )
+        meter = stack.enter_context(Meter(job.world.scenario.duration, options.progress))
+        outcome = execute(job, [*observers, RunProgress(meter, recorder)])
+    result = result_of(recorder, outcome)
+    _save_weights(job, outcome, options)
+    if options.out:
+        out.save_run(options.out, result)
+        if options.report:
+            _write_report(options.out, result, job.world)
+    return result
+
+
+def _writers(world: World, options: RunOptions, stack: ExitStack) -> list[Observer]:
+    if not (options.trace or options.out):
+        return []
+    from bsemu.results.writers import StationSeriesWriter, TraceWriter
+
+    writers: list[TraceWriter | StationSeriesWriter] = (
+        [TraceWriter(world, options.trace)] if options.trace else []
+    )
+    if options.out:
+        writers.append(
+            series := StationSeriesWriter(world, options.out / out.STATION_SERIES, options.station_rows)
+        )
+        if series.interval_us > world.scenario.sample:
+            interval = format_duration(min(series.interval_us, world.scenario.duration))
+            log.info(
+                "%s has a row per station every %s; --station-rows allows more", out.STATION_SERIES, interval
+            )
+    for writer in writers:
+        stack.enter_context(closing(writer.file))
+    return list(writers)
+
+
+def _save_weights(job: Job, outcome: Outcome, options: RunOptions) -> None:
+    if not job.keep_state:
+        return
+    from bs_agent.weights import save_weights
+
+    wanted = [(options.save_weights, job.world, outcome.states["stations"])]
+    if options.out:
+        wanted += [
+            (options.out / out.WEIGHTS[side], job.worlds[side], state)
+            for side, state in outcome.states.items()
+        ]
+    for path, world, state in wanted:
+        if path is not None:
+            with writing(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                save_weights(path, world.scenario.policy, world.plan, state)
+    if options.save_weights and not options.save_weights.exists():
+        log.warning(
+            "%s was not written: %s has no weights", options.save_weights, job.world.scenario.policy.name
+        )
+
+
+def _write_report(folder: Path, result: RunResult, world: World) -> None:
+    from bsemu.report.page import write_page
+    from bsemu.report.run import run_page
+
+    write_page(folder, run_page(result, world))

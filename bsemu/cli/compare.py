@@ -1,0 +1,76 @@
+"""`bsemu compare`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+import bsemu
+from bsemu.api.options import SEEDS, BackendName
+from bsemu.cli import options as shared
+from bsemu.cli.run import point_to_results
+from bsemu.cli.show import show_json, show_tables
+from simclock.errors import InputError
+
+
+def compare(
+    scenario: shared.ScenarioArgument = "thesis",
+    policies: Annotated[
+        list[str] | None,
+        Option(
+            "--policy",
+            metavar="P",
+            help="Repeat it; differences are from the first. Parameters follow: local-pg,init=zero.",
+        ),
+    ] = None,
+    seeds: Annotated[int, Option(metavar="N", help="How many seeds, from the scenario's seed up.")] = SEEDS,
+    seed: shared.SeedOption = None,
+    sweeps: Annotated[
+        list[str] | None,
+        Option(
+            "--sweep", metavar="KEY=V1,V2,...", help="Repeat for each value. Several give every combination."
+        ),
+    ] = None,
+    overrides: shared.SetOption = None,
+    backend: Annotated[
+        BackendName, Option(help="Spread whole runs over this machine's cores or, with ray, over a cluster.")
+    ] = "local",
+    out: shared.OutOption = None,
+    report: shared.ReportOption = True,
+    overwrite: shared.OverwriteOption = False,
+    as_json: shared.JsonOption = False,
+) -> None:
+    """Compare policies on the same traffic, over many seeds."""
+    from bsemu.results.measure import headlines
+    from bsemu.results.tables import differences_table, means_table
+    from bsemu.scenario.services import service_named
+
+    comparison = bsemu.compare(
+        scenario,
+        policies=policies or (),
+        seeds=seeds,
+        seed=seed,
+        sweep=_sweep(sweeps or []),
+        overrides=overrides or (),
+        backend=backend,
+        out=out,
+        overwrite=overwrite,
+        report=report,
+        progress=True,
+    )
+    if as_json:
+        show_json(comparison.summary())
+    else:
+        metrics = headlines(service_named(comparison.cases[0].scenario.service))
+        show_tables(means_table(comparison, metrics), differences_table(comparison, metrics))
+    point_to_results(out)
+
+
+def _sweep(texts: list[str]) -> dict[str, list[Any]]:
+    from bsemu.scenario.overrides import parse_value, split_assignment, split_list
+
+    sweep = {}
+    for key, values in map(split_assignment, texts):
+        if key in sweep:
+            raise InputError(f"--sweep names {key} twice: give all its values at once, as {key}=V1,V2")
+        sweep[key] = [parse_value(value) for value in split_list(values)]
+    return sweep

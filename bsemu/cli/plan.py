@@ -1,0 +1,39 @@
+"""`bsemu plan`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from bsemu.cli import options as shared
+from bsemu.cli.show import show_json, show_tables
+from simclock.errors import InputError
+
+log = logging.getLogger("bsemu")
+
+
+def plan(
+    scenario: shared.ScenarioArgument = "thesis",
+    overrides: shared.SetOption = None,
+    out: Annotated[Path, Option(metavar="FILE.svg", help="Where to draw it.")] = Path("plan.svg"),
+    overwrite: shared.OverwriteOption = False,
+    as_json: shared.JsonOption = False,
+) -> None:
+    """Draw the cell plan, and say what was understood."""
+    from bsemu.api.session import build_world
+    from bsemu.report.network import is_plan_figure, network_facts, network_table, plan_figure
+    from bsemu.results.files import check_writable, write_whole
+    from bsemu.scenario.load import load_scenario
+
+    if out.suffix.lower() != ".svg":
+        raise InputError(f"--out {out}: the plan is drawn as SVG, so name a file that ends in .svg")
+    check_writable(out, overwrite or is_plan_figure(out))
+    world = build_world(load_scenario(scenario, overrides=overrides or ()))
+    facts = network_facts(world)
+    write_whole(out, plan_figure(world).svg)
+    if as_json:
+        show_json({**facts, "notes": world.plan.notes})
+    else:
+        show_tables(network_table(facts))
+    log.info("drew the plan in %s", out)

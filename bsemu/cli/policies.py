@@ -1,0 +1,72 @@
+"""`bsemu policies`."""
+
+import inspect
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument
+
+from bsemu.cli import options as shared
+from bsemu.cli.show import show_json, show_tables
+from bsemu.results.text import Table
+from bsemu.scenario.names import choices
+from simclock.errors import InputError
+
+if TYPE_CHECKING:
+    from bs_agent.service import PolicySettings
+
+
+def policies(
+    name: Annotated[str | None, Argument(metavar="[POLICY]", help="Show this policy's parameters.")] = None,
+    as_json: shared.JsonOption = False,
+) -> None:
+    """List the policies, or the parameters of one."""
+    from bsemu.scenario.services import SERVICES, USERS_LABEL, USERS_POLICY, policies_of
+
+    known = [
+        _described(service, USERS_LABEL if each == USERS_POLICY else each, settings)
+        for service in SERVICES
+        for each, settings in policies_of(service).items()
+    ]
+    chosen = [policy for policy in known if name in (None, policy["name"])]
+    if name and not chosen:
+        raise InputError(
+            f"unknown policy {name!r}; {choices(name, dict.fromkeys(each['name'] for each in known))}"
+        )
+    if as_json:
+        show_json({"policies": chosen})
+    elif name:
+        show_tables(*map(_parameters_table, chosen))
+    else:
+        show_tables(*(_service_table(service, known) for service in SERVICES))
+        print("`bsemu policies POLICY` shows a policy's parameters.")
+
+
+def _described(service: str, name: str, settings: type["PolicySettings"]) -> dict[str, Any]:
+    from bsemu.scenario.write import default_toml
+
+    return {
+        "service": service,
+        "name": name,
+        "centralized": settings.centralized,
+        "summary": (inspect.getdoc(settings) or "").partition("\n")[0],
+        "parameters": {
+            key: {"default": default_toml(field), "meaning": " ".join((field.description or "").split())}
+            for key, field in settings.model_fields.items()
+            if key != "name"
+        },
+    }
+
+
+def _service_table(service: str, known: list[dict[str, Any]]) -> Table:
+    rows = [
+        [policy["name"], "controller" if policy["centralized"] else "station", policy["summary"]]
+        for policy in known
+        if policy["service"] == service
+    ]
+    return Table(f"Policies for {service}", ["Name", "Decided by", ""], rows, keys=3)
+
+
+def _parameters_table(policy: dict[str, Any]) -> Table:
+    rows = [[key, each["default"] or "", each["meaning"]] for key, each in policy["parameters"].items()]
+    title = f"{policy['name']}, for {policy['service']}: {policy['summary']}"
+    return Table(title, ["Parameter", "Default", ""], rows or [["none", "", ""]], keys=3)

@@ -1,0 +1,1 @@
+"""From the hosts' readings to metrics, time series, intervals and files."""

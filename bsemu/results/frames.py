@@ -1,0 +1,64 @@
+"""Results as tables for programs."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from bs_agent.measures import Span
+from bsemu.results.comparison import Case, Comparison
+from bsemu.results.measure import by_station, headlines, reading_columns
+from bsemu.results.run import RunResult
+from bsemu.results.text import setting_text
+from bsemu.scenario.services import service_named
+from simclock.arrays import Array
+
+
+def station_frame(service_name: str, ids: Array, positions: Array, spans: Mapping[str, Span]) -> pl.DataFrame:
+    service = service_named(service_name)
+    places = {"station": ids, "x": positions[:, 0], "y": positions[:, 1]}
+    frames = [
+        pl.DataFrame(
+            {"side": side} | places | by_station(headlines(service), span) | reading_columns(service, span),
+            nan_to_null=True,
+        )
+        for side, span in spans.items()
+    ]
+    return pl.concat(frames, how="diagonal_relaxed")
+
+
+def series_frame(result: RunResult) -> pl.DataFrame:
+    frames = []
+    for side, score in result.scores().items():
+        so_far = {f"{name}_so_far": values for name, values in score.series.so_far.items()}
+        frames.append(
+            pl.DataFrame({"time_s": score.series.time_s, "side": side, **score.series.each, **so_far})
+        )
+    return pl.concat(frames, how="vertical_relaxed")
+
+
+def _keys(case: Case) -> dict[str, str]:
+    return {**{key: setting_text(value) for key, value in case.point.items()}, "policy": case.policy}
+
+
+def runs_frame(comparison: Comparison) -> pl.DataFrame:
+    """A row for each run."""
+    frames = []
+    for case in comparison.cases:
+        metrics = {name: estimate.values for name, estimate in case.metrics.items()}
+        frames.append(
+            pl.DataFrame({**_keys(case), "seed": comparison.seeds, "digest": case.digests, **metrics})
+        )
+    return pl.concat(frames, how="vertical_relaxed")
+
+
+def summary_frame(comparison: Comparison) -> pl.DataFrame:
+    """A row for each case and metric."""
+    rows = []
+    for case in comparison.cases:
+        for name, estimate in case.metrics.items():
+            row = {**_keys(case), "metric": name, "mean": estimate.mean, "margin": estimate.margin}
+            paired = case.differences.get(name)
+            rows.append(
+                row | {"difference": paired and paired.mean, "difference_margin": paired and paired.margin}
+            )
+    return pl.DataFrame(rows, infer_schema_length=None)

@@ -1,0 +1,98 @@
+"""A service's metrics, over any stretch of time, for the network or for each station."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import cast
+
+import numpy as np
+
+from bs_agent.measures import Metric, Span, Tally
+from bs_agent.service import Service
+from simclock.arrays import Array
+from simclock.settings import SECOND_US
+
+Value = bool | int | float | None
+
+
+def headlines(service: Service) -> list[Metric]:
+    """The metrics of every table. Policies are compared by the first."""
+    return [metric for metric in service.metrics if metric.headline]
+
+
+def counters_of(service: Service, tally: Tally) -> Tally:
+    """A copy of the readings that run from time zero."""
+    return {each.name: tally[each.name].copy() for each in service.readings if each.kind != "gauge"}
+
+
+def span_since(counters: Tally, tally: Tally, elapsed_us: int) -> Span:
+    """What happened since the counters were read. No counters stand for time zero."""
+    return Span(tally | {name: tally[name] - then for name, then in counters.items()}, elapsed_us / SECOND_US)
+
+
+def measure(metric: Metric, span: Span) -> Value:
+    value = metric.compute(span)
+    if value is None or not math.isfinite(value):
+        return None
+    if metric.unit == "flag":
+        return bool(value)
+    return round(value) if metric.unit == "count" else float(value)
+
+
+def measure_all(service: Service, span: Span) -> dict[str, Value]:
+    return {metric.name: measure(metric, span) for metric in service.metrics}
+
+
+def listed(values: Array) -> list[float | None]:
+    return [None if math.isnan(value) else value for value in values.tolist()]
+
+
+def by_station(metrics: Sequence[Metric], span: Span) -> dict[str, Array]:
+    """Each metric at each station alone; NaN where it has no meaning."""
+    rows = _OneStation(span.readings)
+    one = _StationSpan(cast(Tally, rows), span.seconds)
+    stations = range(len(span.readings["events"]))
+    # The loop's variable is the view's own attribute, so that no object is made per station.
+    return {each.name: np.array([each.compute(one) for rows.station in stations], float) for each in metrics}
+
+
+class _OneStation(Mapping[str, Array]):
+    """The readings of one station, which is changed in place."""
+
+    def __init__(self, readings: Tally) -> None:
+        self.readings = readings
+        self.station = 0
+        self.totals: dict[tuple[str, ...], memoryview] = {}
+
+    def __getitem__(self, name: str) -> Array:
+        return self.readings[name][self.station : self.station + 1]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.readings)
+
+    def __len__(self) -> int:
+        return len(self.readings)
+
+
+class _StationSpan(Span):
+    """Sums for all stations at once, which is ten times as fast as a NumPy call for each."""
+
+    def total(self, *names: str) -> float:
+        rows: _OneStation = self.readings  # type: ignore[assignment]
+        if names not in rows.totals:
+            parts = [rows.readings[name].reshape(len(rows.readings[name]), -1).sum(axis=1) for name in names]
+            rows.totals[names] = np.sum(parts, axis=0, dtype=float).data
+        return rows.totals[names][rows.station]
+
+
+def reading_columns(service: Service, span: Span) -> dict[str, Array]:
+    """The readings as columns of a table. Histograms are left out; their metrics speak for them."""
+    columns = {}
+    for reading in service.readings:
+        values = span.readings[reading.name]
+        if values.ndim == 1:
+            columns[reading.name] = values
+        else:
+            columns |= {
+                f"{reading.name}.{label}": part for label, part in zip(reading.labels, values.T, strict=False)
+            }
+    return columns

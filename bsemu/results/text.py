@@ -1,0 +1,62 @@
+"""Numbers as people read them, and users' text kept as text."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+NO_VALUE = "–"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Plain text in rows, for the terminal and the report alike. The first `keys` columns name the row."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    keys: int = 1
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a terminal would obey and XML forbids."""
+    return "".join(each if each.isprintable() or each == "\n" else repr(each)[1:-1] for each in text)
+
+
+def setting_text(value: Any) -> str:
+    """A setting's value, as it is typed after `--set KEY=`."""
+    return value if isinstance(value, str) else json.dumps(value, default=str)
+
+
+def scale_of(unit: str) -> tuple[float, str]:
+    """The factor by which a metric's unit is shown, and its symbol."""
+    return {"fraction": (100.0, "%"), "seconds": (1.0, "s")}.get(unit, (1.0, ""))
+
+
+def number_text(value: float, unit: str, sign: str = "") -> str:
+    """A number in the unit in which it is shown, without the symbol. A small one never reads as zero."""
+    shown = value * scale_of(unit)[0]
+    decimals = 2 if unit == "fraction" else 3
+    if (unit == "count" and shown == round(shown)) or abs(shown) >= 1000:
+        decimals = 0
+    elif 0 < abs(shown) < 10**-decimals:
+        return f"{shown:{sign}.2g}"
+    return f"{shown:{sign},.{decimals}f}"
+
+
+def value_text(value: float | None, unit: str) -> str:
+    if value is None:
+        return NO_VALUE
+    if unit == "flag":
+        return "yes" if value else "no"
+    return f"{number_text(value, unit)} {scale_of(unit)[1]}".strip()
+
+
+def labelled(label: str, unit: str) -> str:
+    symbol = scale_of(unit)[1]
+    return f"{label} ({symbol})" if symbol else label
+
+
+def clock_text(seconds: float) -> str:
+    """Simulated or wall time, as hours:minutes:seconds."""
+    minutes, second = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{second:02}"

@@ -1,0 +1,87 @@
+"""The files that grow during a run: the trace, and the time series per station."""
+
+from pathlib import Path
+
+import polars as pl
+
+from bsemu.backends.job import Cut, Observer
+from bsemu.results.files import GrowingFile
+from bsemu.results.measure import reading_columns
+from bsemu.results.sampling import Sampler
+from bsemu.results.sheets import append_rows, as_text
+from bsemu.world import World
+from simclock.arrays import Array
+from simclock.settings import SECOND_US
+
+TRACE_HEADER = b"time_s,station,action,channel\n"
+
+
+class TraceWriter(Observer):
+    """Writes every action in event order."""
+
+    name = "trace"
+
+    def __init__(self, world: World, path: Path) -> None:
+        self.file = GrowingFile(path)
+        self.ids = as_text(pl.Series("station", world.plan.ids))
+        self.actions = pl.Series("action", world.service.trace_actions)
+
+    def on_cut(self, cut: Cut) -> None:
+        if cut.time_us == 0:
+            self.file.cut_back(0)
+            self.file.append(TRACE_HEADER)
+        elif cut.trace is not None:
+            append_rows(self.file, self._frame(cut.trace))
+
+    def _frame(self, rows: Array) -> pl.DataFrame:
+        channels = pl.Series("channel", rows["channel"])
+        return pl.DataFrame(
+            [
+                pl.Series("time_s", rows["time_us"]).cast(pl.Decimal(38, 6)) / SECOND_US,
+                self.ids.gather(rows["station"]),
+                self.actions.gather(rows["action"]),
+                channels.set(channels < 0, None),
+            ]
+        )
+
+    def mark(self) -> dict[str, Array]:
+        return self.file.mark()
+
+    def rewind(self, mark: dict[str, Array]) -> None:
+        self.file.rewind(mark)
+
+
+class StationSeriesWriter(Sampler):
+    """Writes each station's readings: counters over the interval, gauges at its end."""
+
+    name = "station_series"
+
+    def __init__(self, world: World, path: Path, most_rows: int) -> None:
+        super().__init__(world, station_interval_us(world, most_rows))
+        self.file = GrowingFile(path)
+        self.ids = as_text(pl.Series("station", world.plan.ids))
+
+    def begin(self) -> None:
+        self.file.cut_back(0)
+
+    def sample(self, cut: Cut) -> None:
+        for side in sorted(cut.tallies, reverse=True):
+            readings = reading_columns(self.world.service, self.previous.span(cut, side))
+            frame = pl.DataFrame({"station": self.ids, **readings})
+            when = pl.lit(cut.time_us / SECOND_US).alias("time_s")
+            append_rows(self.file, frame.select(when, pl.lit(side).alias("side"), pl.all()))
+
+    def mark(self) -> dict[str, Array]:
+        return self.previous.mark() | self.file.mark()
+
+    def rewind(self, mark: dict[str, Array]) -> None:
+        self.previous.rewind(mark)
+        self.file.rewind(mark)
+
+
+def station_interval_us(world: World, most_rows: int) -> int:
+    """The least multiple of the sample interval that keeps a side within the rows, or gives one sample."""
+    scenario = world.scenario
+    samples = -(-scenario.duration // scenario.sample)
+    allowed = max(most_rows // world.plan.stations, 1)
+    return scenario.sample * -(-samples // allowed)
