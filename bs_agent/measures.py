@@ -29,7 +29,8 @@ class Span:
     seconds: float
 
     def total(self, *names: str) -> float:
-        return float(sum(self.readings[name].sum() for name in names))
+        """The sum over stations. A reading that the run does not take, as of a perfect backhaul, counts as 0."""
+        return float(sum(self.readings[name].sum() for name in names if name in self.readings))
 
 
 @dataclass(frozen=True)
@@ -45,3 +46,11 @@ class Metric:
 
 def ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
+
+
+# What every service counts. Reports are those of the emulated network, whatever hosts its stations share.
+TRAFFIC_READINGS = (
+    Reading("events", "counter", "Arrivals and departures that happened."),
+    Reading("reports", "counter", "Messages that the station sent over the backhaul, one for each listener."),
+    Reading("report_bytes", "counter", "The size of those messages."),
+)

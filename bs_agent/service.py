@@ -1,27 +1,26 @@
 """What the front needs to know of a service and its policies."""
 
-from collections.abc import Mapping
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import Any, ClassVar
 
+from bs_agent.backhaul.settings import BackhaulSettings
 from bs_agent.measures import Metric, Reading
+from bs_agent.model import Model
+from bs_agent.outages import OutageSettings
+from bs_agent.piece import Piece
 from bs_agent.state import State
 from cellplan.plan import CellPlan
 from simclock.settings import Settings
 from simclock.traffic import TrafficSettings
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from bs_agent.backhaul.settings import BackhaulSettings
-    from bs_agent.model import Model
-    from bs_agent.piece import Piece
 
 
 class PolicySettings(Settings):
     """A policy's name and parameters. The first line of a subclass's docstring is shown by `bsemu policies`."""
 
     centralized: ClassVar[bool] = False  # whether it sees the whole network, and so runs on one host
+    readings: ClassVar[tuple[Reading, ...]] = ()  # what its agent adds to the service's readings
 
     name: str
 
@@ -34,15 +33,31 @@ class PolicySettings(Settings):
         return State()
 
 
+class ServiceTraffic(TrafficSettings):
+    """A service's [traffic]."""
+
+    @abstractmethod
+    def arrivals_per_second(self) -> float:
+        """For each unit of load."""
+
+
 @dataclass(frozen=True)
 class Setup:
-    """The settings that a host runs by."""
+    """The settings that a host runs by. `traffic` and `policy` are of the service's own classes."""
 
     seed: int
-    traffic: TrafficSettings
-    policy: PolicySettings
-    backhaul: "BackhaulSettings"
+    traffic: Any
+    policy: Any
+    backhaul: BackhaulSettings
+    outages: tuple[OutageSettings, ...] = ()
     trace: bool = False
+
+    @property
+    def imperfect(self) -> bool:
+        """Whether any message can be late or lost."""
+        cuts = [outage for outage in self.outages if outage.kind == "cut" or outage.controller]
+        felt = any(self.policy.centralized or not outage.controller for outage in cuts)
+        return felt or self.backhaul.delay > 0 or self.backhaul.loss > 0
 
 
 @dataclass(frozen=True)
@@ -50,14 +65,16 @@ class Service:
     """Calls or flows."""
 
     name: str
-    traffic: type[TrafficSettings]
+    traffic: type[ServiceTraffic]
     compared: tuple[str, ...]  # the policies that `compare` takes by default
     readings: tuple[Reading, ...]  # always with the counter "events"
     metrics: tuple[Metric, ...]
     trace_actions: tuple[str, ...]  # the names of a trace row's action codes
-    reach: "Callable[[Setup, int], int]"  # hops, given the reuse distance
-    build: "Callable[[Setup, Piece], Model]"
-    inputs: "Callable[[Setup, CellPlan], State]"  # checks the settings against the plan, and reads files
+    reach: Callable[[Setup, int], int]  # hops, given the reuse distance
+    events_per_arrival: Callable[[Setup], float]  # potential events, on average
+    build: Callable[[Setup, Piece], Model]
+    inputs: Callable[[Setup, CellPlan], State]  # checks the settings against the plan, and reads files
+    backhaul_readings: tuple[Reading, ...] = ()  # taken only where the backhaul is imperfect
 
 
 # A policy's name, and its settings class as "module:Class", so that only the one in use is imported.

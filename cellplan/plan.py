@@ -18,6 +18,7 @@ class CellPlan:
     colours: Array  # int32 per station; no two interferers share one
     nominal: Array  # uint64 (stations, words): channel k is bit k % 64 of word k // 64
     columns: dict[str, Array] = field(default_factory=dict)  # numbers per station from the user's site list
+    aliases: dict[str, int] = field(default_factory=dict)  # merged sectors' IDs; -1 for rows filtered out
     notes: tuple[str, ...] = ()  # what the user should know about how the input was understood
 
     @property

@@ -1,0 +1,1 @@
+"""The links between stations: delay, loss and cuts."""

@@ -1,0 +1,24 @@
+"""The keys of [backhaul]."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from simclock.settings import Duration, PositiveDuration, Settings, duration
+
+
+class BackhaulSettings(Settings):
+    delay: Duration = duration("0ms")
+    """One way, between any two stations or a station and the controller."""
+    loss: float = Field(0.0, ge=0, le=1)
+    """The chance that a message is lost."""
+    retry: PositiveDuration = duration("50ms")
+    """How often an unanswered claim is repeated; each round trip, if that is longer."""
+    setup_limit: PositiveDuration = duration("1s")
+    """How long a call may wait for its channel."""
+    refresh: PositiveDuration = duration("2s")
+    """How often a station repeats its latest report."""
+    lease: PositiveDuration = duration("15min")
+    """How long a station may keep a borrowed channel while it is out of touch with an interferer."""
+    protocol: Literal["claims", "optimistic"] = "claims"
+    """"optimistic" acts on stale reports without asking, and so lets calls collide."""

@@ -1,0 +1,1 @@
+"""Channel allocation for calls."""

@@ -1,0 +1,43 @@
+"""What is measured of calls."""
+
+from collections.abc import Callable
+
+from bs_agent.measures import TRAFFIC_READINGS, Metric, Reading, Span, ratio
+
+READINGS = (
+    *TRAFFIC_READINGS,
+    Reading("new_calls", "counter", "New calls offered."),
+    Reading("new_calls_blocked", "counter", "New calls blocked."),
+    Reading("handoffs", "counter", "Calls handed in from an adjacent station."),
+    Reading("handoffs_blocked", "counter", "Calls handed in and blocked."),
+    Reading("calls_dropped", "counter", "Calls in progress that were cut off."),
+    Reading("moves", "counter", "Calls moved to another channel."),
+    Reading("reuse_violations", "counter", "Channels taken while an interferer held them."),
+    Reading("channels_in_use", "gauge", "Channels held."),
+    Reading("channels_eligible", "gauge", "Channels that neither the station nor an interferer holds."),
+)
+
+
+def _share(part: str, whole: str) -> Callable[[Span], float | None]:
+    return lambda span: ratio(span.total(part), span.total(whole))
+
+
+def _per_call(*names: str) -> Callable[[Span], float | None]:
+    return lambda span: ratio(span.total(*names), span.total("new_calls", "handoffs"))
+
+
+def _sum(*names: str) -> Callable[[Span], float]:
+    return lambda span: span.total(*names)
+
+
+METRICS = (
+    Metric("blocking_total", "Blocked, total", "fraction", _per_call("new_calls_blocked", "handoffs_blocked"), True),
+    Metric("blocking_new", "Blocked, new", "fraction", _share("new_calls_blocked", "new_calls"), True),
+    Metric("blocking_handoff", "Blocked, hand-offs", "fraction", _share("handoffs_blocked", "handoffs"), True),
+    Metric("moves_per_call", "Moves per call", "number", _per_call("moves"), True),
+    Metric("reuse_violations", "Reuse violations", "count", _sum("reuse_violations"), True),
+    Metric("calls_offered", "Calls offered", "count", _sum("new_calls", "handoffs")),
+    Metric("calls_dropped", "Calls dropped", "count", _sum("calls_dropped")),
+    Metric("messages_per_call", "Messages per call", "number", _per_call("reports")),
+    Metric("bytes_per_call", "Bytes per call", "number", _per_call("report_bytes")),
+)

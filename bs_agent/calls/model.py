@@ -1,0 +1,71 @@
+"""A host's stations for calls: building them, and reading their counters."""
+
+import numpy as np
+
+from bs_agent.calls.moves import MovingStations
+from bs_agent.calls.spectrum import Spectrum, empty_spectrum
+from bs_agent.calls.stations import LEDGER, CallStations
+from bs_agent.measures import Tally
+from bs_agent.model import Memory, Model
+from bs_agent.piece import Piece
+from bs_agent.service import Setup
+from bs_agent.state import State
+from simclock.arrays import aligned_zeros
+from simclock.kernel import kernel
+
+
+class CallModel(Model):
+    """Calls over a perfect backhaul."""
+
+    def __init__(self, setup: Setup, piece: Piece) -> None:
+        self.agent = setup.policy.build(setup, piece)
+        self.traffic = setup.traffic.calls(piece.adjacency)
+        self.stations = self.calls = calls = CallStations(
+            spectrum=empty_spectrum(piece),
+            policy=self.agent.policy,
+            guard=setup.policy.guard,
+            nominal_only=setup.policy.nominal_only,
+            live=np.zeros(piece.heard, np.uint32),
+            ledger=aligned_zeros((piece.own,), LEDGER),
+            slot_calls=np.zeros((piece.own, piece.channels), np.int64),
+            slot_channels=np.zeros((piece.own, piece.channels), np.uint16),
+        )
+        blocked = calls.spectrum.blocked.reshape(-1)[: piece.heard]
+        self.memory = Memory(
+            reported={"held": calls.spectrum.held, "blocked": blocked, "live": calls.live},
+            private={"slot_calls": calls.slot_calls, "slot_channels": calls.slot_channels},
+        ) | Memory.of_fields(calls.ledger)
+        self._asked = np.zeros(piece.own, np.int64)
+        if setup.policy.most_moves():
+            self._let_policy_move_calls(setup, piece)
+        # A station reports to all within reach; under a controller it sends an event and gets an answer.
+        self._listeners = 2 if setup.policy.centralized else piece.neighbourhoods.graph.sizes()[: piece.own]
+        self._report_bytes = 4 * (self.memory | self.agent.memory).report_words()
+
+    def _let_policy_move_calls(self, setup: Setup, piece: Piece) -> None:
+        most = setup.policy.most_moves()
+        listed = np.zeros((piece.heard, 0 if setup.policy.centralized else most, 3), np.uint32)
+        interferers = piece.within(piece.reuse_distance - 1)
+        self.stations = MovingStations(self.calls, self.agent.policy, most, listed, interferers, piece.index, self._asked)
+        self.memory |= Memory(reported={"moves_listed": listed}, private={"moves_asked": self._asked})
+
+    def tally(self, time_us: int) -> Tally:
+        ledger = self.calls.ledger
+        tally = {name: ledger[name].astype(np.int64) for name in LEDGER.names or () if name not in ("digest", "outages")}
+        reports = tally["events"] * self._listeners + 2 * self._asked  # A move elsewhere is asked for and confirmed.
+        return tally | self.agent.readings() | {
+            "digest": ledger["digest"].copy(),
+            "channels_eligible": self.calls.spectrum.eligible.reshape(-1)[: len(ledger)].astype(np.int64),
+            "reports": reports,
+            "report_bytes": reports * self._report_bytes,
+        }
+
+    def load(self, state: State) -> None:
+        super().load(state)
+        _catch_up(self.calls.spectrum)
+
+
+@kernel
+def _catch_up(spectrum: Spectrum) -> None:
+    for station in range(len(spectrum.held)):
+        spectrum.catch_up(station)

@@ -1,0 +1,85 @@
+"""Moving calls at other stations, which borrowing and BDCL do.
+
+The station whose event it is picks the moves and lists them in its report, and every host that hears it applies
+them. Such a policy has two more methods, `move_before(spectrum, arrival)` and `move_after(spectrum, departure)`.
+Each returns (station, old channel, new channel), or NO_MOVE, and is called until it does.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bs_agent.calls.stations import RELEASE, TAKE, CallStations
+from bs_agent.calls.traffic import ARRIVE, ENTER
+from bs_agent.digest import fold
+from bs_agent.trace import Trace
+from cellplan.graph import Graph
+from simclock.arrays import Array
+from simclock.events import Event
+from simclock.kernel import compiled
+from simclock.maths import bit
+
+NO_MOVE = (-1, -1, -1)
+
+
+@compiled
+class MovingStations(NamedTuple):
+    inner: CallStations
+    mover: Any  # the policy
+    most: int
+    listed: Array  # reported: the moves of the last event, as (station in the whole network + 1, old, new)
+    interferers: Graph
+    numbers: Array
+    asked: Array  # per own station: how many moves it has asked for
+
+    def act(self, event: Event, trace: Trace) -> bool:
+        station, inner = event["station"], self.inner
+        for entry in range(self.listed.shape[1]):
+            self.listed[station, entry, 0] = 0
+        arriving = event["step"] == ARRIVE or event["step"] == ENTER
+        if arriving and not inner.is_void(event) and not inner.ledger[station]["outages"]:
+            self.rearrange(event, True, trace)
+        inner.act(event, trace)
+        if event["step"] > ARRIVE and not arriving and inner.live[station]:
+            self.rearrange(event, False, trace)
+        return True
+
+    def rearrange(self, event: Event, arriving: bool, trace: Trace) -> None:
+        station, spectrum = event["station"], self.inner.spectrum
+        ledger = self.inner.ledger[station]
+        for entry in range(self.most):
+            holder, old, new = (
+                self.mover.move_before(spectrum, event) if arriving else self.mover.move_after(spectrum, event)
+            )
+            if holder < 0:
+                return
+            ledger["reuse_violations"] += spectrum.users_near(holder, new) != 0
+            ledger["moves"] += 1
+            ledger["digest"] = fold(fold(ledger["digest"], event, old), event, new)
+            self.asked[station] += holder != station
+            self.shift(holder, old, new)
+            trace.write(event, holder, RELEASE, old)
+            trace.write(event, holder, TAKE, new)
+            if entry < self.listed.shape[1]:
+                self.listed[station, entry, 0] = self.numbers[holder] + 1
+                self.listed[station, entry, 1], self.listed[station, entry, 2] = old, new
+
+    def hear(self, event: Event) -> None:
+        station = np.int64(event["station"])
+        for entry in range(self.listed.shape[1]):
+            if self.listed[station, entry, 0] == 0:
+                break
+            for place in range(self.interferers.starts[station], self.interferers.starts[station + 1]):
+                holder = self.interferers.members[place]
+                if self.numbers[holder] + 1 == self.listed[station, entry, 0]:
+                    self.shift(holder, self.listed[station, entry, 1], self.listed[station, entry, 2])
+        self.inner.hear(event)
+
+    def shift(self, holder: Any, old: Any, new: Any) -> None:
+        """Move a call. At the rim a copy may have missed an earlier move, so set the bits rather than flip them."""
+        inner, held = self.inner, self.inner.spectrum.held
+        held[holder, np.int64(old) >> 6] &= ~bit(old)
+        held[holder, np.int64(new) >> 6] |= bit(new)
+        inner.spectrum.catch_up(holder)
+        if holder < len(inner.ledger):
+            inner.slot_channels[holder, inner.slot_on(holder, old)] = new

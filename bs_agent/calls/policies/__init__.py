@@ -1,0 +1,1 @@
+"""The stations' own policies for calls, one to a file."""

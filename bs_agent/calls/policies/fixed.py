@@ -1,0 +1,26 @@
+"""Fixed allocation. Without hand-offs each station is then an Erlang B loss system."""
+
+from typing import Any, ClassVar, NamedTuple
+
+from bs_agent.calls.policy import CallPolicySettings, call_policy
+from bs_agent.calls.spectrum import Spectrum, has
+from bs_agent.model import Agent
+from bs_agent.piece import Piece
+from bs_agent.service import Setup
+from simclock.events import Event, key_of
+from simclock.streams import CHOICES, Key, one_of, stream
+
+
+@call_policy
+class Fixed(NamedTuple):
+    def choose_take(self, spectrum: Spectrum, event: Event, count: int) -> Any:
+        return spectrum.candidates[0]
+
+
+class FixedSettings(CallPolicySettings):
+    """Each station uses only its nominal channels."""
+
+    nominal_only: ClassVar[bool] = True
+
+    def build(self, setup: Setup, piece: Piece) -> Agent:
+        return Agent(Fixed())

@@ -1,0 +1,56 @@
+"""What a policy for calls is: settings that build a compiled named tuple with these methods."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, Protocol, TypeVar
+
+from pydantic import Field
+
+from bs_agent.calls.spectrum import Spectrum
+from bs_agent.model import Agent
+from bs_agent.piece import Piece
+from bs_agent.service import PolicySettings, Setup
+from simclock.events import Event
+from simclock.kernel import compiled
+
+ASK = -2  # Chosen instead of a channel, it leaves the loop; the same choice is put again on return.
+
+Decorated = TypeVar("Decorated")
+
+
+class CallPolicy(Protocol):
+    """A choice is among `spectrum.candidates[:count]`, of which there is at least one; a policy may overwrite them."""
+
+    def choose_take(self, spectrum: Spectrum, event: Event, count: int) -> Any:
+        """Which eligible channel an arriving call gets, or NO_CHANNEL to block it. Candidates are in rising order."""
+
+    def choose_release(self, spectrum: Spectrum, event: Event, count: int, freed: Any) -> Any:
+        """Which held channel the station gives up when a call leaves `freed`. The call on it moves there."""
+        return freed
+
+    def observe(self, spectrum: Spectrum, event: Event) -> None:
+        """Called at each arrival and departure, before any choice."""
+
+    def learn(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
+        """Called once the station has taken the channel (+1), given it up (−1) or blocked a call (0)."""
+
+
+def call_policy(cls: Decorated) -> Decorated:
+    """Compile a policy, which gets the defaults above for the methods that it leaves out."""
+    for name in ("choose_release", "observe", "learn"):
+        if not hasattr(cls, name):
+            setattr(cls, name, getattr(CallPolicy, name))
+    return compiled(cls)
+
+
+class CallPolicySettings(PolicySettings):
+    nominal_only: ClassVar[bool] = False  # whether only a station's nominal channels are candidates
+
+    guard: int = Field(0, ge=0)
+    """Guard channels: a new call is blocked unless more than this many are eligible. Hand-offs may take them."""
+
+    def most_moves(self) -> int:
+        """How many calls at other stations one event may move; see `bs_agent.calls.moves`."""
+        return 0
+
+    @abstractmethod
+    def build(self, setup: Setup, piece: Piece) -> Agent: ...

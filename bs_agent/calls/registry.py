@@ -1,0 +1,10 @@
+"""The stations' own policies for calls."""
+
+from bs_agent.service import Registry
+
+POLICIES: Registry = {
+    "local-pg": "bs_agent.calls.policies.local_pg:LocalPgSettings",
+    "nominal-first": "bs_agent.calls.policies.nominal_first:NominalFirstSettings",
+    "fixed": "bs_agent.calls.policies.fixed:FixedSettings",
+    "random": "bs_agent.calls.policies.random:RandomSettings",
+}

@@ -1,0 +1,118 @@
+"""Who uses which channel, as far as one host hears."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bs_agent.piece import Piece
+from bs_agent.sets import BLOCK, NO_SET, StationSets, block_of, blocks_for, group, lane_of
+from simclock.arrays import Array, aligned_zeros
+from simclock.kernel import compiled, inline
+from simclock.lanes import below, equal, put, row16, row64, where
+from simclock.maths import bit, lowest_bit
+
+NO_CHANNEL = -1
+
+
+@inline
+def has(words: Array, station: Any, channel: Any) -> bool:
+    """Whether the channel is in the station's row of a table of channel sets."""
+    return words[station, np.int64(channel) >> 6] & bit(channel) != 0
+
+
+@compiled
+class Spectrum(NamedTuple):
+    """A set of channels is a row of 64-bit words. Only `held` and `blocked` are reported; the rest follows."""
+
+    channels: int
+    nominal: Array  # a set per station
+    held: Array  # a set per station
+    blocked: Array  # (blocks, 64): the calls blocked so far at each station
+    near: StationSets  # each station and its interferers
+    counted: Array  # `held`, as the tables below have it
+    holders: Array  # (blocks, channels): the mask of the stations that hold the channel
+    users: Array  # (blocks, channels, 64): how many hold it among each station and its interferers
+    clear: Array  # (2, blocks, channels): the masks of the stations with no such user, and with one at most
+    clear_lanes: Array  # `clear[0]` in rows of 16 channels
+    eligible: Array  # (blocks, 64): how many channels have no such user
+    candidates: Array  # the channels that a policy is choosing from
+
+    def users_near(self, station: Any, channel: Any) -> Any:
+        return self.users[block_of(station), channel, lane_of(station)]
+
+    def eligible_at(self, station: Any) -> Any:
+        return self.eligible[block_of(station), lane_of(station)]
+
+    def eligible_word(self, station: Any, word: int) -> Any:
+        """One word of the set of channels that neither the station nor an interferer holds."""
+        channels = np.int64(0)
+        for row in range(4 * word, min(4 * word + 4, self.clear_lanes.shape[1])):
+            stations = row16(self.clear_lanes, (block_of(station), row)) & bit(station)
+            channels |= equal(stations, bit(station)) << 16 * (row & 3)
+        return channels
+
+    def offer(self, count: int, word: int, channels: Any) -> int:
+        """Put one word's channels after the first `count` candidates; return the new count."""
+        while channels:
+            self.candidates[count] = 64 * word + lowest_bit(channels)
+            channels &= channels - 1
+            count += 1
+        return count
+
+    def flip(self, station: Any, channel: Any, change: int) -> None:
+        """The station takes the channel (+1) or gives it up (−1)."""
+        self.held[station, np.int64(channel) >> 6] ^= bit(channel)
+        self.count_use(station, channel, change)
+
+    def catch_up(self, station: Any) -> None:
+        """Bring the tables into line with a report that has been copied in."""
+        for word in range(self.held.shape[1]):
+            changed = self.held[station, word] ^ self.counted[station, word]
+            while changed and 64 * word + lowest_bit(changed) < self.channels:
+                channel = 64 * word + lowest_bit(changed)
+                self.count_use(station, channel, 1 if has(self.held, station, channel) else -1)
+                changed &= changed - 1
+
+    def count_use(self, station: Any, channel: Any, change: int) -> None:
+        channel = np.uint32(channel)
+        self.counted[station, np.int64(channel) >> 6] ^= bit(channel)
+        self.holders[block_of(station), channel] ^= bit(station)
+        for part in self.near.parts_of(station):
+            block = self.near.blocks[part]
+            users = row64(self.users, (block, channel))
+            users = where(self.near.masks[part, 0], users + np.uint8(change & 255), users)
+            put(self.users, (block, channel), users)
+            flipped = self.clear[0, block, channel] ^ below(users, 1)
+            self.clear[0, block, channel], self.clear[1, block, channel] = below(users, 1), below(users, 2)
+            eligible = row64(self.eligible, block)
+            put(self.eligible, block, where(flipped, eligible - change, eligible))
+
+
+def empty_spectrum(piece: Piece) -> Spectrum:
+    blocks, rows = blocks_for(piece.heard), -(-piece.channels // 16)
+    graph, hops, _ = piece.neighbourhoods
+    nominal = np.ascontiguousarray(piece.nominal[: piece.heard]).view(np.int64)
+    clear = aligned_zeros((2, blocks, 16 * rows), np.int64)
+    clear[:, :, : piece.channels] = -1
+    eligible = aligned_zeros((blocks, BLOCK), np.int16)
+    eligible[:] = piece.channels
+    interferes = np.where(hops < piece.reuse_distance, np.uint8(0), np.uint8(NO_SET))
+    return Spectrum(
+        channels=piece.channels,
+        nominal=nominal,
+        held=np.zeros_like(nominal),
+        blocked=aligned_zeros((blocks, BLOCK), np.uint32),
+        near=group(graph, piece.heard, interferes, sets=1, itself=0),
+        counted=np.zeros_like(nominal),
+        holders=np.zeros((blocks, piece.channels), np.int64),
+        users=aligned_zeros((blocks, piece.channels, BLOCK), np.uint8),
+        clear=clear,
+        clear_lanes=clear[0].reshape(blocks, rows, 16),
+        eligible=eligible,
+        candidates=np.zeros(piece.channels + 1, np.uint16),
+    )
+
+
+def as_flags(words: Array, channels: int) -> Array:
+    """Channel sets as one flag per channel."""
+    return np.unpackbits(words.view(np.uint8), axis=-1, count=channels, bitorder="little")

@@ -1,0 +1,166 @@
+"""What a station does with a call."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bs_agent.calls.policy import ASK, CallPolicy
+from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum
+from bs_agent.calls.traffic import ARRIVE, ENTER, is_handoff
+from bs_agent.digest import fold
+from bs_agent.sets import block_of, lane_of
+from bs_agent.trace import Trace
+from simclock.arrays import Array
+from simclock.events import DOWN, Event
+from simclock.kernel import compiled
+
+TRACE_ACTIONS = ("take", "release", "block")
+TAKE, RELEASE, BLOCK = range(3)
+NO_SLOT = -1
+
+LEDGER = np.dtype(
+    [
+        ("digest", np.uint64),
+        ("events", np.int64),
+        ("new_calls", np.int64),
+        ("handoffs", np.int64),
+        ("moves", np.int64),
+        ("new_calls_blocked", np.uint32),
+        ("handoffs_blocked", np.uint32),
+        ("calls_dropped", np.uint32),
+        ("reuse_violations", np.uint32),
+        ("channels_in_use", np.int32),
+        ("outages", np.int32),  # how many hold the station down now
+    ]
+)
+
+
+@compiled
+class CallStations(NamedTuple):
+    spectrum: Spectrum
+    policy: CallPolicy
+    guard: int
+    nominal_only: bool
+    live: Array  # reported: whether the call that last left the station was real, and so goes on if handed off
+    ledger: Array
+    slot_calls: Array  # per own station, its calls in progress,
+    slot_channels: Array  # and their channels
+
+    def act(self, event: Event, trace: Trace) -> bool:
+        if event["step"] == ARRIVE or event["step"] == ENTER:
+            return self.is_void(event) or self.arrive(event, trace)
+        if event["step"] < ARRIVE:
+            self.switch(event, trace)
+            return True
+        return self.depart(event, trace)
+
+    def hear(self, event: Event) -> None:
+        self.spectrum.catch_up(event["station"])
+
+    def is_void(self, arrival: Event) -> bool:
+        return arrival["step"] == ENTER and not self.live[arrival["other"]]
+
+    def arrive(self, event: Event, trace: Trace) -> bool:
+        self.policy.observe(self.spectrum, event)
+        count = 0
+        for word in range(self.spectrum.held.shape[1]):
+            count = self.spectrum.offer(count, word, self.usable_word(event["station"], word))
+        channel = self.pick(event, count)
+        if channel != ASK:
+            self.settle(event, channel, trace)
+        return channel != ASK
+
+    def usable_word(self, station: Any, word: int) -> Any:
+        allowed = self.spectrum.nominal[station, word] if self.nominal_only else -1
+        return self.spectrum.eligible_word(station, word) & allowed
+
+    def pick(self, event: Event, count: int) -> Any:
+        """The channel for an arriving call among the candidates, or NO_CHANNEL, or ASK."""
+        if count <= (0 if is_handoff(event) else self.guard) or self.ledger[event["station"]]["outages"]:
+            return NO_CHANNEL
+        return np.int64(self.policy.choose_take(self.spectrum, event, count))
+
+    def settle(self, event: Event, channel: Any, trace: Trace) -> None:
+        """Give an arriving call its channel, or block it."""
+        station, handoff = event["station"], is_handoff(event)
+        ledger = self.ledger[station]
+        ledger["handoffs"] += handoff
+        ledger["new_calls"] += not handoff
+        if channel == NO_CHANNEL:
+            ledger["handoffs_blocked"] += handoff
+            ledger["new_calls_blocked"] += not handoff
+            self.spectrum.blocked[block_of(station), lane_of(station)] += 1
+        else:
+            slot = np.uint32(ledger["channels_in_use"])
+            self.slot_calls[station, slot], self.slot_channels[station, slot] = event["call"], channel
+            ledger["channels_in_use"] += 1
+            ledger["reuse_violations"] += self.spectrum.users_near(station, channel) != 0
+            self.spectrum.flip(station, channel, 1)
+        trace.write(event, station, BLOCK if channel == NO_CHANNEL else TAKE, channel)
+        self.conclude(event, channel, 0 if channel == NO_CHANNEL else 1)
+
+    def depart(self, event: Event, trace: Trace) -> bool:
+        slot = self.slot_of(event)
+        self.live[event["station"]] = slot != NO_SLOT
+        if slot == NO_SLOT:
+            return True
+        self.policy.observe(self.spectrum, event)
+        count, freed = self.ledger[event["station"]]["channels_in_use"], self.slot_channels[event["station"], slot]
+        channel = np.int64(self.policy.choose_release(self.spectrum, event, np.int64(count), np.int64(freed)))
+        if channel != ASK:
+            self.end_call(event, slot, channel, trace)
+        return channel != ASK
+
+    def slot_of(self, event: Event) -> Any:
+        """Where the event's call is, or NO_SLOT. The station's channels become the candidates."""
+        station, found = event["station"], NO_SLOT
+        for slot in range(self.ledger[station]["channels_in_use"]):
+            self.spectrum.candidates[slot] = self.slot_channels[station, slot]
+            found = slot if self.slot_calls[station, slot] == event["call"] else found
+        return found
+
+    def slot_on(self, station: Any, channel: Any) -> Any:
+        found = NO_SLOT
+        for slot in range(self.ledger[station]["channels_in_use"]):
+            found = slot if self.slot_channels[station, slot] == channel else found
+        return found
+
+    def end_call(self, event: Event, slot: Any, channel: Any, trace: Trace) -> None:
+        """End the call in this slot and give up the channel; if another call has that, it moves to the freed one."""
+        station = event["station"]
+        freed, emptied = self.slot_channels[station, slot], self.slot_on(station, channel)
+        self.slot_calls[station, slot] = self.slot_calls[station, emptied]
+        self.ledger[station]["moves"] += emptied != slot
+        trace.write(event, station, RELEASE, freed)
+        if len(trace.rows) and emptied != slot:
+            trace.write(event, station, RELEASE, channel)
+            trace.write(event, station, TAKE, freed)
+        self.vacate(station, emptied)
+        self.conclude(event, channel, -1)
+
+    def vacate(self, station: Any, slot: Any) -> None:
+        self.spectrum.flip(station, self.slot_channels[station, slot], -1)
+        self.ledger[station]["channels_in_use"] -= 1
+        last = np.uint32(self.ledger[station]["channels_in_use"])
+        self.slot_calls[station, slot] = self.slot_calls[station, last]
+        self.slot_channels[station, slot] = self.slot_channels[station, last]
+
+    def conclude(self, event: Event, channel: Any, change: int) -> None:
+        ledger = self.ledger[event["station"]]
+        ledger["events"] += 1
+        ledger["digest"] = fold(ledger["digest"], event, channel)
+        self.policy.learn(self.spectrum, event, channel, change)
+
+    def switch(self, event: Event, trace: Trace) -> None:
+        """Go down, dropping every call, or come back."""
+        self.ledger[event["station"]]["outages"] += 1 if event["step"] == DOWN else -1
+        while self.ledger[event["station"]]["outages"] and self.ledger[event["station"]]["channels_in_use"]:
+            self.drop(event, 0, trace)
+
+    def drop(self, event: Event, slot: Any, trace: Trace) -> None:
+        station = event["station"]
+        channel = np.int64(self.slot_channels[station, slot])
+        self.ledger[station]["calls_dropped"] += 1
+        trace.write(event, station, RELEASE, channel)
+        self.vacate(station, slot)
+        self.conclude(event, channel, -1)

@@ -1,0 +1,74 @@
+"""Outages: stations that go down, and links that are cut."""
+
+from collections.abc import Sequence
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import ConfigDict, model_validator
+
+from simclock.arrays import Array
+from simclock.errors import InputError
+from simclock.events import DOWN, EVENT, ORIGIN_SHIFT, UP
+from simclock.settings import LONGEST_US, Duration, Settings, duration
+
+OUTAGE = np.dtype([("start_us", np.int64), ("end_us", np.int64), ("kind", np.int64)])
+STATION_DOWN, STATION_CUT, SPLIT, CONTROLLER_CUT = range(4)
+MOST_STATION_OUTAGES = 200_000_000  # stations times outages
+
+
+class OutageSettings(Settings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    kind: Literal["down", "cut"]
+    """"down": the stations drop what they carry and serve nothing. "cut": they run, and their backhaul does not."""
+    stations: tuple[str, ...] | Literal["all"] = ()
+    """The IDs of the stations struck, or "all"."""
+    split: bool = False
+    """Cut only the links between these stations and the rest. The controller is with the rest."""
+    controller: bool = False
+    """Cut the controller off, instead of stations."""
+    start: Duration = duration("0s")
+    end: Duration | None = None
+    """Left out, the outage lasts to the end of the run."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.end is not None and self.end <= self.start:
+            raise ValueError("end must be later than start")
+        if self.controller == bool(self.stations):
+            raise ValueError("give either stations or controller = true")
+        if self.split and (self.kind == "down" or self.controller):
+            raise ValueError('split needs kind = "cut" and the stations on one side')
+        return self
+
+    def code(self) -> int:
+        if self.controller:
+            return CONTROLLER_CUT
+        return STATION_DOWN if self.kind == "down" else SPLIT if self.split else STATION_CUT
+
+
+def tabulate(outages: Sequence[OutageSettings], ids: Array) -> tuple[Array, Array]:
+    """The outages as rows of OUTAGE, and for each station and outage whether it is struck."""
+    if len(ids) * len(outages) > MOST_STATION_OUTAGES:
+        raise InputError(f"outage: stations times outages may be {MOST_STATION_OUTAGES:,} at most")
+    struck = np.zeros((len(ids), len(outages)), bool)
+    place = {name: station for station, name in enumerate(ids.tolist())} if outages else {}
+    for column, outage in enumerate(outages):
+        if outage.stations == "all":
+            struck[:, column] = True
+        elif unknown := [name for name in outage.stations if name not in place]:
+            raise InputError(f"outage {column + 1}: stations: the network has no station {unknown[0]!r}")
+        else:
+            struck[[place[name] for name in outage.stations], column] = True
+    rows = [(outage.start, outage.end or 2 * LONGEST_US, outage.code()) for outage in outages]
+    return np.array(rows, OUTAGE), struck
+
+
+def timers(outages: Array, struck: Array, index: Array) -> Array:
+    """The events at which stations go down and come back."""
+    stations, columns = np.nonzero(struck & (outages["kind"] == STATION_DOWN))
+    events = np.zeros((2, len(stations)), EVENT)
+    events["station"], events["call"] = stations, index[stations].astype(np.int64) << ORIGIN_SHIFT
+    events["step"] = [[DOWN], [UP]]
+    events["time_us"] = outages["start_us"][columns], outages["end_us"][columns]
+    return events.ravel()

@@ -1,0 +1,108 @@
+"""A scenario made concrete: its cell plan, demand and outages, and the piece of them that each host gets."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from bs_agent import outages
+from bs_agent.host import Host
+from bs_agent.piece import Piece, surround
+from bs_agent.service import Setup
+from bsemu.inputs.demand import build_demand, site_columns
+from bsemu.scenario.model import Scenario
+from bsemu.scenario.services import service_named
+from cellplan.build import build_plan
+from cellplan.plan import CellPlan
+from cellplan.split import locality_order, split
+from simclock.arrays import Array
+from simclock.demand import Demand
+from simclock.errors import InputError
+from simclock.schedule import EPOCH_US, MOST_ARRIVALS_PER_SECOND
+
+MOST_STATION_CHANNELS = 300_000_000
+# A page of about this many events stays in the processor's cache.
+_PAGE_EVENTS = 4096
+# But each page passes over every station and every call in progress, so it should bring a few events for each.
+_PAGE_EVENTS_PER_STATION = 3
+
+
+class World:
+    def __init__(self, scenario: Scenario, like: "World | None" = None) -> None:
+        """Read the user's files, except those that `like` has read under the same settings."""
+        self.scenario = scenario
+        self.setup = _setup_of(scenario, trace=False)
+        service = service_named(scenario.service)
+        extra = service.backhaul_readings if self.setup.imperfect else ()
+        self.service = replace(service, readings=(*service.readings, *scenario.policy.readings, *extra))
+        columns = site_columns(scenario.traffic)
+        if like and (like.scenario.network != scenario.network or site_columns(like.scenario.traffic) != columns):
+            like = None
+        self.plan: CellPlan = like.plan if like else build_plan(scenario.network, columns)
+        same_traffic = like is not None and like.scenario.traffic == scenario.traffic
+        self.demand: Demand = like.demand if like and same_traffic else build_demand(scenario.traffic, self.plan)
+        self._arrivals = self.demand.load * self.setup.traffic.arrivals_per_second()
+        self._check_size()
+        self._outages, self._struck = outages.tabulate(scenario.outage, self.plan)
+        self._given = service.inputs(self.setup, self.plan)
+
+    def under(self, scenario: Scenario) -> "World":
+        return World(scenario, like=self)
+
+    @cached_property
+    def events_per_second(self) -> float:
+        """Potential events per simulated second in the whole network, at the peak."""
+        return float(self._arrivals.sum()) * self.service.events_per_arrival(self.setup)
+
+    def owners(self, hosts: int) -> Array:
+        """The host of each station."""
+        return split(self.plan, self.demand.load, hosts) if hosts > 1 else np.zeros(self.plan.stations, np.int32)
+
+    def piece(self, owners: Array, host: int) -> Piece:
+        plan, sizes = self.plan, np.bincount(owners)
+        reach = self.service.reach(self.setup, plan.reuse_distance)
+        own = np.flatnonzero(owners == host)
+        index, heard, adjacency = surround(plan.adjacency, own, reach, self._rank)
+        page_events = max(_PAGE_EVENTS * len(sizes), _PAGE_EVENTS_PER_STATION * plan.stations)
+        return Piece(
+            host=host,
+            own=len(own),
+            heard=heard,
+            reach=reach,
+            stations=plan.stations,
+            page_us=int(np.clip(1e6 * page_events / max(self.events_per_second, 1e-9), 1000, 1000 * EPOCH_US)),
+            reuse_distance=plan.reuse_distance,
+            channels=plan.channels,
+            index=index,
+            ids=plan.ids[index],
+            owner=owners[index].astype(np.int32),
+            host_sizes=sizes,
+            adjacency=adjacency,
+            colours=plan.colours[index],
+            nominal=plan.nominal[index],
+            demand=self.demand.take(index),
+            outages=self._outages,
+            struck=self._struck[index],
+            given=self._given.take(index),
+        )
+
+    @cached_property
+    def _rank(self) -> Array:
+        return np.argsort(locality_order(self.plan))
+
+    def _check_size(self) -> None:
+        if self.plan.stations * self.plan.channels > MOST_STATION_CHANNELS:
+            raise InputError(f"network: stations times channels may be {MOST_STATION_CHANNELS:,} at most")
+        if self._arrivals.max() > MOST_ARRIVALS_PER_SECOND:
+            raise InputError(
+                f"traffic: station {self.plan.ids[self._arrivals.argmax()]} would get {self._arrivals.max():,.0f} "
+                f"arrivals a second; the limit is {MOST_ARRIVALS_PER_SECOND:,}"
+            )
+
+
+def build_host(scenario: Scenario, piece: Piece, trace: bool) -> Host:
+    return Host(service_named(scenario.service), _setup_of(scenario, trace), piece)
+
+
+def _setup_of(scenario: Scenario, trace: bool) -> Setup:
+    return Setup(scenario.seed, scenario.traffic, scenario.policy, scenario.backhaul, scenario.outage, trace)

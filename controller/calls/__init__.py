@@ -1,0 +1,1 @@
+"""Centralized agents for calls."""

@@ -1,0 +1,182 @@
+"""The schedule: every potential event at some stations, drawn page by page.
+
+No decision changes the traffic, so it can be drawn ahead, and by each host for itself. A station's arrivals are a
+Poisson stream keyed by the seed and the station, thinned where demand varies. The stream starts afresh every ten
+minutes, which a Poisson stream does not notice; so any time can be reached without drawing all that came before,
+and a checkpoint holds nothing of the schedule.
+"""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from simclock.arrays import Array, grown
+from simclock.demand import Demand
+from simclock.events import EVENT, ORIGIN_SHIFT, Agenda, precedes
+from simclock.kernel import inline, kernel
+from simclock.settings import MINUTE_US
+from simclock.streams import TRAFFIC, Key, derive, exponential, stream, uniform
+
+EPOCH_US = 10 * MINUTE_US
+MOST_ARRIVALS_PER_SECOND = 1000  # at one station; an epoch's calls must fit in _EPOCH_SHIFT bits
+FIRST_FREE_DRAW = 2  # a call's earlier draws are the schedule's own
+
+_EPOCH_SHIFT = 20
+_NUMBER_MASK = (1 << ORIGIN_SHIFT) - 1
+
+
+class Traffic(Protocol):
+    """A service's arrivals, as a compiled named tuple."""
+
+    @property
+    def most_events(self) -> int:
+        """How many events one arrival can lead to."""
+
+    @property
+    def longest_us(self) -> int:
+        """How long after the arrival the last of them can come."""
+
+    def unfold(self, agenda: Agenda, origin: int, call: int, time_us: int, key: Key) -> None:
+        """Enter all the potential events of one arrival."""
+
+
+class _Streams(NamedTuple):
+    key: Key
+    mean_gap_us: Array
+    demand: Demand
+    next_call: Array
+    next_us: Array  # when that call arrives; or, for call 0 of an epoch, which is no call, when the epoch starts
+
+
+class Schedule:
+    def __init__(
+        self, traffic: Traffic, seed: int, index: Array, heard: int, per_second: Array, demand: Demand, timers: Array
+    ) -> None:
+        """`index` gives the stations' numbers in the whole network. Only events at the first `heard` are kept."""
+        self._traffic = traffic
+        self._origins = index.astype(np.int64) << ORIGIN_SHIFT
+        self._timers = np.sort(timers, order=["time_us", "call", "step"])
+        self._agenda = Agenda(np.zeros(1024 + traffic.most_events, EVENT), np.zeros(1, np.int64), heard)
+        self._page, self._buckets = np.zeros(0, EVENT), np.zeros(0, np.uint32)
+        gaps_us = 1e6 / np.maximum(per_second, 1e-30)
+        self._streams = _Streams(stream(seed, TRAFFIC), gaps_us, demand, self._origins.copy(), np.zeros_like(self._origins))
+        self._draw = _draw.bind(traffic, self._streams, self._agenda, 0, 0)
+        self._sort = _sort_due.bind(self._agenda, 0, 0, self._page, self._buckets)
+        self.time_us = 0
+
+    def seek(self, time_us: int, page_us: int) -> None:
+        """Go on from this time, with the events still to come of calls that arrived before it."""
+        epoch = max(time_us - self._traffic.longest_us, 0) // EPOCH_US
+        self.time_us = epoch * EPOCH_US
+        self._streams.next_call[:] = self._origins | epoch << _EPOCH_SHIFT
+        self._streams.next_us[:] = self.time_us
+        self._agenda.used[0] = 0
+        while self.time_us < time_us:
+            self.next_page(min(self.time_us + page_us, time_us))
+
+    def next_page(self, end_us: int) -> Array:
+        """The events from the last page's end to this time, in order. The next page overwrites them."""
+        self._enter_timers(end_us)
+        origin = 0
+        while (origin := self._draw(self._traffic, self._streams, self._agenda, origin, end_us)) >= 0:
+            self._make_room(len(self._agenda.events) // 4)
+        if len(self._page) < len(self._agenda.events):
+            self._page = np.zeros(len(self._agenda.events), EVENT)
+            self._buckets = np.zeros(4 * len(self._page), np.uint32)
+        due = self._sort(self._agenda, self.time_us, end_us, self._page, self._buckets)
+        self.time_us = end_us
+        return self._page[:due]
+
+    def _enter_timers(self, end_us: int) -> None:
+        if len(self._timers):
+            first, last = np.searchsorted(self._timers["time_us"], [self.time_us, end_us])
+            used = int(self._agenda.used[0])
+            if used + last - first > len(self._agenda.events):
+                self._make_room(last - first)
+            self._agenda.events[used : used + last - first] = self._timers[first:last]
+            self._agenda.used[0] += last - first
+
+    def _make_room(self, events: int) -> None:
+        length = len(self._agenda.events) + events + self._traffic.most_events
+        self._agenda = self._agenda._replace(events=grown(self._agenda.events, length))
+
+
+@kernel
+def _draw(traffic: Traffic, streams: _Streams, agenda: Agenda, first: int, end_us: int) -> int:
+    """Enter the arrivals before `end_us`. Return -1, or the station at which the agenda filled up."""
+    for origin in range(first, len(streams.next_us)):
+        call, time_us = streams.next_call[origin], streams.next_us[origin]
+        while time_us < end_us and agenda.used[0] + traffic.most_events < len(agenda.events):
+            key = derive(streams.key, call)
+            if call & ((1 << _EPOCH_SHIFT) - 1) and _is_offered(streams.demand, origin, time_us, key):
+                traffic.unfold(agenda, origin, call, time_us, key)
+            next_epoch = ((call & _NUMBER_MASK) >> _EPOCH_SHIFT) + 1
+            time_us += np.int64(min(exponential(key, 0) * streams.mean_gap_us[origin] + 0.5, EPOCH_US))
+            call += 1
+            if time_us >= next_epoch * EPOCH_US:
+                call, time_us = call & ~_NUMBER_MASK | next_epoch << _EPOCH_SHIFT, next_epoch * EPOCH_US
+        streams.next_call[origin], streams.next_us[origin] = call, time_us
+        if time_us < end_us:
+            return origin
+    return -1
+
+
+@inline
+def _is_offered(demand: Demand, origin: int, time_us: int, key: Key) -> bool:
+    step, beyond = 0, len(demand.starts_us)
+    while beyond - step > 1:
+        middle = (step + beyond) // 2
+        step, beyond = (middle, beyond) if demand.starts_us[middle] <= time_us % demand.period_us else (step, middle)
+    level = demand.levels[demand.curve[origin], step]
+    return level >= 1 or uniform(key, 1) < level
+
+
+@kernel
+def _sort_due(agenda: Agenda, start_us: int, end_us: int, page: Array, buckets: Array) -> int:
+    """Move the events before `end_us` to the page, in order; return how many there are.
+
+    A counting sort on time leaves few events out of place, and an insertion sort settles those.
+    """
+    events, used = agenda.events, agenda.used[0]
+    shift = 0
+    while (end_us - start_us) >> shift > 3 * used:
+        shift += 1
+    due = _count_into(buckets, events, used, start_us, end_us, shift)
+    kept = 0
+    for position in range(used):
+        if events[position]["time_us"] < end_us:
+            bucket = np.uint64((events[position]["time_us"] - start_us) >> shift)
+            page[buckets[bucket]] = events[position]
+            buckets[bucket] += 1
+        else:
+            events[kept] = events[position]
+            kept += 1
+    agenda.used[0] = kept
+    for position in range(1, due):
+        if precedes(page[position], page[position - 1]):
+            _sink(page, position, events, kept)
+    return due
+
+
+@inline
+def _count_into(buckets: Array, events: Array, used: Any, start_us: int, end_us: int, shift: int) -> int:
+    """Set each bucket to where its events begin on the page."""
+    late = ((end_us - start_us) >> shift) + 1
+    for bucket in range(late + 1):
+        buckets[bucket] = 0
+    for position in range(used):
+        time_us = events[position]["time_us"]
+        buckets[np.uint64((time_us - start_us) >> shift if time_us < end_us else late)] += 1
+    due = 0
+    for bucket in range(late):
+        buckets[bucket], due = due, due + np.int64(buckets[bucket])
+    return due
+
+
+@inline
+def _sink(page: Array, position: int, spare: Array, slot: int) -> None:
+    spare[slot] = page[position]
+    while position > 0 and precedes(spare[slot], page[position - 1]):
+        page[position] = page[position - 1]
+        position -= 1
+    page[position] = spare[slot]
