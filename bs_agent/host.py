@@ -99,7 +99,15 @@ class Host:
 
     def _arguments(self) -> tuple:
         post = self._post
-        return self.model.stations, self._columns, self._page, self._state, post.inbox, post.outbox, self._trace
+        return (
+            self.model.stations,
+            self._columns,
+            self._page,
+            self._state,
+            post.inbox,
+            post.outbox,
+            self._trace,
+        )
 
     def _turn_page(self, until_us: int) -> None:
         page_us = self.piece.page_us

@@ -42,7 +42,9 @@ class Memory:
 
     def report_columns(self) -> tuple[Array, ...]:
         """The reported arrays as rows of 32-bit words. Side by side, they are the reports."""
-        return tuple(rows.reshape(len(rows), -1).view(np.uint32) for rows in self.reported.values() if rows.size)
+        return tuple(
+            rows.reshape(len(rows), -1).view(np.uint32) for rows in self.reported.values() if rows.size
+        )
 
     def report_words(self) -> int:
         return sum(column.shape[1] for column in self.report_columns())

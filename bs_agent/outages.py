@@ -6,6 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import ConfigDict, model_validator
 
+from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.errors import InputError
 from simclock.events import DOWN, EVENT, ORIGIN_SHIFT, UP
@@ -47,8 +48,9 @@ class OutageSettings(Settings):
         return STATION_DOWN if self.kind == "down" else SPLIT if self.split else STATION_CUT
 
 
-def tabulate(outages: Sequence[OutageSettings], ids: Array) -> tuple[Array, Array]:
+def tabulate(outages: Sequence[OutageSettings], plan: CellPlan) -> tuple[Array, Array]:
     """The outages as rows of OUTAGE, and for each station and outage whether it is struck."""
+    ids = plan.ids
     if len(ids) * len(outages) > MOST_STATION_OUTAGES:
         raise InputError(f"outage: stations times outages may be {MOST_STATION_OUTAGES:,} at most")
     struck = np.zeros((len(ids), len(outages)), bool)

@@ -200,5 +200,7 @@ def _audience(piece: Piece, peer_of: Array, peers: int) -> Graph:
     graph = piece.neighbourhoods.graph
     entries = np.flatnonzero(graph.members[: graph.starts[piece.own]] >= piece.own)
     stations = np.searchsorted(graph.starts, entries, side="right") - 1
-    stations, listeners = np.divmod(np.unique(stations * peers + peer_of[graph.members[entries]]), max(peers, 1))
+    stations, listeners = np.divmod(
+        np.unique(stations * peers + peer_of[graph.members[entries]]), max(peers, 1)
+    )
     return from_sizes(np.bincount(stations, minlength=piece.own), listeners)

@@ -43,7 +43,9 @@ def blocks_for(stations: int) -> int:
     return -(-stations // BLOCK)
 
 
-def group(graph: Graph, stations: int, set_of: Array, sets: int, itself: int = NO_SET, block: int = BLOCK) -> StationSets:
+def group(
+    graph: Graph, stations: int, set_of: Array, sets: int, itself: int = NO_SET, block: int = BLOCK
+) -> StationSets:
     """Sort the neighbours of the first `stations` stations into sets.
 
     `set_of` gives the set of each entry of the graph, and `itself` that of the station; either may be NO_SET.

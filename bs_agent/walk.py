@@ -53,7 +53,13 @@ class Walk(NamedTuple):
 
 @kernel
 def walk(
-    stations: Stations, columns: Columns, events: Array, state: Walk, inbox: Inbox, outbox: Outbox, trace: Trace
+    stations: Stations,
+    columns: Columns,
+    events: Array,
+    state: Walk,
+    inbox: Inbox,
+    outbox: Outbox,
+    trace: Trace,
 ) -> int:
     """Go as far as can be gone; return a Status."""
     place = state.place[0]

@@ -36,11 +36,15 @@ class World:
         extra = service.backhaul_readings if self.setup.imperfect else ()
         self.service = replace(service, readings=(*service.readings, *scenario.policy.readings, *extra))
         columns = site_columns(scenario.traffic)
-        if like and (like.scenario.network != scenario.network or site_columns(like.scenario.traffic) != columns):
+        if like and (
+            like.scenario.network != scenario.network or site_columns(like.scenario.traffic) != columns
+        ):
             like = None
         self.plan: CellPlan = like.plan if like else build_plan(scenario.network, columns)
         same_traffic = like is not None and like.scenario.traffic == scenario.traffic
-        self.demand: Demand = like.demand if like and same_traffic else build_demand(scenario.traffic, self.plan)
+        self.demand: Demand = (
+            like.demand if like and same_traffic else build_demand(scenario.traffic, self.plan)
+        )
         self._arrivals = self.demand.load * self.setup.traffic.arrivals_per_second()
         self._check_size()
         self._outages, self._struck = outages.tabulate(scenario.outage, self.plan)
@@ -56,7 +60,9 @@ class World:
 
     def owners(self, hosts: int) -> Array:
         """The host of each station."""
-        return split(self.plan, self.demand.load, hosts) if hosts > 1 else np.zeros(self.plan.stations, np.int32)
+        return (
+            split(self.plan, self.demand.load, hosts) if hosts > 1 else np.zeros(self.plan.stations, np.int32)
+        )
 
     def piece(self, owners: Array, host: int) -> Piece:
         plan, sizes = self.plan, np.bincount(owners)
@@ -70,7 +76,9 @@ class World:
             heard=heard,
             reach=reach,
             stations=plan.stations,
-            page_us=int(np.clip(1e6 * page_events / max(self.events_per_second, 1e-9), 1000, 1000 * EPOCH_US)),
+            page_us=int(
+                np.clip(1e6 * page_events / max(self.events_per_second, 1e-9), 1000, 1000 * EPOCH_US)
+            ),
             reuse_distance=plan.reuse_distance,
             channels=plan.channels,
             index=index,

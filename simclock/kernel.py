@@ -20,7 +20,8 @@ from typing import Any, Generic, ParamSpec, TypeVar
 import numba
 from filelock import FileLock
 from numba.core import event, types
-from numba.extending import overload_method, register_jitable
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import lower_builtin, register_jitable
 
 from simclock.cache import folder_for
 
@@ -31,28 +32,52 @@ Decorated = TypeVar("Decorated")
 log = logging.getLogger("bsemu.kernels")
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-INLINE_OPTIONS = {**_OPTIONS, "forceinline": True}
+_methods: dict[tuple[Any, str], FunctionType] = {}
 _configuring = threading.Lock()
 
 
 def inline(function: Decorated) -> Decorated:
     """Let compiled code call the function. From Python it stays a plain function."""
-    return register_jitable(**INLINE_OPTIONS)(function)
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def compiled(cls: Decorated) -> Decorated:
-    """Let compiled code call a named tuple's methods. A method's name must not be a field of another tuple."""
+    """Let compiled code call a named tuple's methods."""
     for name, member in vars(cls).items():
-        if isinstance(member, FunctionType) and not name.startswith("_"):
-            _register_method(name)
+        if isinstance(member, FunctionType) and not name.startswith("__"):
+            _methods[cls, name] = inline(member)
     return cls
 
 
+@infer_getattr
+class _Methods(AttributeTemplate):
+    """Types `stations.act(event)` as a call of the class's plain function, with the tuple first."""
+
+    key = types.BaseNamedTuple
+
+    def generic_resolve(self, owner: Any, name: str) -> Any:
+        method = _methods.get((owner.instance_class, name))
+        return method and types.BoundFunction(_call_template(method), owner)
+
+
 @cache
-def _register_method(name: str) -> None:
-    @overload_method(types.BaseNamedTuple, name, jit_options=INLINE_OPTIONS, strict=False)
-    def resolve(self: Any, *arguments: Any) -> Any:
-        return getattr(self.instance_class, name, None)
+def _call_template(method: FunctionType) -> type:
+    class Call(AbstractTemplate):
+        key = (types.BaseNamedTuple, method)
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            plain = (self.this, *map(types.unliteral, arguments))
+            return self.context.resolve_value_type(method).get_call_type(self.context, plain, keywords).as_method()
+
+    @lower_builtin(Call.key, types.VarArg(types.Any))
+    def lower(context: Any, builder: Any, called: Any, values: Any) -> Any:
+        function = context.get_function(context.typing_context.resolve_value_type(method), called)
+        context.add_linking_libs(getattr(function, "libs", ()))
+        if len(values) < len(called.args):  # Numba leaves out a tuple that has no fields.
+            values = [context.get_constant_null(called.args[0]), *values]
+        return function(builder, values)
+
+    return Call
 
 
 class kernel(Generic[Arguments, Result]):

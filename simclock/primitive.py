@@ -25,9 +25,13 @@ def primitive(
             plain = [types.unliteral(argument) for argument in arguments]
             return signature(result(*plain), *plain) if fits else None
 
-        template = infer(type(function.__name__, (AbstractTemplate,), {"key": staticmethod(function), "generic": generic}))
+        template = infer(
+            type(function.__name__, (AbstractTemplate,), {"key": staticmethod(function), "generic": generic})
+        )
         infer_global(function, types.Function(template))
-        lower_builtin(function, *kinds)(lambda context, builder, called, values: emit(context, builder, called, *values))
+        lower_builtin(function, *kinds)(
+            lambda context, builder, called, values: emit(context, builder, called, *values)
+        )
         return function
 
     return register

@@ -45,12 +45,21 @@ class _Streams(NamedTuple):
     mean_gap_us: Array
     demand: Demand
     next_call: Array
-    next_us: Array  # when that call arrives; or, for call 0 of an epoch, which is no call, when the epoch starts
+    next_us: (
+        Array  # when that call arrives; or, for call 0 of an epoch, which is no call, when the epoch starts
+    )
 
 
 class Schedule:
     def __init__(
-        self, traffic: Traffic, seed: int, index: Array, heard: int, per_second: Array, demand: Demand, timers: Array
+        self,
+        traffic: Traffic,
+        seed: int,
+        index: Array,
+        heard: int,
+        per_second: Array,
+        demand: Demand,
+        timers: Array,
     ) -> None:
         """`index` gives the stations' numbers in the whole network. Only events at the first `heard` are kept."""
         self._traffic = traffic
@@ -59,7 +68,9 @@ class Schedule:
         self._agenda = Agenda(np.zeros(1024 + traffic.most_events, EVENT), np.zeros(1, np.int64), heard)
         self._page, self._buckets = np.zeros(0, EVENT), np.zeros(0, np.uint32)
         gaps_us = 1e6 / np.maximum(per_second, 1e-30)
-        self._streams = _Streams(stream(seed, TRAFFIC), gaps_us, demand, self._origins.copy(), np.zeros_like(self._origins))
+        self._streams = _Streams(
+            stream(seed, TRAFFIC), gaps_us, demand, self._origins.copy(), np.zeros_like(self._origins)
+        )
         self._draw = _draw.bind(traffic, self._streams, self._agenda, 0, 0)
         self._sort = _sort_due.bind(self._agenda, 0, 0, self._page, self._buckets)
         self.time_us = 0
@@ -126,7 +137,9 @@ def _is_offered(demand: Demand, origin: int, time_us: int, key: Key) -> bool:
     step, beyond = 0, len(demand.starts_us)
     while beyond - step > 1:
         middle = (step + beyond) // 2
-        step, beyond = (middle, beyond) if demand.starts_us[middle] <= time_us % demand.period_us else (step, middle)
+        step, beyond = (
+            (middle, beyond) if demand.starts_us[middle] <= time_us % demand.period_us else (step, middle)
+        )
     level = demand.levels[demand.curve[origin], step]
     return level >= 1 or uniform(key, 1) < level
 

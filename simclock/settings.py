@@ -39,7 +39,7 @@ def parse_duration(text: object) -> int:
     terms = [(number, _SPELLINGS.get(unit, unit)) for number, unit in re.findall(_TERM, spelled)]
     if not re.fullmatch(f"({_TERM})+", spelled) or any(unit not in _UNITS_US for _, unit in terms):
         raise ValueError(
-            f'{text!r} is not a duration: give a number, zero or more, with a unit ({", ".join(_UNITS_US)}), '
+            f"{text!r} is not a duration: give a number, zero or more, with a unit ({', '.join(_UNITS_US)}), "
             'such as "3min"'
         )
     time_us = round(sum(Decimal(number) * _UNITS_US[unit] for number, unit in terms))
@@ -52,7 +52,9 @@ def format_duration(time_us: int) -> str:
     """Write microseconds in the largest unit that loses nothing."""
     if time_us == 0:
         return "0s"
-    unit = next(unit for unit, size in _UNITS_US.items() if time_us % size == 0 and time_us != DAY_US * (unit == "d"))
+    unit = next(
+        unit for unit, size in _UNITS_US.items() if time_us % size == 0 and time_us != DAY_US * (unit == "d")
+    )
     return f"{time_us // _UNITS_US[unit]}{unit}"
 
 

@@ -56,7 +56,11 @@ class Features(NamedTuple):
                 users = where(1 << _ITSELF, sets & nominal, sets & spectrum.holders[block, channel])
                 counts = bit_counts(where(1 << _OF_NOMINAL, nominal, scarce) & losers, users)
                 counts += where(earlier, row16(self.values, place), 0)
-                put(self.values, place, where(1 << _RANK, self.ranks[station, channel] * np.float32(1 / 255), counts))
+                put(
+                    self.values,
+                    place,
+                    where(1 << _RANK, self.ranks[station, channel] * np.float32(1 / 255), counts),
+                )
             earlier = -1
 
 
@@ -76,7 +80,9 @@ def features_for(piece: Piece) -> Features:
     later = np.cumsum(own[:, ::-1], axis=1, dtype=np.uint32)[:, ::-1]
     return Features(
         around=group(graph, piece.own, set_of, sets=8, itself=_ITSELF),
-        nominal_at=np.packbits(by_block, axis=2, bitorder="little").view(np.int64).reshape(-1, piece.channels),
+        nominal_at=np.packbits(by_block, axis=2, bitorder="little")
+        .view(np.int64)
+        .reshape(-1, piece.channels),
         ranks=(own * later * 255 // np.maximum(later[:, :1], 1)).astype(np.uint8),
         values=aligned_zeros((piece.channels, 16), np.float32),
     )

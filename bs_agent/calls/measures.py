@@ -31,9 +31,17 @@ def _sum(*names: str) -> Callable[[Span], float]:
 
 
 METRICS = (
-    Metric("blocking_total", "Blocked, total", "fraction", _per_call("new_calls_blocked", "handoffs_blocked"), True),
+    Metric(
+        "blocking_total",
+        "Blocked, total",
+        "fraction",
+        _per_call("new_calls_blocked", "handoffs_blocked"),
+        True,
+    ),
     Metric("blocking_new", "Blocked, new", "fraction", _share("new_calls_blocked", "new_calls"), True),
-    Metric("blocking_handoff", "Blocked, hand-offs", "fraction", _share("handoffs_blocked", "handoffs"), True),
+    Metric(
+        "blocking_handoff", "Blocked, hand-offs", "fraction", _share("handoffs_blocked", "handoffs"), True
+    ),
     Metric("moves_per_call", "Moves per call", "number", _per_call("moves"), True),
     Metric("reuse_violations", "Reuse violations", "count", _sum("reuse_violations"), True),
     Metric("calls_offered", "Calls offered", "count", _sum("new_calls", "handoffs")),

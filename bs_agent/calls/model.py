@@ -46,19 +46,31 @@ class CallModel(Model):
         most = setup.policy.most_moves()
         listed = np.zeros((piece.heard, 0 if setup.policy.centralized else most, 3), np.uint32)
         interferers = piece.within(piece.reuse_distance - 1)
-        self.stations = MovingStations(self.calls, self.agent.policy, most, listed, interferers, piece.index, self._asked)
+        self.stations = MovingStations(
+            self.calls, self.agent.policy, most, listed, interferers, piece.index, self._asked
+        )
         self.memory |= Memory(reported={"moves_listed": listed}, private={"moves_asked": self._asked})
 
     def tally(self, time_us: int) -> Tally:
         ledger = self.calls.ledger
-        tally = {name: ledger[name].astype(np.int64) for name in LEDGER.names or () if name not in ("digest", "outages")}
-        reports = tally["events"] * self._listeners + 2 * self._asked  # A move elsewhere is asked for and confirmed.
-        return tally | self.agent.readings() | {
-            "digest": ledger["digest"].copy(),
-            "channels_eligible": self.calls.spectrum.eligible.reshape(-1)[: len(ledger)].astype(np.int64),
-            "reports": reports,
-            "report_bytes": reports * self._report_bytes,
+        tally = {
+            name: ledger[name].astype(np.int64)
+            for name in LEDGER.names or ()
+            if name not in ("digest", "outages")
         }
+        reports = (
+            tally["events"] * self._listeners + 2 * self._asked
+        )  # A move elsewhere is asked for and confirmed.
+        return (
+            tally
+            | self.agent.readings()
+            | {
+                "digest": ledger["digest"].copy(),
+                "channels_eligible": self.calls.spectrum.eligible.reshape(-1)[: len(ledger)].astype(np.int64),
+                "reports": reports,
+                "report_bytes": reports * self._report_bytes,
+            }
+        )
 
     def load(self, state: State) -> None:
         super().load(state)

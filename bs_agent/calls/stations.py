@@ -41,7 +41,9 @@ class CallStations(NamedTuple):
     policy: CallPolicy
     guard: int
     nominal_only: bool
-    live: Array  # reported: whether the call that last left the station was real, and so goes on if handed off
+    live: (
+        Array  # reported: whether the call that last left the station was real, and so goes on if handed off
+    )
     ledger: Array
     slot_calls: Array  # per own station, its calls in progress,
     slot_channels: Array  # and their channels
@@ -105,7 +107,10 @@ class CallStations(NamedTuple):
         if slot == NO_SLOT:
             return True
         self.policy.observe(self.spectrum, event)
-        count, freed = self.ledger[event["station"]]["channels_in_use"], self.slot_channels[event["station"], slot]
+        count, freed = (
+            self.ledger[event["station"]]["channels_in_use"],
+            self.slot_channels[event["station"], slot],
+        )
         channel = np.int64(self.policy.choose_release(self.spectrum, event, np.int64(count), np.int64(freed)))
         if channel != ASK:
             self.end_call(event, slot, channel, trace)

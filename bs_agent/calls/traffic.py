@@ -36,7 +36,9 @@ class CallTraffic(ServiceTraffic):
 
     def calls(self, adjacency: Graph) -> "Calls":
         longest_us = LONGEST_EXPONENTIAL * (self.call_duration + self.handoff_duration)
-        return Calls(4, longest_us, adjacency, self.call_duration, self.handoff_probability, self.handoff_duration)
+        return Calls(
+            4, longest_us, adjacency, self.call_duration, self.handoff_probability, self.handoff_duration
+        )
 
 
 @compiled

@@ -18,7 +18,7 @@ from controller.calls.linear import LinearValue, dense_weights, linear_value
 from simclock.arrays import Array
 from simclock.errors import RunError
 from simclock.events import Event
-from simclock.maths import exp, log, lowest_bit
+from simclock.maths import lowest_bit
 
 RATES = np.dtype(
     [(name, np.float64) for name in ("calls", "average", "error", "step", "average_step", "correction_step")]
@@ -56,7 +56,9 @@ class Vnet(NamedTuple):
                 spectrum.count_use(station, channel, 1)
             admitted = arrival > -np.inf
             gain += arrival if admitted else 0.0
-            if admitted > admits or (admitted == admits and (gain > best or (gain == best and channel < chosen))):
+            if admitted > admits or (
+                admitted == admits and (gain > best or (gain == best and channel < chosen))
+            ):
                 chosen, best, admits = channel, gain, admitted
         return freed if chosen == NO_CHANNEL else chosen
 
@@ -77,7 +79,12 @@ class Vnet(NamedTuple):
         error = rates["error"] = rates["calls"] - rates["average"] + shift.weights
         expected = self.value.sums[0]["correction_by_features"]
         step = 0.0 if self.frozen else 2 * rates["step"]
-        steps = step * error, -step * expected, step * rates["average"], rates["correction_step"] * (error - expected)
+        steps = (
+            step * error,
+            -step * expected,
+            step * rates["average"],
+            rates["correction_step"] * (error - expected),
+        )
         self.value.update(spectrum, event["station"], channel, change, shift, steps)
         rates["average"] += rates["average_step"] * error
         rates["step"] = max(rates["step"] * self.decays[0], 1e-30)
@@ -117,6 +124,8 @@ class AaVnetSettings(CallPolicySettings, LearnerSettings):
         # The thesis's steps are for 49 stations and 70 channels, and diverge on more.
         scale = 49 / piece.own
         rates = np.array([(0, 0, 0, 2.52e-6 * scale, 0.06, 5e-6 * scale * (70 / piece.channels) ** 2)], RATES)
-        first, second, third = (float(np.power(decay, scale)) for decay in (0.78**1e-4, 1 - 4.75e-5, 1 - 9e-4))
+        first, second, third = (
+            float(np.power(decay, scale)) for decay in (0.78**1e-4, 1 - 4.75e-5, 1 - 9e-4)
+        )
         policy = Vnet(value, rates, (first, second, third), True, self.frozen)
         return _VnetAgent(policy, memory | Memory(whole={name: rates[name] for name in RATES.names or ()}))

@@ -3,12 +3,11 @@
 from typing import Any, ClassVar, NamedTuple
 
 from bs_agent.calls.policy import CallPolicySettings, call_policy
-from bs_agent.calls.spectrum import Spectrum, has
+from bs_agent.calls.spectrum import Spectrum
 from bs_agent.model import Agent
 from bs_agent.piece import Piece
 from bs_agent.service import Setup
-from simclock.events import Event, key_of
-from simclock.streams import CHOICES, Key, one_of, stream
+from simclock.events import Event
 
 
 @call_policy

@@ -77,7 +77,9 @@ class LocalPg(NamedTuple):
         trace, square = row16(self.traces, (station, 0)), row16(self.traces, (station, 1))
         gradient = trace * np.float32(advantage)
         square += (gradient * gradient - square) * np.float32(max(_SQUARE_WEIGHT, 1 / history["steps"]))
-        weights = row16(self.weights, station) + gradient * np.float32(self.step) / root(square + np.float32(1e-12))
+        weights = row16(self.weights, station) + gradient * np.float32(self.step) / root(
+            square + np.float32(1e-12)
+        )
         neighbour = row16(self.weights, _any_interferer(self.interferers, station, key_of(event, self.key)))
         put(self.weights, station, weights + (neighbour - weights) * np.float32(self.averaging))
         put(self.traces, (station, 0), trace * np.float32(exp(-elapsed_us * self.forgetting_per_us)) + _TINY)
@@ -111,7 +113,11 @@ class LocalPg(NamedTuple):
         drawn, chosen = uniform(key_of(event, self.key), _CHOICE) * mass, 0
         for place in range(count - 1):
             chosen += self.odds[place] < drawn
-        put(self.traces, (station, 0), row16(self.traces, (station, 0)) + (row16(values, chosen) - mean / mass) * sign)
+        put(
+            self.traces,
+            (station, 0),
+            row16(self.traces, (station, 0)) + (row16(values, chosen) - mean / mass) * sign,
+        )
         return spectrum.candidates[chosen]
 
 

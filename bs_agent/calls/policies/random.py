@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from bs_agent.calls.policy import CallPolicySettings, call_policy
-from bs_agent.calls.spectrum import Spectrum, has
+from bs_agent.calls.spectrum import Spectrum
 from bs_agent.model import Agent
 from bs_agent.piece import Piece
 from bs_agent.service import Setup
