@@ -7,7 +7,7 @@ from cellplan.colouring import greedy_colours, is_proper, lattice_colours
 from cellplan.graph import within
 from cellplan.layout import Layout
 from cellplan.limits import MOST_ADJACENT
-from cellplan.nominal import deal
+from cellplan.nominal import deal, fill_up
 from cellplan.plan import CellPlan
 from cellplan.settings import LAYOUTS, NetworkSettings
 from simclock.arrays import Array
@@ -28,6 +28,7 @@ def build_plan(settings: NetworkSettings, columns: Sequence[str] = ()) -> CellPl
         colours=colours,
         nominal=nominal,
         columns=layout.columns,
+        aliases=layout.aliases,
         notes=layout.notes,
     )
 
@@ -50,4 +51,6 @@ def _share_spectrum(layout: Layout, settings: NetworkSettings) -> tuple[Array, A
     colours = greedy_colours(interference)
     if not is_proper(colours, interference):
         raise RunError("the greedy colouring gave two interferers one colour")
-    return colours, deal(colours, settings.channels)
+    nominal = deal(colours, settings.channels)
+    fill_up(nominal, interference, settings.channels)
+    return colours, nominal

@@ -8,6 +8,7 @@ from simclock.arrays import Array
 from simclock.kernel import kernel
 
 _STATIONS_AT_ONCE = 4096
+_RECOLOURINGS = 8
 
 
 def is_proper(colours: Array, interference: Graph) -> bool:
@@ -26,9 +27,12 @@ def lattice_colours(axial: Array, reuse_distance: int) -> Array:
 
 
 def greedy_colours(interference: Graph) -> Array:
-    sizes = interference.sizes()
-    colours = np.full(len(sizes), -1, np.int32)
-    _first_fit(interference, np.argsort(-sizes, kind="stable"), colours, np.full(sizes.max() + 2, -1))
+    """Colour crowded stations first, and then again by falling colour, which never needs more colours."""
+    sizes = rank = interference.sizes()
+    for _ in range(_RECOLOURINGS + 1):
+        colours = np.full(len(sizes), -1, np.int32)
+        _first_fit(interference, np.argsort(-rank, kind="stable"), colours, np.full(sizes.max() + 2, -1))
+        rank = colours
     return colours
 
 

@@ -6,16 +6,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from cellplan.graph import Graph, from_pairs
-from cellplan.layout import Layout, check_size
+from cellplan.layout import Layout, check_size, refuse_columns
 from cellplan.settings import NetworkSettings
 from simclock.arrays import Array
-from simclock.errors import InputError
 
 _STEPS = np.array([(1, 0), (0, 1), (-1, 1)])  # The other three are their opposites.
 
 
 def rhombus(settings: NetworkSettings, columns: Sequence[str]) -> Layout:
-    _refuse(columns)
+    refuse_columns(columns)
     check_size(settings.rows * settings.cols, "network.rows and network.cols")
     row, col = np.divmod(np.arange(settings.rows * settings.cols), settings.cols)
     axial = np.column_stack([col, row])
@@ -24,7 +23,7 @@ def rhombus(settings: NetworkSettings, columns: Sequence[str]) -> Layout:
 
 def hexagon(settings: NetworkSettings, columns: Sequence[str]) -> Layout:
     """Cells are numbered from the centre outward, ring by ring."""
-    _refuse(columns)
+    refuse_columns(columns)
     radius = settings.radius
     check_size(3 * radius * (radius + 1) + 1, "network.radius")
     q, r = np.mgrid[-radius : radius + 1, -radius : radius + 1].reshape(2, -1)
@@ -32,7 +31,7 @@ def hexagon(settings: NetworkSettings, columns: Sequence[str]) -> Layout:
     order = np.lexsort((q, r, ring))
     axial = np.column_stack([q, r])[order[ring[order] <= radius]]
     if settings.wrap:
-        # The hexagon is one cluster of a reuse pattern, so a cell beyond its border is the cell of that class.
+        # The hexagon is one cluster of a reuse pattern, so a cell beyond it is the cell of that class.
         return _numbered(axial, _adjacency(axial, lambda cells: reuse_classes(cells, 2 * radius + 1)))
     return _numbered(axial, grid_adjacency(axial))
 
@@ -40,7 +39,7 @@ def hexagon(settings: NetworkSettings, columns: Sequence[str]) -> Layout:
 def reuse_classes(axial: Array, distance: int) -> Array:
     """A number for each cell, shared only by cells at least `distance` hops apart.
 
-    This is the classic pattern of i² + ij + j² classes, with i + j = `distance` and i and j as equal as can be.
+    This is the classic pattern of i² + ij + j² classes, with i + j = `distance` and i and j nearly equal.
     """
     i, j = (distance + 1) // 2, distance // 2
     cluster = i * i + i * j + j * j
@@ -69,9 +68,4 @@ def _adjacency(axial: Array, key_of: Callable[[Array], Array]) -> Graph:
 
 def _numbered(axial: Array, adjacency: Graph) -> Layout:
     ids = np.arange(len(axial)).astype(f"U{len(str(len(axial)))}")
-    return Layout(ids, centres(axial), adjacency, {}, axial)
-
-
-def _refuse(columns: Sequence[str]) -> None:
-    if columns:
-        raise InputError(f"there is no site list to take the column {columns[0]!r} from: see network.layout")
+    return Layout(ids, centres(axial), adjacency, {}, {}, axial)

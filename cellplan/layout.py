@@ -1,5 +1,6 @@
 """What each layout gives: stations and adjacency, before any channel is dealt."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cellplan.graph import Graph
@@ -13,6 +14,7 @@ class Layout(NamedTuple):
     positions: Array
     adjacency: Graph
     columns: dict[str, Array]
+    aliases: dict[str, int]
     axial: Array | None = None  # int64 (stations, 2), where stations are cells of a hexagonal grid
     notes: tuple[str, ...] = ()
 
@@ -20,3 +22,10 @@ class Layout(NamedTuple):
 def check_size(stations: int, source: str) -> None:
     if stations > MOST_STATIONS:
         raise InputError(f"{source}: {stations:,} stations are more than the limit of {MOST_STATIONS:,}")
+
+
+def refuse_columns(columns: Sequence[str]) -> None:
+    if columns:
+        raise InputError(
+            f"there is no site list with the column {columns[0]!r}: set network.file or traffic.load_file"
+        )

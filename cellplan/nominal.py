@@ -2,7 +2,11 @@
 
 import numpy as np
 
+from cellplan.graph import Graph
 from simclock.arrays import Array
+from simclock.kernel import inline, kernel
+
+_ROUNDS = 100  # Twice as many gain only 0.2 point of blocking in a city.
 
 
 def deal(colours: Array, channels: int) -> Array:
@@ -13,3 +17,71 @@ def deal(colours: Array, channels: int) -> Array:
     sets = np.zeros((count, -(-channels // 64)), np.uint64)
     np.bitwise_or.at(sets, (np.repeat(np.arange(count), shares), channel // 64), 1 << channel % 64)
     return sets[colours]
+
+
+def fill_up(nominal: Array, interference: Graph, channels: int) -> None:
+    """Hand out the channels that a colouring leaves unused, until no station could have one more.
+
+    In each round a station takes a channel that is nominal at no interferer. Failing that, it takes one from
+    a richer interferer that alone stands in its way. That evens the shares, and opens gaps for others.
+    """
+    every = deal(np.zeros(1, np.int32), channels)[0]
+    counts = np.bitwise_count(nominal).sum(axis=1, dtype=np.int64)
+    _trade(interference, every, counts, nominal)
+
+
+@kernel
+def _trade(interference: Graph, every: Array, counts: Array, nominal: Array) -> None:
+    for turn in range(_ROUNDS + 1):
+        for station in range(len(counts)):
+            interferers = interference.members[
+                interference.starts[station] : interference.starts[station + 1]
+            ]
+            for word in range(len(every)):
+                held = nominal[:, word]
+                once, twice = _holders(interferers, held)
+                spare = every[word] & ~(once | held[station])
+                if turn == _ROUNDS:
+                    held[station] |= spare
+                elif spare:
+                    held[station] |= _one_of(spare, 0)
+                    counts[station] += 1
+                else:
+                    donor = _richest(station, interferers, counts, held, ~twice, turn)
+                    if donor != station:
+                        channel = _one_of(held[donor] & ~twice, (37 * turn + 11 * station) % 64)
+                        held[donor] ^= channel
+                        held[station] |= channel
+                        counts[donor] -= 1
+                        counts[station] += 1
+
+
+@inline
+def _holders(interferers: Array, held: Array) -> tuple[np.uint64, np.uint64]:
+    """The channels that at least one interferer has, and those that at least two have."""
+    once = twice = np.uint64(0)
+    for other in interferers:
+        twice |= once & held[other]
+        once |= held[other]
+    return once, twice
+
+
+@inline
+def _richest(
+    station: int, interferers: Array, counts: Array, held: Array, wanted: np.uint64, turn: int
+) -> int:
+    """The richest interferer with a wanted channel, or the station itself if none is richer than it."""
+    richest, most = station, 256 * counts[station] + 255
+    for other in interferers:
+        # The low bits break ties differently in each round, or two stations would pass a channel to and fro.
+        wealth = 256 * counts[other] + ((other + 1) * (turn + 1) * 40_503 >> 8) % 256
+        if held[other] & wanted and wealth > most:
+            richest, most = other, wealth
+    return richest
+
+
+@inline
+def _one_of(channels: np.uint64, first: int) -> np.uint64:
+    """The lowest channel from `first` on, or else the lowest of all."""
+    later = channels >> np.uint64(first) << np.uint64(first) or channels
+    return later & ~(later - np.uint64(1))

@@ -18,7 +18,10 @@ class LayoutKind(NamedTuple):
 LAYOUTS = {
     "rhombus": LayoutKind("cellplan.hexagonal:rhombus", ("rows", "cols")),
     "hexagon": LayoutKind("cellplan.hexagonal:hexagon", ("radius", "wrap")),
-    "sites": LayoutKind("cellplan.sites.layout:site_list", ("file",)),
+    "sites": LayoutKind(
+        "cellplan.sites.layout:site_list",
+        ("file", "adjacent_file", "columns", "where", "area", "merge_within_m", "max_edge_m"),
+    ),
 }
 
 
@@ -27,6 +30,38 @@ def for_layout(network: Mapping[str, Any], layout: str) -> dict[str, Any]:
     foreign = {key for kind in LAYOUTS.values() for key in kind.keys}
     foreign -= set(LAYOUTS[layout].keys if layout in LAYOUTS else ())
     return {key: value for key, value in network.items() if key not in foreign}
+
+
+class SiteColumns(Settings):
+    """The names of a site list's columns, where they are not the usual ones."""
+
+    id: str | None = None
+    """Station IDs. One ID at two places is then an error."""
+    lat: str | None = None
+    """Degrees north."""
+    lon: str | None = None
+    """Degrees east."""
+    x: str | None = None
+    """Metres east."""
+    y: str | None = None
+    """Metres north."""
+    q: str | None = None
+    """The first axial coordinate of a hexagonal grid."""
+    r: str | None = None
+    """The second axial coordinate."""
+
+
+class Area(Settings):
+    """A box in the site list's own coordinates. With `west` above `east`, it crosses the 180th meridian."""
+
+    west: float
+    south: float
+    east: float
+    north: float
+
+
+Value = str | int | float | bool
+Wanted = Value | tuple[Value, ...]
 
 
 class NetworkSettings(Settings):
@@ -51,6 +86,18 @@ class NetworkSettings(Settings):
 
     file: Path | None = None
     """The site list: CSV, Excel or GeoJSON."""
+    adjacent_file: Path | None = None
+    """A table of adjacent pairs of IDs, in place of the adjacency that the coordinates give."""
+    columns: SiteColumns = Field(default_factory=SiteColumns)
+    """The names of the site list's columns, where they are not the usual ones."""
+    where: dict[str, Wanted] = Field(default_factory=dict)
+    """Keep only the rows with these values, such as { radio = "LTE", net = [1, 2] }."""
+    area: Area | None = None
+    """Keep only the rows in this box: { west = 9.1, south = 45.4, east = 9.3, north = 45.5 }."""
+    merge_within_m: float = Field(default=0, ge=0)
+    """Rows at most this many metres from a site are its sectors."""
+    max_edge_m: float = Field(default=35_000, gt=0)
+    """Sites farther apart than this many metres are never adjacent."""
 
     @field_validator("layout")
     @classmethod
@@ -67,7 +114,7 @@ class NetworkSettings(Settings):
             raise ValueError(
                 f'network.{key} needs network.layout = "{owner}", but the layout is "{self.layout}"'
             )
-        if self.layout == "sites" and self.file is None:
+        if self.layout == "sites" and self.file is None and self.adjacent_file is None:
             raise ValueError('network.layout = "sites" needs network.file')
         return self
 

@@ -8,18 +8,26 @@ from simclock.errors import InputError
 
 # Every 30°: along the three axes of a hexagonal grid, and across them.
 _DIRECTIONS = np.array([(0, 2), (2, 0), (3**0.5, -1), (3**0.5, 1), (1, 3**0.5), (1, -(3**0.5))])
-_SPREAD = [(16, 0x0000FFFF0000FFFF), (8, 0x00FF00FF00FF00FF), (4, 0x0F0F0F0F0F0F0F0F)]
-_SPREAD += [(2, 0x3333333333333333), (1, 0x5555555555555555)]
+_SMALL_TILE, _LARGE_TILE = 16, 64
 _IDLE_SHARE = 0.02  # A station without traffic still costs memory and timers.
 
 
 def locality_order(plan: CellPlan) -> Array:
-    """The stations along a Z-order curve, which keeps near stations near in memory."""
-    offsets = plan.positions - plan.positions.min(axis=0)
-    bits = (offsets / (offsets.max() or 1.0) * (2**31 - 1)).astype(np.int64)
-    for shift, mask in _SPREAD:
-        bits = (bits | bits << shift) & mask
-    return np.argsort(bits[:, 0] | bits[:, 1] << 1, kind="stable")
+    """The leaves of a k-d tree: each run of 16 or 64 stations is a compact tile, near those beside it."""
+    # Sheared a little, so that a cut through a level row of a grid leaves both its parts in one piece.
+    positions = np.ascontiguousarray((plan.positions + 1e-6 * plan.positions[:, ::-1]).T)
+    order = np.arange(plan.stations)
+    pending = [(0, plan.stations)]
+    while pending:
+        first, end = pending.pop()
+        if end - first > _SMALL_TILE:
+            tile = _LARGE_TILE if end - first > _LARGE_TILE else _SMALL_TILE
+            half = (end - first + tile - 1) // tile // 2 * tile
+            part = positions[:, first:end]
+            halves = part[(part.max(axis=1) - part.min(axis=1)).argmax()].argpartition(half)
+            part[:], order[first:end] = part[:, halves], order[first:end][halves]
+            pending += [(first, first + half), (first + half, end)]
+    return order
 
 
 def split(plan: CellPlan, weights: Array, hosts: int) -> Array:

@@ -1,0 +1,35 @@
+"""From the user's IDs to stations."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from cellplan.plan import CellPlan
+from simclock.arrays import Array
+from simclock.errors import InputError
+
+LEFT_OUT = -1  # The ID is in the site list, in a row that a filter removed.
+UNKNOWN = -2
+
+ID_NAMES = (
+    *("site id", "station id", "station", "site", "site code", "bs id", "base station", "base station id"),
+    *("enodeb id", "enodeb", "enb id", "gnodeb id", "gnb id", "id", "cell id", "cell"),
+    *("site name", "station name", "cell name", "name"),
+)
+
+
+def look_up(ids: Array, aliases: Mapping[str, int], wanted: Iterable[str]) -> Array:
+    """The station with each wanted ID, or `LEFT_OUT`, or `UNKNOWN`."""
+    known = {**aliases, **dict(zip(ids.tolist(), range(len(ids)), strict=True))}
+    return np.fromiter((known.get(name, UNKNOWN) for name in wanted), np.int64)
+
+
+def stations_named(plan: CellPlan, wanted: Sequence[str], key: str) -> Array:
+    """The stations with these IDs, which the setting `key` lists."""
+    stations = look_up(plan.ids, plan.aliases, wanted)
+    for name, station in zip(wanted, stations, strict=True):
+        if station == LEFT_OUT:
+            raise InputError(f"{key}: station {name!r} is left out by network.where or network.area")
+        if station == UNKNOWN:
+            raise InputError(f"{key}: there is no station {name!r}; IDs look like {str(plan.ids[0])!r}")
+    return stations

@@ -1,0 +1,1 @@
+"""Site lists: from rows of a table to stations and their adjacency."""

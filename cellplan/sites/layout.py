@@ -1,0 +1,80 @@
+"""The layout of a site list, of a list of adjacent pairs, or of both."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cellplan.hexagonal import centres, grid_adjacency
+from cellplan.layout import Layout, check_size, refuse_columns
+from cellplan.settings import NetworkSettings
+from cellplan.sites.coordinates import AXIAL, DEGREES, METRES
+from cellplan.sites.pairs import ids_in, join_pairs, read_pairs, sketch
+from cellplan.sites.regions import describe_regions
+from cellplan.sites.sphere import flatten
+from cellplan.sites.stations import Stations, read_stations
+from cellplan.sites.triangulation import triangulate
+from cellplan.tables.table import Table
+from simclock.errors import InputError
+
+_TOO_SMALL_M = 5
+
+
+def site_list(settings: NetworkSettings, columns: Sequence[str]) -> Layout:
+    pairs = read_pairs(settings.adjacent_file) if settings.adjacent_file else None
+    stations = _stations(settings, columns, pairs)
+    _refuse_idle_keys(settings, stations)
+    points = stations.points
+    axial = points.astype(np.int64) if stations.system is AXIAL else None
+    if pairs is not None:
+        adjacency = join_pairs(pairs, stations.ids, stations.aliases)
+    else:
+        adjacency = triangulate(points, settings.max_edge_m) if axial is None else grid_adjacency(axial)
+
+    if stations.system is None:
+        positions = sketch(adjacency)
+    else:
+        positions = flatten(points) if axial is None else centres(axial)
+    notes = stations.notes + describe_regions(
+        adjacency, stations.ids, points if _in_metres(stations) else None
+    )
+    if stations.system is METRES and 0 < np.ptp(points, axis=0).max() < _TOO_SMALL_M:
+        notes.append(
+            f"As metres, x and y span less than {_TOO_SMALL_M} m. If they are degrees, "
+            "name them as network.columns.lon and network.columns.lat."
+        )
+    lattice = axial if pairs is None else None
+    return Layout(
+        stations.ids, positions, adjacency, stations.columns, stations.aliases, lattice, tuple(notes)
+    )
+
+
+def _stations(settings: NetworkSettings, columns: Sequence[str], pairs: Table | None) -> Stations:
+    if settings.file is not None:
+        return read_stations(settings.file, settings, columns)
+    assert pairs is not None
+    refuse_columns(columns)
+    ids = ids_in(pairs)
+    check_size(len(ids), pairs.source)
+    return Stations(ids, None, np.empty(0), {}, {}, [])
+
+
+def _in_metres(stations: Stations) -> bool:
+    return stations.system in (DEGREES, METRES)
+
+
+def _refuse_idle_keys(settings: NetworkSettings, stations: Stations) -> None:
+    """A key that this kind of list cannot honour must not look as if it had worked."""
+    needs = {
+        "columns": (settings.file is not None, "network.file"),
+        "where": (settings.file is not None, "network.file"),
+        "area": (stations.system is not None, "coordinates"),
+        "merge_within_m": (_in_metres(stations), "coordinates in degrees or metres"),
+        "max_edge_m": (
+            _in_metres(stations) and not settings.adjacent_file,
+            "degrees or metres, and no list of pairs",
+        ),
+    }
+    defaults = NetworkSettings()
+    for key, (is_met, need) in needs.items():
+        if not is_met and getattr(settings, key) != getattr(defaults, key):
+            raise InputError(f"network.{key} has no effect here: it needs {need}")

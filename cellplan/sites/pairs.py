@@ -1,0 +1,70 @@
+"""Adjacency from an explicit list of pairs."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy.sparse.csgraph import dijkstra
+
+from cellplan.graph import Graph, from_pairs
+from cellplan.names import UNKNOWN, look_up
+from cellplan.sites.identity import check_ids
+from cellplan.sites.regions import as_matrix, regions_of
+from cellplan.tables.read import read_table
+from cellplan.tables.table import Table, brief
+from simclock.arrays import Array
+from simclock.errors import InputError
+
+_THINGS = ("station", "site", "cell", "id", "node")
+_OTHERS = ("neighbour", "neighbor", "adjacent")
+_FIRST = ("from", "source", "src", *(f"{thing} {end}" for thing in _THINGS for end in ("a", "1", "")))
+_FIRST += tuple(f"{end} {thing}" for end in ("from", "source") for thing in _THINGS)
+_SECOND = ("to", "target", "dst", *_OTHERS, *(f"{thing} {end}" for thing in _THINGS for end in ("b", "2")))
+_SECOND += tuple(f"{end} {thing}" for end in ("to", "target", *_OTHERS) for thing in _THINGS)
+_PIVOTS = 12
+
+
+def read_pairs(path: Path) -> Table:
+    """A table of exactly two columns of IDs."""
+    table = read_table(path, _FIRST + _SECOND)
+    columns = table.find(_FIRST)[:1] + table.find(_SECOND)[:1]
+    if len(columns) < 2:
+        raise InputError(
+            f'{table.source} starts with {brief(table.names)}: put the header "from,to" above the pairs'
+        )
+    table = replace(
+        table, names=[table.names[at] for at in columns], cells=[table.cells[at] for at in columns]
+    )
+    for column in (0, 1):
+        check_ids(table, column, required=True)
+    return table
+
+
+def ids_in(pairs: Table) -> Array:
+    """The stations that the pairs name, in order of appearance."""
+    names = np.column_stack([cells.to_numpy() for cells in pairs.cells]).ravel()
+    return np.array(pl.Series(names).unique(maintain_order=True).to_list())
+
+
+def join_pairs(pairs: Table, ids: Array, aliases: Mapping[str, int]) -> Graph:
+    """Pairs count both ways. Those with a station that a filter left out are dropped."""
+    ends = look_up(ids, aliases, [*pairs.cells[0], *pairs.cells[1]]).reshape(2, -1)
+    for column in (0, 1):
+        pairs.refuse(ends[column] == UNKNOWN, column, "is not a station of the site list")
+    return from_pairs(len(ids), *ends[:, (ends >= 0).all(axis=0)])
+
+
+def sketch(adjacency: Graph) -> Array:
+    """Positions for stations that have none: the two main axes of their hop counts from a few pivots."""
+    count = len(adjacency.starts) - 1
+    anchors = np.unique(regions_of(adjacency), return_index=True)[1]
+    bridges = from_pairs(count, anchors[:-1], anchors[1:])
+    matrix = as_matrix(adjacency) + 3 * as_matrix(bridges)
+    hops, nearest_pivot = [], np.full(count, np.inf)
+    for _ in range(_PIVOTS):
+        hops.append(dijkstra(matrix, indices=nearest_pivot.argmax()))
+        nearest_pivot = np.minimum(nearest_pivot, hops[-1])
+    centred = np.column_stack(hops) - np.mean(hops, axis=1)
+    return centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]

@@ -1,0 +1,1 @@
+"""Users' tables, as they are found: CSV in its many spellings, Excel and GeoJSON."""

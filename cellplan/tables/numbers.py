@@ -1,0 +1,71 @@
+"""Numbers with a decimal point or a decimal comma, and with or without marks between the thousands."""
+
+import numpy as np
+import polars as pl
+
+from cellplan.tables.table import Table
+from simclock.arrays import Array
+
+LARGEST = 1e30
+_SAMPLE_ROWS = 1000
+
+
+def numbers(table: Table, column: int, *, small: bool = False, gaps: bool = False) -> Array:
+    """A column's values. If they are `small`, no mark parts thousands; with `gaps`, an empty cell is NaN."""
+    cells = table.cells[column]
+    with_point, with_comma = _read(cells, ".", small), _read(cells, ",", small)
+    unreadable = np.isnan(with_point) & np.isnan(with_comma)
+    table.refuse(unreadable & ~((cells == "").to_numpy() & gaps), column, "is not a number")
+    differing = ~unreadable & (with_point != with_comma)
+    if not differing.any():
+        values = with_point
+    elif lead := _lead_of_point(with_point, with_comma) or _lead_in_table(table, column):
+        values = with_point if lead > 0 else with_comma
+    else:
+        cause = "may have decimals or thousands: write it with four decimals, or without the mark"
+        raise table.error(int(differing.argmax()), column, cause)
+    table.refuse(
+        np.isnan(values) & ~unreadable, column, "has another decimal mark than the rest of its column"
+    )
+    table.refuse(np.abs(values) > LARGEST, column, "is too large")
+    return values
+
+
+def amounts(table: Table, column: int, *, gaps: bool = False) -> Array:
+    """A column of numbers that cannot be negative."""
+    values = numbers(table, column, gaps=gaps)
+    table.refuse(values < 0, column, "is negative")
+    return values
+
+
+def is_numeric(cells: pl.Series) -> bool:
+    """Whether any cell holds a number."""
+    return not (np.isnan(_read(cells, ".")) & np.isnan(_read(cells, ","))).all()
+
+
+def _read(cells: pl.Series, mark: str, small: bool = False) -> Array:
+    """The values if `mark` is the decimal mark; NaN where that makes no sense."""
+    between = "[, '’]" if mark == "." else "[. '’]"
+    grouped = "" if small else f"[1-9][0-9]{{0,2}}({between}[0-9]{{3}})+|"
+    pattern = f"^[+-]?({grouped}[0-9]*)([{mark}][0-9]*)?([eE][+-]?[0-9]+)?$"
+    text = pl.first().str.normalize("NFKC").str.replace("−", "-", literal=True)
+    value = (
+        text.str.replace_all(between, "").str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    )
+    return cells.to_frame().select(pl.when(text.str.contains(pattern)).then(value)).to_series().to_numpy()
+
+
+def _lead_of_point(with_point: Array, with_comma: Array) -> int:
+    """How many more cells make sense with a decimal point than with a decimal comma."""
+    return int(np.isnan(with_comma).sum() - np.isnan(with_point).sum())
+
+
+def _lead_in_table(table: Table, column: int) -> int:
+    """Settle a column such as "1.234" by the other columns, and failing that by the kind of file."""
+    has_points = table.cells[column].str.contains(".", literal=True).any()
+    if has_points and not table.separator:
+        return 1
+    sample = pl.concat([cells.head(_SAMPLE_ROWS) for cells in table.cells])
+    return _lead_of_point(_read(sample, "."), _read(sample, ",")) or int(
+        has_points and table.separator != ";"
+    )

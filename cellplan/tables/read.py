@@ -1,0 +1,127 @@
+"""From a file to a table."""
+
+import csv
+import gzip
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice, zip_longest
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from cellplan.tables.geojson import read_features
+from cellplan.tables.table import Table, plain
+from cellplan.tables.workbook import read_sheets
+from simclock.errors import InputError
+
+MOST_CELLS = 100_000_000
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN_ROWS = 50
+_CELLS_AT_ONCE = 200_000
+
+Row = tuple[int, Sequence[str]]  # its number in the file, and its cells
+
+
+def read_table(path: Path, expected: Collection[str]) -> Table:
+    """Read a table. Its header is the row with most of the `expected` names, or else the first widest."""
+    names = {plain(name) for name in expected}
+    try:
+        if path.suffix.lower() in _WORKBOOKS:
+            return _from_workbook(path, names)
+        if path.suffix.lower() in (".json", ".geojson"):
+            return _assemble(str(path), read_features(path), row_word="feature")
+        return _from_text(path, names)
+    except UnicodeDecodeError:
+        raise InputError(f'{path} is not UTF-8 text: save it as "CSV UTF-8" or as a workbook') from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _from_text(path: Path, expected: set[str]) -> Table:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+        top = list(islice(file, _HEADER_WITHIN_ROWS))
+        headers = {separator: _best_header(_sample(top, separator), expected) for separator in _SEPARATORS}
+        separator = max(headers, key=lambda each: headers[each][0])
+        above = headers[separator][1]
+        lines = (line for part in (top[above:], file) for line in part)
+        return _assemble(str(path), _parse(lines, separator, above, path), separator=separator)
+
+
+def _sample(lines: list[str], separator: str) -> Iterator[Row]:
+    with suppress(csv.Error):  # The true separator's errors are reported when the whole file is parsed.
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        above = 0
+        for cells in reader:
+            yield above + 1, cells
+            above = reader.line_num
+
+
+def _parse(lines: Iterable[str], separator: str, above: int, path: Path) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    number = above + 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = above + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, row {number}: check the quotation marks ({error})") from None
+
+
+def _from_workbook(path: Path, expected: set[str]) -> Table:
+    sheets = read_sheets(path)
+    headers = {
+        name: _best_header(enumerate(sheet.head(_HEADER_WITHIN_ROWS).iter_rows(), 1), expected)
+        for name, sheet in sheets.items()
+    }
+    name = max(headers, key=lambda each: headers[each][0][0] + (headers[each][0][1] > 0))
+    rows = islice(enumerate(sheets[name].iter_rows(), 1), headers[name][1], None)
+    return _assemble(f"{path}, sheet {name!r}" if len(sheets) > 1 else str(path), rows)
+
+
+def _best_header(rows: Iterable[Row], expected: set[str]) -> tuple[tuple[int, int], int]:
+    """How like a header the best row is, and how many rows lie above it."""
+    scores = (
+        ((len(expected & set(map(plain, cells))), sum(bool(cell.strip()) for cell in cells)), number - 1)
+        for number, cells in rows
+    )
+    return max(scores, key=lambda score: score[0], default=((0, 0), 0))
+
+
+def _assemble(source: str, rows: Iterator[Row], separator: str = "", row_word: str = "row") -> Table:
+    """Gather the header and the rows below it into columns, a batch at a time to spare memory."""
+    names = _tidy(next(rows, (0, []))[1]).to_list()
+    numbers, columns = [], [pl.Series(dtype=pl.String) for _ in names]
+    filled = (row for row in rows if "".join(row[1]).strip())
+    while names and (batch := list(islice(filled, _CELLS_AT_ONCE // len(names) + 100))):
+        for number, cells in batch:
+            if len(cells) > len(names) and "".join(cells[len(names) :]).strip():
+                raise InputError(
+                    f"{source}, row {number} has {len(cells)} cells under {len(names)} column names: "
+                    f"put a value that holds {separator!r} in quotation marks"
+                )
+        numbers.append(np.array([number for number, _ in batch]))
+        transposed = zip_longest(names, *(cells for _, cells in batch), fillvalue="")
+        for column, cells in zip(columns, transposed, strict=False):
+            column.append(pl.Series(cells[1:], dtype=pl.String))
+        if len(columns[0]) * len(names) > MOST_CELLS:
+            raise InputError(f"{source} has more cells than the limit of {MOST_CELLS:,}")
+    if not numbers:
+        raise InputError(f"{source} has no rows of data")
+    kept = [(name, _tidy(cells)) for name, cells in zip(names, columns, strict=True)]
+    kept = [(name, cells) for name, cells in kept if name or (cells != "").any()]
+    return Table(
+        source,
+        [name for name, _ in kept],
+        [cells for _, cells in kept],
+        np.concatenate(numbers),
+        separator,
+        row_word,
+    )
+
+
+def _tidy(cells: Sequence[str] | pl.Series) -> pl.Series:
+    return pl.Series(cells, dtype=pl.String).str.strip_chars("\0").str.strip_chars().str.normalize("NFC")

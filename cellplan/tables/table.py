@@ -1,0 +1,72 @@
+"""A table of text that remembers where each row came from, so that a message can name it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from reprlib import Repr
+
+import polars as pl
+
+from simclock.arrays import Array
+from simclock.errors import InputError
+
+_SHORT = Repr()
+_SHORT.maxstring, _SHORT.maxlist = 60, 20
+
+
+def brief(value: object) -> str:
+    """Quote users' text for a message: short, and with no control characters."""
+    return _SHORT.repr(value)
+
+
+def plain(name: str) -> str:
+    """A column's name without its letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns are addressed by their place in `names`."""
+
+    source: str
+    names: list[str]
+    cells: list[pl.Series]  # stripped text; an empty cell is ""
+    rows: Array  # each row's number in the file, as an editor shows it
+    separator: str = ""  # empty unless the file is delimited text
+    row_word: str = "row"
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def find(self, usual_names: Iterable[str]) -> list[int]:
+        """The columns with any of these names, in the order of the names."""
+        present = [plain(name) for name in self.names]
+        return [
+            column for usual in usual_names for column, name in enumerate(present) if name == plain(usual)
+        ]
+
+    def column(self, name: str, usual_names: Sequence[str] = ()) -> int:
+        """The one column with this name or, failing that, with one of the usual names."""
+        exact = [column for column, present in enumerate(self.names) if present == name]
+        found = exact or self.find([name]) or self.find(usual_names)
+        if len(found) > 1:
+            rivals = " and ".join(brief(self.names[column]) for column in found[:2])
+            raise InputError(f"{self.source}: the columns {rivals} could both be {brief(name)}: rename one")
+        if not found:
+            raise InputError(f"{self.source} has no column {brief(name)}; it has {brief(self.names)}")
+        return found[0]
+
+    def take(self, keep: Array) -> "Table":
+        """Only the rows where `keep` is true."""
+        return replace(self, cells=[cells.filter(keep) for cells in self.cells], rows=self.rows[keep])
+
+    def refuse(self, wrong: Array | pl.Series, column: int, cause: str) -> None:
+        """Stop at the first row that is `wrong`, if any is. `cause` continues a sentence about the cell."""
+        if wrong.any():
+            raise self.error(pl.Series(wrong).arg_true()[0], column, cause)
+
+    def error(self, row: int, column: int, cause: str) -> InputError:
+        cell = self.cells[column][int(row)]
+        place = f"{self.source}, {self.row_word} {self.rows[row]}, column {brief(self.names[column])}"
+        return InputError(f"{place}: {brief(cell) if cell else 'an empty cell'} {cause}")
