@@ -1,0 +1,12 @@
+"""The largest demand that is accepted."""
+
+from simclock.errors import InputError
+
+MOST_LEVELS = 50_000_000
+
+
+def check_levels(curves: int, steps: int, source: str) -> None:
+    if curves * steps > MOST_LEVELS:
+        raise InputError(
+            f"{source}: {curves:,} curves of {steps:,} steps pass the limit of {MOST_LEVELS:,} values"
+        )
