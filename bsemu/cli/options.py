@@ -10,7 +10,7 @@ from bsemu.api.options import BackendName
 _PARAMETERS = "Parameters follow after commas"
 
 ScenarioArgument = Annotated[
-    str, Argument(metavar="[SCENARIO]", help="A TOML file, or a built-in name such as thesis or association.")
+    str, Argument(metavar="SCENARIO", help="A TOML file, or a built-in name such as thesis or association.")
 ]
 PolicyOption = Annotated[
     str | None,

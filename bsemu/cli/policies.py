@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def policies(
-    name: Annotated[str | None, Argument(metavar="[POLICY]", help="Show this policy's parameters.")] = None,
+    name: Annotated[str | None, Argument(metavar="POLICY", help="Show this policy's parameters.")] = None,
     as_json: shared.JsonOption = False,
 ) -> None:
     """List the policies, or the parameters of one."""

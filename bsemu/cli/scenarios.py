@@ -13,9 +13,9 @@ log = logging.getLogger("bsemu")
 
 
 def init(
-    file: Annotated[
-        Path, Argument(metavar="[FILE]", help="Where to write it; - for standard output.")
-    ] = Path("scenario.toml"),
+    file: Annotated[Path, Argument(metavar="FILE", help="Where to write it; - for standard output.")] = Path(
+        "scenario.toml"
+    ),
     source: Annotated[
         str, Option("--from", metavar="SCENARIO", help="The scenario to start from.")
     ] = "thesis",

@@ -1,8 +1,9 @@
 """Saying what is wrong with a scenario, in the user's own keys."""
 
+import reprlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -12,26 +13,53 @@ from bsemu.scenario.overrides import Table
 from bsemu.scenario.services import policy_named, service_named
 from simclock.errors import InputError
 
+_MOST_LINES = 10
+
 
 def explain(error: ValidationError, table: Table) -> str:
-    """One line for each fault."""
-    return "\n".join(dict.fromkeys(_line(fault, table) for fault in error.errors()))
+    """One line for each faulty key. A key that may take several types has a fault for each."""
+    reasons: dict[str, list[str]] = {}
+    for fault in error.errors():
+        reasons.setdefault(_key(fault, table), []).append(_reason(fault, table))
+    lines = []
+    for key, each in list(reasons.items())[:_MOST_LINES]:
+        reason = "; or ".join(dict.fromkeys(each))
+        lines.append(reason if not key or reason.startswith(f"{key}.") else f"{key}: {reason}")
+    return "\n".join(lines)
 
 
-def _line(fault: Mapping[str, Any], table: Table) -> str:
-    key = ".".join(map(str, fault["loc"]))
+def _key(fault: Mapping[str, Any], table: Table) -> str:
+    """The fault's location, less the names of the types that were tried there."""
+    parts, value = [], cast(Any, table)
+    for part in fault["loc"]:
+        if isinstance(value, dict):
+            value = value.get(part, {})
+        elif isinstance(value, list) and isinstance(part, int):
+            value = value[part]
+        else:
+            continue
+        parts.append(str(part))
+    return ".".join(parts)
+
+
+def _reason(fault: Mapping[str, Any], table: Table) -> str:
+    given = reprlib.repr(fault["input"])
     match fault["type"]:
         case "extra_forbidden":
-            return f"{key}: unknown key; {_hint(fault['loc'], table)}"
+            return f"unknown key; {_hint(fault['loc'], table)}"
         case "missing":
-            return f"{key}: this key is required"
+            return "this key is required"
         case "value_error":
-            return f"{key}: {fault['ctx']['error']}".removeprefix(": ")
-        case "model_type":
-            return f"{key}: should be a table of keys, not {fault['input']!r}"
+            return str(fault["ctx"]["error"])
+        case "model_type" | "dict_type":
+            return f"should be a table of keys, not {given}"
         case "tuple_type" | "list_type":
-            return f"{key}: should be a list, in square brackets, not {fault['input']!r}"
-    return f"{key}: {fault['msg'].removeprefix('Input ')}, not {fault['input']!r}"
+            return f"should be a list, in square brackets, not {given}"
+        case "string_type":
+            return f"should be text, in quotes, not {given}"
+        case "literal_error" if fault["loc"] == ("version",):
+            return f"the file has format version {given}, and this bsemu reads {fault['ctx']['expected']}"
+    return f"{fault['msg'].removeprefix('Input ')}, not {given}"
 
 
 def _hint(location: tuple[str | int, ...], table: Table) -> str:

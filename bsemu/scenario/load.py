@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from bsemu.scenario.faults import explain
 from bsemu.scenario.model import DEFAULT_SERVICE, Scenario, default_policy
 from bsemu.scenario.names import choices
-from bsemu.scenario.overrides import Overrides, Table, as_mapping, assign, parse_policy
+from bsemu.scenario.overrides import ROLES, Overrides, Table, as_mapping, assign, parse_policy
 from bsemu.scenario.paths import anchored
 from bsemu.scenario.services import policies_of, policy_named
 from cellplan.settings import for_layout
@@ -22,7 +22,6 @@ from simclock.errors import InputError
 Source = str | Path | Mapping[str, Any] | Scenario  # a built-in name, a TOML file, or its contents
 
 BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("builtin").glob("*.toml"))}
-ROLES = ("policy", "controller")
 
 log = logging.getLogger("bsemu")
 

@@ -85,6 +85,8 @@ class Scenario(Settings):
     @field_validator("policy", "controller", mode="before")
     @classmethod
     def _policy_by_name(cls, given: Any, info: ValidationInfo) -> Any:
+        if isinstance(given, str):
+            raise ValueError(f'should be a table: write name = "{given}" under [{info.field_name}]')
         if not isinstance(given, dict):
             return given
         service = info.data.get("service", DEFAULT_SERVICE)

@@ -1,6 +1,7 @@
 """Settings given as text: KEY=VALUE, lists of values, and a policy with its parameters."""
 
 import copy
+import itertools
 import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -9,6 +10,8 @@ from simclock.errors import InputError
 
 Table = dict[str, Any]
 Overrides = Mapping[str, Any] | Iterable[str]  # {"traffic.erlangs": 8}, or ["traffic.erlangs=8"]
+
+ROLES = ("policy", "controller")  # the tables that name a policy
 
 
 def parse_value(text: str) -> Any:
@@ -45,10 +48,14 @@ def split_list(text: str) -> list[str]:
 
 
 def as_mapping(overrides: Overrides) -> Table:
-    if isinstance(overrides, Mapping):
-        return dict(overrides)
-    pairs = map(split_assignment, [overrides] if isinstance(overrides, str) else overrides)
-    return {key: parse_value(value) for key, value in pairs}
+    """The changes by dotted key. `policy=fixed` is short for `policy.name=fixed`."""
+    if not isinstance(overrides, Mapping):
+        pairs = map(split_assignment, [overrides] if isinstance(overrides, str) else overrides)
+        overrides = {key: parse_value(value) for key, value in pairs}
+    return {
+        f"{key}.name" if key in ROLES and isinstance(value, str) else key: value
+        for key, value in overrides.items()
+    }
 
 
 def parse_policy(text: str) -> tuple[str, Table]:
@@ -58,20 +65,23 @@ def parse_policy(text: str) -> tuple[str, Table]:
 
 
 def assign(table: Table, key: str, value: Any) -> None:
-    """Set a dotted key. A number picks an entry of a list, counted from 0, as in outage.0.start."""
-    *parents, last = key.split(".")
+    """Set a dotted key. A number picks an entry of a list, counted from 0, or adds the next: outage.0.start."""
+    parts = key.split(".")
     holder: Any = table
-    for part in parents:
-        place = _place(holder, part, key)
-        holder = holder.setdefault(place, {}) if isinstance(holder, dict) else holder[place]
-    holder[_place(holder, last, key)] = copy.deepcopy(value)
+    for part, following in itertools.pairwise(parts):
+        holder = holder[_place(holder, part, key, [] if following == "0" else {})]
+    holder[_place(holder, parts[-1], key, None)] = copy.deepcopy(value)
 
 
-def _place(holder: Any, part: str, key: str) -> Any:
+def _place(holder: Any, part: str, key: str, empty: Any) -> Any:
+    """The key or index of a part, which is made if it is new."""
     if isinstance(holder, dict):
+        holder.setdefault(part, empty)
         return part
     if not isinstance(holder, list):
         raise InputError(f"{key}: cannot set {part!r} inside the value {holder!r}")
-    if not (part.isdecimal() and int(part) < len(holder)):
+    if not (part.isdecimal() and int(part) <= len(holder)):
         raise InputError(f"{key}: {part!r} is not a place in a list of {len(holder)}, counted from 0")
+    if int(part) == len(holder):
+        holder.append(empty)
     return int(part)
