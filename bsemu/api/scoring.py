@@ -15,11 +15,9 @@ if TYPE_CHECKING:
 
 
 def score_of(recorder: Recorder, final: Cut, side: Side) -> Score:
-    world, tally = recorder.world, final.tallies[side]
-    policy = world.scenario.policy if side == "stations" else world.scenario.controller
-    assert policy is not None
+    world, tally = recorder.worlds[side], final.tallies[side]
     return Score(
-        policy=policy.name,
+        policy=world.scenario.policy.name,
         digest=combine(tally["digest"]),
         events=int(tally["events"].sum()),
         metrics=measure_all(world.service, recorder.warm.span(final, side)),
@@ -39,8 +37,8 @@ def result_of(recorder: Recorder, outcome: Outcome) -> RunResult:
         controller=scores.get("controller"),
         scenario=world.scenario,
     )
-    spans = {side: recorder.warm.span(final, side) for side in recorder.sides}
-    result._station_table = _StationTable(world.service.name, world.plan.ids, world.plan.positions, spans)
+    sides = {side: (recorder.warm.readings[side], recorder.warm.span(final, side)) for side in recorder.sides}
+    result._station_table = _StationTable(world.service.name, world.plan.ids, world.plan.positions, sides)
     return result
 
 

@@ -48,7 +48,8 @@ def run_session(
         return resume_session(options.out, options, execute=execute)
     _check_outputs(options)
     world = build_world(scenario)
-    job, recorder = _job(world, options, resume=False), Recorder(world)
+    job = _job(world, options, resume=False)
+    recorder = Recorder(job)
     if options.out is None:
         return _carry_out(job, recorder, options, execute)
     with out.locked(options.out):
@@ -83,7 +84,8 @@ def resume_session(folder: Path, options: RunOptions, *, execute: Execute = exec
         saved = (folder / out.CHECKPOINT / checkpoint.FILE_NAME).exists()
         if not saved:
             log.info("%s holds no checkpoint, so the run starts from the beginning", folder)
-        return _carry_out(_job(world, options, resume=saved), Recorder(world), options, execute)
+        job = _job(world, options, resume=saved)
+        return _carry_out(job, Recorder(job), options, execute)
 
 
 def _check_outputs(options: RunOptions) -> None:
@@ -116,7 +118,7 @@ def _job(world: World, options: RunOptions, resume: bool) -> Job:
 
 def _carry_out(job: Job, recorder: Recorder, options: RunOptions, execute: Execute) -> RunResult:
     with ExitStack() as stack:
-        observers = [recorder, *_writers(job.world, options, stack)]
+        observers = [recorder, *_writers(job, options, stack)]
         if options.metrics_port is not None:
             from bsemu.metrics.exporter import Exporter
 
@@ -134,17 +136,18 @@ def _carry_out(job: Job, recorder: Recorder, options: RunOptions, execute: Execu
     return result
 
 
-def _writers(world: World, options: RunOptions, stack: ExitStack) -> list[Observer]:
+def _writers(job: Job, options: RunOptions, stack: ExitStack) -> list[Observer]:
     if not (options.trace or options.out):
         return []
     from bsemu.results.writers import StationSeriesWriter, TraceWriter
 
+    world = job.world
     writers: list[TraceWriter | StationSeriesWriter] = (
         [TraceWriter(world, options.trace)] if options.trace else []
     )
     if options.out:
         writers.append(
-            series := StationSeriesWriter(world, options.out / out.STATION_SERIES, options.station_rows)
+            series := StationSeriesWriter(job, options.out / out.STATION_SERIES, options.station_rows)
         )
         if series.interval_us > world.scenario.sample:
             interval = format_duration(min(series.interval_us, world.scenario.duration))

@@ -33,9 +33,10 @@ def run_trial(trial: Trial) -> tuple[Score, Array]:
     world = _latest[trial.batch].under(scenario) if trial.batch in _latest else World(scenario)
     _latest.clear()
     _latest[trial.batch] = world
-    recorder = Recorder(world)
+    job = Job(world)
+    recorder = Recorder(job)
     try:
-        final = execute(Job(world), [recorder]).final
+        final = execute(job, [recorder]).final
     except RunError as error:
         raise RunError(f"{trial.label}, seed {trial.seed}: {error}") from error
     values = np.empty(0)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from bsemu.report.canvas import COLOURS, DASHES, MARKERS, Figure, colour_of, drawing, finish, set_scale
 from bsemu.results.estimate import Estimate
@@ -44,7 +45,7 @@ def curves_figure(
     columns = 3 if all(len(curve.label) <= 20 for curve in curves) else 1
     with drawing(height_in=3.1 + 0.2 * -(-named // columns)) as canvas:
         axes = canvas.subplots()
-        legend = {}
+        legend: dict[str, Line2D] = {}
         for place, curve in enumerate(curves):
             line = _draw_curve(axes, curve, place if curve.look is None else curve.look, factor)
             legend |= {} if curve.faint else {curve.label: line}
@@ -58,7 +59,7 @@ def curves_figure(
         return finish(canvas, name, caption)
 
 
-def _draw_curve(axes: Axes, curve: Curve, look: int, factor: float) -> object:
+def _draw_curve(axes: Axes, curve: Curve, look: int, factor: float) -> Line2D:
     kept = np.unique(np.linspace(0, len(curve.x) - 1, MOST_POINTS).round().astype(int))
     x = np.array([printable(each) if isinstance(each, str) else each for each in curve.x])[kept]
     y = np.array(curve.y, float)[kept] * factor

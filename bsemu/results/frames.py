@@ -1,10 +1,10 @@
 """Results as tables for programs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from bs_agent.measures import Span
+from bs_agent.measures import Reading, Span
 from bsemu.results.comparison import Case, Comparison
 from bsemu.results.measure import by_station, headlines, reading_columns
 from bsemu.results.run import RunResult
@@ -13,15 +13,17 @@ from bsemu.scenario.services import service_named
 from simclock.arrays import Array
 
 
-def station_frame(service_name: str, ids: Array, positions: Array, spans: Mapping[str, Span]) -> pl.DataFrame:
-    service = service_named(service_name)
+def station_frame(
+    service: str, ids: Array, positions: Array, sides: Mapping[str, tuple[Sequence[Reading], Span]]
+) -> pl.DataFrame:
+    metrics = headlines(service_named(service))
     places = {"station": ids, "x": positions[:, 0], "y": positions[:, 1]}
     frames = [
         pl.DataFrame(
-            {"side": side} | places | by_station(headlines(service), span) | reading_columns(service, span),
+            {"side": side} | places | by_station(metrics, span) | reading_columns(readings, span),
             nan_to_null=True,
         )
-        for side, span in spans.items()
+        for side, (readings, span) in sides.items()
     ]
     return pl.concat(frames, how="diagonal_relaxed")
 

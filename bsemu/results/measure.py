@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from bs_agent.measures import Metric, Span, Tally
+from bs_agent.measures import Metric, Reading, Span, Tally
 from bs_agent.service import Service
 from simclock.arrays import Array
 from simclock.settings import SECOND_US
@@ -19,9 +19,9 @@ def headlines(service: Service) -> list[Metric]:
     return [metric for metric in service.metrics if metric.headline]
 
 
-def counters_of(service: Service, tally: Tally) -> Tally:
+def counters_of(readings: Sequence[Reading], tally: Tally) -> Tally:
     """A copy of the readings that run from time zero."""
-    return {each.name: tally[each.name].copy() for each in service.readings if each.kind != "gauge"}
+    return {each.name: tally[each.name].copy() for each in readings if each.kind != "gauge"}
 
 
 def span_since(counters: Tally, tally: Tally, elapsed_us: int) -> Span:
@@ -84,10 +84,10 @@ class _StationSpan(Span):
         return rows.totals[names][rows.station]
 
 
-def reading_columns(service: Service, span: Span) -> dict[str, Array]:
+def reading_columns(readings: Sequence[Reading], span: Span) -> dict[str, Array]:
     """The readings as columns of a table. Histograms are left out; their metrics speak for them."""
     columns = {}
-    for reading in service.readings:
+    for reading in readings:
         values = span.readings[reading.name]
         if values.ndim == 1:
             columns[reading.name] = values

@@ -5,10 +5,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from bs_agent.measures import Span, Tally
-from bsemu.backends.job import Cut, Observer, Side
+from bsemu.backends.job import Cut, Job, Observer, Side
 from bsemu.results.measure import counters_of, listed, measure_all, span_since
 from bsemu.results.run import Series
-from bsemu.world import World
 from simclock.arrays import Array
 from simclock.settings import SECOND_US
 
@@ -16,8 +15,8 @@ from simclock.settings import SECOND_US
 class Baseline:
     """The counters as they stood at some time, from which spans are measured."""
 
-    def __init__(self, world: World, name: str) -> None:
-        self.service = world.service
+    def __init__(self, job: Job, name: str) -> None:
+        self.readings = {side: world.service.readings for side, world in job.worlds.items()}
         self.name = name
         self.time_us = 0
         self.counters: dict[str, Tally] = {}
@@ -25,7 +24,7 @@ class Baseline:
     def move_to(self, cut: Cut) -> None:
         self.time_us = cut.time_us
         sides = cut.tallies.items() if cut.time_us else ()
-        self.counters = {side: counters_of(self.service, tally) for side, tally in sides}
+        self.counters = {side: counters_of(self.readings[side], tally) for side, tally in sides}
 
     def span(self, cut: Cut, side: Side) -> Span:
         return span_since(self.counters.get(side, {}), cut.tallies[side], cut.time_us - self.time_us)
@@ -48,10 +47,11 @@ class Baseline:
 class Sampler(Observer, ABC):
     """Acts at each multiple of an interval, and at the run's end."""
 
-    def __init__(self, world: World, interval_us: int) -> None:
-        self.world = world
+    def __init__(self, job: Job, interval_us: int) -> None:
+        self.world = job.world
+        self.worlds = job.worlds  # by side; a policy may add readings of its own
         self.interval_us = interval_us
-        self.previous = Baseline(world, "previous")
+        self.previous = Baseline(job, "previous")
 
     @abstractmethod
     def begin(self) -> None:
@@ -76,16 +76,16 @@ class Recorder(Sampler):
 
     name = "recorder"
 
-    def __init__(self, world: World) -> None:
-        scenario = world.scenario
-        super().__init__(world, scenario.sample)
-        self.warm = Baseline(world, "warm")
+    def __init__(self, job: Job) -> None:
+        scenario = job.world.scenario
+        super().__init__(job, scenario.sample)
+        self.warm = Baseline(job, "warm")
         self.started = False
         samples = -(-scenario.duration // scenario.sample)
         self.times_us = np.minimum(np.arange(1, samples + 1) * scenario.sample, scenario.duration)
-        self.sides: list[Side] = ["stations", "controller"] if scenario.controller else ["stations"]
+        self.sides = list(self.worlds)
         # By sample, side, (over the interval, since the warm-up) and metric.
-        self.values = np.full((samples, len(self.sides), 2, len(world.service.metrics)), np.nan)
+        self.values = np.full((samples, len(self.sides), 2, len(job.world.service.metrics)), np.nan)
 
     def begin(self) -> None:
         self.started = True

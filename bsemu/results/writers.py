@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from bsemu.backends.job import Cut, Observer
+from bsemu.backends.job import Cut, Job, Observer
 from bsemu.results.files import GrowingFile
 from bsemu.results.measure import reading_columns
 from bsemu.results.sampling import Sampler
@@ -56,20 +56,21 @@ class StationSeriesWriter(Sampler):
 
     name = "station_series"
 
-    def __init__(self, world: World, path: Path, most_rows: int) -> None:
-        super().__init__(world, station_interval_us(world, most_rows))
+    def __init__(self, job: Job, path: Path, most_rows: int) -> None:
+        super().__init__(job, station_interval_us(job.world, most_rows))
         self.file = GrowingFile(path)
-        self.ids = as_text(pl.Series("station", world.plan.ids))
+        self.ids = as_text(pl.Series("station", job.world.plan.ids))
 
     def begin(self) -> None:
         self.file.cut_back(0)
 
     def sample(self, cut: Cut) -> None:
-        for side in sorted(cut.tallies, reverse=True):
-            readings = reading_columns(self.world.service, self.previous.span(cut, side))
-            frame = pl.DataFrame({"station": self.ids, **readings})
-            when = pl.lit(cut.time_us / SECOND_US).alias("time_s")
-            append_rows(self.file, frame.select(when, pl.lit(side).alias("side"), pl.all()))
+        frames = []
+        for side, world in self.worlds.items():
+            readings = reading_columns(world.service.readings, self.previous.span(cut, side))
+            when = {"time_s": cut.time_us / SECOND_US, "side": side}
+            frames.append(pl.DataFrame({**when, "station": self.ids, **readings}))
+        append_rows(self.file, pl.concat(frames, how="diagonal_relaxed"))
 
     def mark(self) -> dict[str, Array]:
         return self.previous.mark() | self.file.mark()

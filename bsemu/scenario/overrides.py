@@ -65,7 +65,7 @@ def parse_policy(text: str) -> tuple[str, Table]:
 
 
 def assign(table: Table, key: str, value: Any) -> None:
-    """Set a dotted key. A number picks an entry of a list, counted from 0, or adds the next: outage.0.start."""
+    """Set a dotted key. A number picks or adds an entry of a list, counted from 0: outage.0.start."""
     parts = key.split(".")
     holder: Any = table
     for part, following in itertools.pairwise(parts):

@@ -46,7 +46,7 @@ def _when(key: str, matches: Schema, by_default: bool, then: Schema) -> Schema:
     return {"if": {"properties": {key: matches}, "required": [] if by_default else [key]}, "then": then}
 
 
-def _of_service(service: str, references: dict[type[BaseModel], Schema]) -> Schema:
+def _of_service(service: str, references: dict[Any, Schema]) -> Schema:
     policies = policies_of(service)
 
     def one_of(names: list[str]) -> Schema:

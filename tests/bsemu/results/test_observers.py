@@ -76,9 +76,9 @@ def test_the_trace_has_every_row_with_its_exact_time(recorded, tmp_path):
 
 def observers_in(folder, world):
     return [
-        Recorder(world),
+        Recorder(Job(world)),
         TraceWriter(world, folder / "trace"),
-        StationSeriesWriter(world, folder / "series", 50),
+        StationSeriesWriter(Job(world), folder / "series", 50),
     ]
 
 
