@@ -19,9 +19,15 @@ ID_NAMES = (
 
 
 def look_up(ids: Array, aliases: Mapping[str, int], wanted: Iterable[str]) -> Array:
-    """The station with each wanted ID, or `LEFT_OUT`, or `UNKNOWN`."""
+    """The station with each wanted ID, or `LEFT_OUT`, or `UNKNOWN`. Letter case counts only between rivals."""
     known = {**aliases, **dict(zip(ids.tolist(), range(len(ids)), strict=True))}
-    return np.fromiter((known.get(name, UNKNOWN) for name in wanted), np.int64)
+    names = list(wanted)
+    if not all(name in known for name in names):
+        folded: dict[str, int] = {}
+        for name, station in known.items():
+            folded[name.casefold()] = station if folded.get(name.casefold(), station) == station else UNKNOWN
+        return np.array([known.get(name, folded.get(name.casefold(), UNKNOWN)) for name in names], np.int64)
+    return np.array([known[name] for name in names], np.int64)
 
 
 def stations_named(plan: CellPlan, wanted: Sequence[str], key: str) -> Array:

@@ -16,7 +16,7 @@ from bsemu.inputs.keyed import (
 from bsemu.inputs.limits import check_levels
 from cellplan.names import ID_NAMES, UNKNOWN, look_up
 from cellplan.plan import CellPlan
-from cellplan.tables.numbers import amounts
+from cellplan.tables.numbers import amounts, is_numeric
 from cellplan.tables.read import read_table
 from cellplan.tables.table import Table, brief
 from cellplan.tables.times import UNITS_US, times_us
@@ -101,17 +101,26 @@ def _by_column(
     if traffic.series_column is not None or (stations == UNKNOWN).all():
         column = value_column_of(table, time_columns, traffic.series_column, "traffic.series_column")
         return Measurements(times[order], _values(table, column, traffic)[None, order], None)
-    seen = set()
-    for name, station in zip(names, stations, strict=True):
-        if station == UNKNOWN or name in seen:
-            cause = "appears twice" if name in seen else "is not a station, as the other columns are"
-            raise InputError(f"{table.source}: the column {brief(name)} {cause}")
-        seen.add(name)
+    kept = [
+        at for at, column in enumerate(columns) if stations[at] != UNKNOWN or is_numeric(table.cells[column])
+    ]
+    columns, stations = [columns[at] for at in kept], stations[kept]
+    _check_heads(table, columns, stations)
     check_levels(len(columns), len(times), table.source)
     values = np.zeros((len(columns), len(times)))
     for curve in np.flatnonzero(stations >= 0):
         values[curve] = _values(table, columns[curve], traffic)[order]
     return Measurements(times[order], values, stations)
+
+
+def _check_heads(table: Table, columns: list[int], stations: Array) -> None:
+    seen = set()
+    for column, station in zip(columns, stations, strict=True):
+        name = table.names[column]
+        if station == UNKNOWN or name in seen:
+            cause = "appears twice" if name in seen else "is not a station, as the other columns are"
+            raise InputError(f"{table.source}: the column {brief(name)} {cause}")
+        seen.add(name)
 
 
 def _by_row(

@@ -7,15 +7,17 @@ from cellplan.tables.table import Table
 from simclock.arrays import Array
 
 LARGEST = 1e30
+_GAPS = ["", "-", "na", "n/a", "#n/a", "nan", "null"]
 _SAMPLE_ROWS = 1000
 
 
 def numbers(table: Table, column: int, *, small: bool = False, gaps: bool = False) -> Array:
-    """A column's values. If they are `small`, no mark parts thousands; with `gaps`, an empty cell is NaN."""
+    """A column's values. If they are `small`, no mark parts thousands; with `gaps`, a blank is NaN."""
     cells = table.cells[column]
     with_point, with_comma = _read(cells, ".", small), _read(cells, ",", small)
     unreadable = np.isnan(with_point) & np.isnan(with_comma)
-    table.refuse(unreadable & ~((cells == "").to_numpy() & gaps), column, "is not a number")
+    is_gap = cells.str.to_lowercase().is_in(_GAPS if gaps else []).to_numpy()
+    table.refuse(unreadable & ~is_gap, column, "is not a number")
     differing = ~unreadable & (with_point != with_comma)
     if not differing.any():
         values = with_point

@@ -179,3 +179,10 @@ def test_a_list_longer_than_one_batch_is_read_whole(tmp_path):
     padding = "," * 400
     plan = site_plan(tmp_path, as_csv(city(1500), "x,y" + padding))
     assert (plan.positions == city(1500)).all()
+
+
+def test_letter_case_counts_only_between_rival_ids(tmp_path):
+    plan = site_plan(tmp_path, "id,q,r\nab,0,0\nAB,1,0\nc,2,0\n")
+    assert stations_named(plan, ["AB", "ab", "C"], "key").tolist() == [1, 0, 2]
+    with pytest.raises(InputError, match="no station 'Ab'"):
+        stations_named(plan, ["Ab"], "key")

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from cellplan.split import locality_order, split
 from simclock.errors import InputError
-from tests.cellplan.plans import as_csv, city, edges, plan_of, site_plan
+from tests.cellplan.plans import as_csv, edges, plan_of, site_plan
 
 
 def border(plan, owners):
@@ -28,12 +28,12 @@ def test_a_rhombus_is_halved_along_a_row():
 
 
 @pytest.mark.parametrize("hosts", [2, 3, 7])
-def test_a_city_is_balanced_by_traffic_with_short_borders(tmp_path, hosts):
-    plan = site_plan(tmp_path, as_csv(city(3000)))
+def test_scattered_sites_are_balanced_by_traffic_with_short_borders(tmp_path, hosts):
+    plan = site_plan(tmp_path, as_csv(np.random.default_rng(1).uniform(-9000, 9000, (3000, 2))))
     weights = np.where(plan.positions[:, 0] > 0, 5.0, 1.0)
     owners = split(plan, weights, hosts)
     assert np.bincount(owners, weights) == pytest.approx(weights.sum() / hosts, rel=0.01)
-    # Square tiles over evenly scattered sites: a border crosses about 2.2 edges per spacing of the sites.
+    # Half as long again as square tiles need: a border crosses about 2.2 edges per spacing of the sites.
     assert border(plan, owners) < 1.5 * 2.2 * 2 * (np.sqrt(hosts) - 1) * np.sqrt(3000)
 
 

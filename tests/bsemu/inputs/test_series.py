@@ -5,7 +5,7 @@ from tests.bsemu.inputs.offered import InTotal, offered
 from tests.cellplan.plans import write
 
 WHOLE = "time,users\n2024-03-01 01:00,40\n2024-02-29 23:00,10\n2024-03-01 00:00,20\n"
-WIDE = "hour,c,a,a2,b,z\n0,1,1,1,0,50\n1,0,2,2,2,\n"
+WIDE = "hour,C,a,a2,b,z,remark\n0,1,1,1,0,50,calm\n1,0,2,2,2,\n"
 LONG = "site,date,time,load\n" + "".join(
     f"{site},{when},{load}\n"
     for when, loads in (("28/02/2023,23:00", "1 1 1 0 50"), ("01/03/2023,00:00", "0 2 2 2"))
@@ -55,7 +55,7 @@ def test_a_series_per_station(tmp_path, text):
 
 @pytest.mark.parametrize(("missing", "second"), [("zero", [0, 3, 0]), ("hold", [1, 3, 0])])
 def test_gaps(tmp_path, missing, second):
-    text = "hour,site,load\n0,a,1\n0,b,2\n1,b,3\n0,c,\n"
+    text = "hour,site,load\n0,a,1\n0,b,2\n1,b,3\n0,c,NaN\n"
     assert series(tmp_path, text, [0, 1], missing=missing, series_relative=False) == [[1, 2, 0], second]
 
 
