@@ -7,4 +7,6 @@ POLICIES: Registry = {
     "nominal-first": "bs_agent.calls.policies.nominal_first:NominalFirstSettings",
     "fixed": "bs_agent.calls.policies.fixed:FixedSettings",
     "random": "bs_agent.calls.policies.random:RandomSettings",
+    "distributed-rs-sarsa": "bs_agent.calls.policies.distributed_sarsa:DistributedSarsaSettings",
+    "*.py": "bs_agent.calls.policies.user:UserSettings",
 }
