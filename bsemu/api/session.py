@@ -5,15 +5,16 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from bs_agent.weights import LearnerSettings, save_weights
 from bsemu.api.manifest import Manifest, differing, read_manifest
 from bsemu.api.options import RunOptions
 from bsemu.api.progress import Meter, RunProgress
 from bsemu.api.scoring import result_of
 from bsemu.backends import checkpoint
 from bsemu.backends.execute import execute
-from bsemu.backends.job import Job, Observer, Outcome
+from bsemu.backends.job import Job, Observer, Outcome, Side
 from bsemu.results import folder as out
-from bsemu.results.files import check_writable, write_whole, writing
+from bsemu.results.files import check_writable, replacing, write_whole
 from bsemu.results.run import RunResult
 from bsemu.results.sampling import Recorder
 from bsemu.scenario.model import Scenario
@@ -46,7 +47,7 @@ def run_session(
                 "choose another --out folder"
             )
         return resume_session(options.out, options, execute=execute)
-    _check_outputs(options)
+    _check_outputs(scenario, options)
     world = build_world(scenario)
     job = _job(world, options, resume=False)
     recorder = Recorder(job)
@@ -88,7 +89,9 @@ def resume_session(folder: Path, options: RunOptions, *, execute: Execute = exec
         return _carry_out(job, Recorder(job), options, execute)
 
 
-def _check_outputs(options: RunOptions) -> None:
+def _check_outputs(scenario: Scenario, options: RunOptions) -> None:
+    if options.save_weights and not isinstance(scenario.policy, LearnerSettings):
+        raise InputError(f"--save-weights: {scenario.policy.name} does not learn, so it has no weights")
     taken = set()
     if options.out:
         out.check_free(options.out, options.overwrite)
@@ -160,25 +163,14 @@ def _writers(job: Job, options: RunOptions, stack: ExitStack) -> list[Observer]:
 
 
 def _save_weights(job: Job, outcome: Outcome, options: RunOptions) -> None:
-    if not job.keep_state:
-        return
-    from bs_agent.weights import save_weights
-
-    wanted = [(options.save_weights, job.world, outcome.states["stations"])]
+    wanted: dict[Path, Side] = {options.save_weights: "stations"} if options.save_weights else {}
     if options.out:
-        wanted += [
-            (options.out / out.WEIGHTS[side], job.worlds[side], state)
-            for side, state in outcome.states.items()
-        ]
-    for path, world, state in wanted:
-        if path is not None:
-            with writing(path):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                save_weights(path, world.scenario.policy, world.plan, state)
-    if options.save_weights and not options.save_weights.exists():
-        log.warning(
-            "%s was not written: %s has no weights", options.save_weights, job.world.scenario.policy.name
-        )
+        wanted |= {options.out / out.WEIGHTS[side]: side for side in job.worlds}
+    for path, side in wanted.items():
+        world = job.worlds[side]
+        if isinstance(world.scenario.policy, LearnerSettings):
+            with replacing(path) as draft:
+                save_weights(draft, world.scenario.policy, world.plan, outcome.states[side])
 
 
 def _write_report(folder: Path, result: RunResult, world: World) -> None:

@@ -23,15 +23,30 @@ def writing(path: Path) -> Iterator[None]:
         raise RunError(f"cannot write {path}: {error.strerror or error}") from error
 
 
-def write_whole(path: Path, content: str | bytes) -> None:
-    partial = path.with_name(path.name + PARTIAL)
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a draft to write, which then takes the file's place in one step. A pipe or device is itself."""
     with writing(path):
+        if _is_stream(path):
+            yield path
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(target.name + PARTIAL)
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(content.encode() if isinstance(content, str) else content)
-            partial.replace(path)
+            yield draft
+            draft.replace(target)
         finally:
-            partial.unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
+
+
+def _is_stream(path: Path) -> bool:
+    return path.exists() and not path.is_file()
+
+
+def write_whole(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(text.encode())
 
 
 def check_writable(path: Path, overwrite: bool) -> None:
@@ -78,7 +93,7 @@ class GrowingFile:
 
     def cut_back(self, size: int) -> None:
         self.size = size
-        if self.path.exists() and not self.path.is_file():
+        if _is_stream(self.path):
             return  # A pipe or a device has no past.
         if size > (self.path.stat().st_size if self.path.exists() else 0):
             raise InputError(

@@ -79,8 +79,10 @@ class _StationSpan(Span):
     def total(self, *names: str) -> float:
         rows: _OneStation = self.readings  # type: ignore[assignment]
         if names not in rows.totals:
-            parts = [rows.readings[name].reshape(len(rows.readings[name]), -1).sum(axis=1) for name in names]
-            rows.totals[names] = np.sum(parts, axis=0, dtype=float).data
+            sums = np.zeros(len(rows.readings["events"]))
+            for name in filter(rows.readings.__contains__, names):
+                sums += rows.readings[name].reshape(len(sums), -1).sum(axis=1)
+            rows.totals[names] = sums.data
         return rows.totals[names][rows.station]
 
 

@@ -40,4 +40,5 @@ def write_sheet(path: Path, frame: pl.DataFrame) -> None:
 def read_sheet(path: Path, text_columns: tuple[str, ...]) -> pl.DataFrame:
     types = dict.fromkeys(text_columns, pl.String)
     frame = pl.read_csv(path, schema_overrides=types, infer_schema_length=None, glob=False)
-    return frame.with_columns(pl.col(text_columns).str.strip_prefix("'"))
+    empty = pl.col(pl.String).exclude(text_columns)  # With no value to go by, a column is taken for text.
+    return frame.with_columns(pl.col(text_columns).str.strip_prefix("'"), empty.cast(pl.Float64))

@@ -1,7 +1,7 @@
 """Writing scenarios as TOML: resolved, or commented for a user to edit."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 import tomli_w
@@ -25,19 +25,26 @@ def resolved_toml(scenario: Scenario) -> str:
 
 def commented_toml(scenario: Scenario) -> str:
     """Every key with its meaning. Those that the scenario leaves to their defaults are commented out."""
-    return "\n".join([_HEADER, *_table_lines(type(scenario), scenario, ())]).rstrip() + "\n"
+    tables = {
+        name: field for name, field in Scenario.model_fields.items() if any(models_in(field.annotation))
+    }
+    lines = [_HEADER, *_key_lines(Scenario, scenario, skipped=tables)]
+    for name, field in tables.items():
+        lines += ["", *_table_lines(name, field, getattr(scenario, name))]
+    return "\n".join(lines)
 
 
 def inline_toml(value: Any) -> str:
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{_pair(key, '')}{inline_toml(item)}" for key, item in value.items()) + " }"
+        keys = (tomli_w.dumps({key: 0}).removesuffix("0\n") for key in value)
+        return (
+            "{"
+            + ", ".join(key + inline_toml(item) for key, item in zip(keys, value.values(), strict=True))
+            + "}"
+        )
     if isinstance(value, list):
         return f"[{', '.join(map(inline_toml, value))}]"
     return tomli_w.dumps({"value": value}).removeprefix("value = ").strip()
-
-
-def _pair(key: str, value: str) -> str:
-    return tomli_w.dumps({key: 0}).removesuffix("0\n") + value
 
 
 def default_toml(field: FieldInfo) -> str | None:
@@ -50,31 +57,27 @@ def _comment(field: FieldInfo) -> list[str]:
     return textwrap.wrap(field.description or "", 108, initial_indent="# ", subsequent_indent="# ")
 
 
-def _table_lines(model: type[BaseModel], settings: BaseModel | None, path: tuple[str, ...]) -> Iterator[str]:
+def _key_lines(
+    model: type[BaseModel], settings: BaseModel | None, skipped: Container[str] = ()
+) -> Iterator[str]:
     given = settings.model_dump(mode="json", exclude_unset=True, exclude_none=True) if settings else {}
-    tables = {name: field for name, field in model.model_fields.items() if any(models_in(field.annotation))}
     for name, field in model.model_fields.items():
-        if name not in tables:
+        if name not in skipped:
             yield from _comment(field)
-            yield (
-                _pair(name, inline_toml(given[name]))
-                if name in given
-                else f"#{name} = {default_toml(field) or '...'}"
-            )
-            yield ""
-    for name, field in tables.items():
-        yield from _comment(field)
-        yield from _nested_lines(field, getattr(settings, name, None), (*path, name))
+            if name in given:
+                yield f"{name} = {inline_toml(given[name])}\n"
+            else:
+                yield f"#{name} = {default_toml(field) or '...'}\n"
 
 
-def _nested_lines(field: FieldInfo, value: Any, path: tuple[str, ...]) -> Iterator[str]:
+def _table_lines(name: str, field: FieldInfo, value: Any) -> Iterator[str]:
     """A table, or each of a list of tables, or a commented example where there is none."""
-    listed = isinstance(value, tuple) or isinstance(field.default, tuple)
-    heading = f"[[{'.'.join(path)}]]" if listed else f"[{'.'.join(path)}]"
+    yield from _comment(field)
+    heading = f"[[{name}]]\n" if isinstance(value, tuple) else f"[{name}]\n"
     entries = [value] if isinstance(value, BaseModel) else list(value or ())
     for entry in entries:
         yield heading
-        yield from _table_lines(type(entry), entry, path)
+        yield from _key_lines(type(entry), entry)
     if not entries:
         yield f"#{heading}"
-        yield from _table_lines(next(models_in(field.annotation)), None, path)
+        yield from _key_lines(next(models_in(field.annotation)), None)

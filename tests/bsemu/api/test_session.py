@@ -7,6 +7,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from polars.testing import assert_frame_equal
 
 import bsemu
 from bsemu import InputError, RunError
@@ -61,7 +62,7 @@ def test_results_load_as_they_were_returned(whole):
     folder, result = whole
     for copy in (bsemu.load_results(folder), pickle.loads(pickle.dumps(result)), bsemu.resume(folder)):
         assert copy.model_dump() == result.model_dump()
-        assert copy.station_table().equals(result.station_table())
+        assert_frame_equal(copy.station_table(), result.station_table(), check_dtypes=False)
     assert (folder / "weights.npz").exists()
 
 
@@ -124,8 +125,15 @@ def test_the_users_own_files_are_never_replaced(tmp_path):
         {"out": mine},
     ):
         with pytest.raises(InputError):
-            bsemu.run(SMALL, **outputs)
+            bsemu.run(SMALL, policy="local-pg", **outputs)
     assert mine.read_text() == "seed = 3"
+
+
+def test_saved_weights_start_another_run(tmp_path):
+    bsemu.run(SMALL, policy="local-pg,init=zero", save_weights=tmp_path / "new" / "learned")
+    frozen = "local-pg,init=zero,frozen=true"
+    loaded = bsemu.run(SMALL, policy=frozen, overrides={"policy.weights": tmp_path / "new" / "learned"})
+    assert loaded.digest != bsemu.run(SMALL, policy=frozen).digest
 
 
 def test_a_run_that_was_refused_does_not_block_the_next(tmp_path):

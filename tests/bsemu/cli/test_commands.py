@@ -85,6 +85,7 @@ def test_compare_prints_means_and_differences(capsys):
         ("run --hosts -1", "--hosts"),
         ("run --window 3", "--window"),
         ("run --backend thread", "thread"),
+        ("run --policy fixed --save-weights learned.npz", "no weights"),
         ("run --trace .", "is a folder"),
         ("run --controller random", "station policy"),
         ("compare --sweep traffic.erlangs", "KEY=VALUE"),
