@@ -1,7 +1,7 @@
 """Stations that learn by policy gradient from local rewards.
 
-This is the distributed estimator of Combes et al. (2013, equations 15 and 16) applied to channel allocation, with a
-baseline, a potential, and weights averaged between neighbours. docs/policies.md has the method and its results.
+This is the distributed estimator of Combes et al. (2013, equations 15 and 16) applied to channel allocation,
+with a baseline, a potential, and weights averaged between neighbours. See docs/policies.md.
 """
 
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -9,9 +9,11 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from bs_agent.calls.borrowing import MOST_HOLDERS, Borrower
 from bs_agent.calls.features import FEATURES, STARTING_WEIGHTS, Features, features_for
+from bs_agent.calls.moves import NO_MOVE
 from bs_agent.calls.policy import CallPolicySettings, call_policy
-from bs_agent.calls.spectrum import Spectrum
+from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum
 from bs_agent.calls.traffic import LEAVE
 from bs_agent.measures import Reading, Tally
 from bs_agent.model import Agent, Memory
@@ -60,6 +62,7 @@ class LocalPg(NamedTuple):
     traces: Array  # per station: the eligibility trace z, and the mean square of the gradient
     history: Array
     odds: Array
+    borrower: Borrower
 
     def observe(self, spectrum: Spectrum, event: Event) -> None:
         if self.step == 0:
@@ -92,6 +95,12 @@ class LocalPg(NamedTuple):
         if event["step"] == LEAVE and spectrum.eligible_at(event["other"]) == 0:
             count = _keep_those_that_help(spectrum, event["other"], count)
         return self.draw(spectrum, event, count, 1)
+
+    def move_before(self, spectrum: Spectrum, arrival: Event) -> tuple[Any, Any, Any]:
+        return self.borrower.next_move(spectrum, arrival)
+
+    def move_after(self, spectrum: Spectrum, departure: Event) -> tuple[Any, Any, Any]:
+        return NO_MOVE
 
     def draw(self, spectrum: Spectrum, event: Event, count: int, holding: int) -> Any:
         """Draw a channel to take from softmax(θ·f), or one to give up from softmax(−θ·f); add ∇log π to z."""
@@ -180,9 +189,15 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
     """How long a choice is credited with what follows."""
     averaging: float = Field(0.1, ge=0, le=1)
     """How far the weights move to those of a random interferer at each event."""
+    borrow: Literal["none", "handoffs", "all"] = "none"
+    """Which calls, rather than be blocked, may have interferers move their calls to clear a channel."""
 
     def reach(self, reuse_distance: int) -> int:
-        return 2 * (reuse_distance - 1)
+        """With borrowing, a station that this one reads can be moved by one that is a range further off."""
+        return (2 if self.borrow == "none" else 3) * (reuse_distance - 1)
+
+    def most_moves(self) -> int:
+        return 0 if self.borrow == "none" else MOST_HOLDERS
 
     def learned(self, state: State) -> Array:
         return state.rows["weights"]
@@ -192,17 +207,24 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
 
     def build(self, setup: Setup, piece: Piece) -> Agent:
         step = self.step if self.step is not None else 0.2 if self.init == "zero" else 0.03
+        interferers = piece.within(piece.reuse_distance - 1)
         policy = LocalPg(
             key=stream(setup.seed, CHOICES),
             step=0.0 if self.frozen else float(step),
             averaging=self.averaging,
             forgetting_per_us=1 / self.memory,
             features=features_for(piece),
-            interferers=piece.within(piece.reuse_distance - 1),
+            interferers=interferers,
             weights=aligned_zeros((piece.heard, 16), np.float32),
             traces=aligned_zeros((piece.own, 2, 16), np.float32),
             history=np.zeros(piece.own, HISTORY),
             odds=np.zeros(piece.channels, np.float32),
+            borrower=Borrower(
+                self.borrow == "all" and not self.guard,
+                interferers,
+                np.zeros(piece.channels),
+                np.full(1, NO_CHANNEL),
+            ),
         )
         if "weights" in piece.given.rows:
             policy.weights[:] = piece.given.rows["weights"][: piece.heard]
