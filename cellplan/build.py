@@ -10,6 +10,7 @@ from cellplan.limits import MOST_ADJACENT
 from cellplan.nominal import deal, fill_up
 from cellplan.plan import CellPlan
 from cellplan.settings import LAYOUTS, NetworkSettings
+from cellplan.sweep import swept
 from simclock.arrays import Array
 from simclock.errors import InputError, RunError
 
@@ -18,7 +19,7 @@ def build_plan(settings: NetworkSettings, columns: Sequence[str] = ()) -> CellPl
     """Lay out the network. `columns` names the numbers to keep from a site list."""
     layout: Layout = resolve_name(LAYOUTS[settings.layout].builder)(settings, columns)
     _check_adjacency(layout)
-    colours, nominal = _share_spectrum(layout, settings)
+    colours, nominal = _on_lattice(layout, settings) or _greedily(layout, settings)
     return CellPlan(
         ids=layout.ids,
         positions=layout.positions,
@@ -42,15 +43,23 @@ def _check_adjacency(layout: Layout) -> None:
         )
 
 
-def _share_spectrum(layout: Layout, settings: NetworkSettings) -> tuple[Array, Array]:
-    interference = within(layout.adjacency, settings.reuse_distance - 1).graph
-    if layout.axial is not None:
-        colours = lattice_colours(layout.axial, settings.reuse_distance)
-        if is_proper(colours, interference):
-            return colours, deal(colours, settings.channels)
+def _on_lattice(layout: Layout, settings: NetworkSettings) -> tuple[Array, Array] | None:
+    """Colours and nominal channels from the classic reuse pattern, where that is valid."""
+    if layout.axial is None:
+        return None
+    colours = lattice_colours(layout.axial, settings.reuse_distance)
+    if not is_proper(colours, within(layout.adjacency, settings.reuse_distance - 1).graph):
+        return None
+    return colours, deal(colours, settings.channels)
+
+
+def _greedily(layout: Layout, settings: NetworkSettings) -> tuple[Array, Array]:
+    # With near stations near in memory, the many passes over a large network stay in the processor's cache.
+    adjacency, number = swept(layout.adjacency)
+    interference = within(adjacency, settings.reuse_distance - 1).graph
     colours = greedy_colours(interference)
     if not is_proper(colours, interference):
         raise RunError("the greedy colouring gave two interferers one colour")
     nominal = deal(colours, settings.channels)
     fill_up(nominal, interference, settings.channels)
-    return colours, nominal
+    return colours[number], nominal[number]

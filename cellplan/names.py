@@ -19,7 +19,7 @@ ID_NAMES = (
 
 
 def look_up(ids: Array, aliases: Mapping[str, int], wanted: Iterable[str]) -> Array:
-    """The station with each wanted ID, or `LEFT_OUT`, or `UNKNOWN`. Letter case counts only between rivals."""
+    """The station with each wanted ID, or `LEFT_OUT`, or `UNKNOWN`. Letter case only parts rivals."""
     known = {**aliases, **dict(zip(ids.tolist(), range(len(ids)), strict=True))}
     names = list(wanted)
     if not all(name in known for name in names):

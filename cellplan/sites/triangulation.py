@@ -1,5 +1,7 @@
 """Which sites are adjacent: Delaunay neighbours that are not too far apart."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.spatial import Delaunay, KDTree
 
@@ -22,13 +24,18 @@ def triangulate(points: Array, max_edge_m: float) -> Graph:
     distances, nearest = KDTree(points).query(points, [2, min(_NEAREST + 1, len(points))])
     # The triangulation omits a point that all but coincides with another.
     edges = [np.column_stack([np.arange(len(points)), nearest[:, 0]])]
-    edges += [
-        part[_delaunay(flatten(points[part]), distances[part, 0])] for part in _parts(points, max_edge_m)
-    ]
+    nudges = 1e-6 * distances[:, :1] * _scatter(len(points))
+    edges += [part[_delaunay(flatten(points[part]), nudges[part])] for part in _parts(points, max_edge_m)]
     first, second = np.concatenate(edges).T
     limits = np.minimum(_STRETCH * np.minimum(distances[first, 1], distances[second, 1]), max_edge_m)
     short = lengths(points[first] - points[second]) <= limits
     return from_pairs(len(points), first[short], second[short])
+
+
+def _scatter(count: int) -> Array:
+    """Fixed pairs of numbers from 0 to 1, with no pattern that a map could share."""
+    index, prime = np.arange(count)[:, None], 1_000_003
+    return (index * index % prime * [618_033, 414_213] + index * [271_828, 141_421]) % prime / prime
 
 
 def _parts(points: Array, gap_m: float) -> list[Array]:
@@ -38,21 +45,17 @@ def _parts(points: Array, gap_m: float) -> list[Array]:
         order = np.lexsort((values, labels))
         breaks = (np.diff(values[order]) > gap_m) | (np.diff(labels[order]) != 0)
         labels[order] = np.concatenate([[0], np.cumsum(breaks)])
-    order = np.argsort(labels, kind="stable")
-    return [part for part in np.split(order, np.cumsum(np.bincount(labels))) if len(part) > 2]
+    ends = np.cumsum(np.bincount(labels)).tolist()
+    return [order[first:end] for first, end in pairwise([0, *ends]) if end - first > 2]
 
 
-def _delaunay(positions: Array, spacing: Array) -> Array:
+def _delaunay(positions: Array, nudges: Array) -> Array:
     """The edges, as rows of two points."""
     count = len(positions)
     positions = positions - (positions.min(axis=0) + positions.max(axis=0)) / 2
     # Four points on a circle are a tie, which rounding would settle differently on each processor. A slight
-    # shear settles a square grid's ties all one way, and a slighter fixed scatter settles the rest.
-    index = np.arange(count)[:, None]
-    scatter = (
-        (index * index % 1_000_003 * [618_033, 414_213] + index * [271_828, 141_421]) % 1_000_003 / 1_000_003
-    )
-    positions = positions + 1e-4 * positions[:, ::-1] * [1, 0.3] + 1e-6 * spacing[:, None] * scatter
+    # shear settles a square grid's ties all one way, and slighter nudges settle the rest.
+    positions = positions + 1e-4 * positions[:, ::-1] * [1, 0.3] + nudges
     # A distant frame makes collinear sites an ordinary case, and takes the slivers along a straight border.
     framed = np.vstack([positions / np.abs(positions).max(), _FRAME])
     triangles = Delaunay(framed).simplices
