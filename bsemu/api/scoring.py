@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Any
 
 from bs_agent.digest import combine
-
 from bsemu.backends.job import Cut, Outcome, Side
 from bsemu.results.measure import measure_all
 from bsemu.results.run import RunResult, Score

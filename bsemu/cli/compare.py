@@ -40,9 +40,7 @@ def compare(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Compare policies on the same traffic, over many seeds."""
-    from bsemu.results.measure import headlines
-    from bsemu.results.tables import differences_table, means_table
-    from bsemu.scenario.services import service_named
+    from bsemu.results.tables import chief_tables, means_table, with_values
 
     comparison = bsemu.compare(
         scenario,
@@ -60,8 +58,8 @@ def compare(
     if as_json:
         show_json(comparison.summary())
     else:
-        metrics = headlines(service_named(comparison.cases[0].scenario.service))
-        show_tables(means_table(comparison, metrics), differences_table(comparison, metrics))
+        others = [metric for metric in with_values(comparison, zeros_count=False) if not metric.headline]
+        show_tables(*chief_tables(comparison), means_table("Other metrics", comparison, others))
     point_to_results(out)
 
 

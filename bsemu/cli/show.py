@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 from bsemu.results.text import Table, printable
 
 if TYPE_CHECKING:
+    from rich.console import RenderableType
+
     from bsemu.results.run import RunResult
 
+_GAP = 2  # between columns
 _UNLIMITED_COLUMNS = 10_000  # In a file or a pipe, a row stays on one line.
 
 
@@ -17,35 +20,60 @@ def show_json(content: Any) -> None:
 
 
 def show_tables(*tables: Table) -> None:
-    from rich import box, console, table, text
+    from rich.console import Console
+    from rich.text import Text
 
-    terminal = console.Console(width=None if sys.stdout.isatty() else _UNLIMITED_COLUMNS)
+    terminal = Console(width=None if sys.stdout.isatty() else _UNLIMITED_COLUMNS)
+    for table in tables:
+        if table.rows:
+            terminal.print(Text(printable(table.title)), style="bold")
+            for widths in _fitted(table, terminal.width):
+                terminal.print(_drawn(table, widths), "")
 
-    def plain(cell: str) -> text.Text:
-        return text.Text(printable(cell))
 
-    for each in tables:
-        if not each.rows:
-            continue
-        drawn = table.Table(
-            box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, show_header=any(each.header)
-        )
-        for place, heading in enumerate(each.header):
-            drawn.add_column(
-                plain(heading), justify="left" if place < each.keys else "right", overflow="fold"
-            )
-        for row in each.rows:
-            drawn.add_row(*map(plain, row))
-        terminal.print(plain(each.title), style="bold")
-        terminal.print(drawn)
-        terminal.print()
+def _fitted(table: Table, room: int) -> list[dict[int, int | None]]:
+    """Each part's columns and widths. So that no number is split, headings wrap, then columns go below."""
+    keys: dict[int, int | None] = dict.fromkeys(range(table.keys))
+    cells = [max(map(len, column)) for column in zip(*table.rows, strict=True)]
+    whole = [max(cell, len(heading)) for cell, heading in zip(cells, table.header, strict=True)]
+    if sum(whole) + _GAP * (len(whole) - 1) <= room:
+        return [dict.fromkeys(range(len(whole)))]
+    parts, left = [], 0
+    for place in range(table.keys, len(whole)):
+        width = max([cells[place], *map(len, table.header[place].split())])
+        if width + _GAP > left:
+            parts.append(dict(keys))
+            left = room - sum(whole[: table.keys]) - _GAP * (table.keys - 1)
+        parts[-1][place] = width
+        left -= width + _GAP
+    return parts or [keys]
+
+
+def _drawn(table: Table, widths: dict[int, int | None]) -> "RenderableType":
+    from rich import box
+    from rich.table import Table as Grid
+    from rich.text import Text
+
+    grid = Grid(
+        box=box.SIMPLE_HEAD,
+        padding=(0, 0, 0, 1),
+        pad_edge=False,
+        show_edge=False,
+        show_header=any(table.header),
+    )
+    for place, width in widths.items():
+        side: Any = "left" if place < table.keys else "right"
+        grid.add_column(Text(printable(table.header[place])), justify=side, width=width, overflow="fold")
+    for row in table.rows:
+        grid.add_row(*(Text(printable(row[place])) for place in widths))
+    return grid
 
 
 def show_run(result: "RunResult", as_json: bool) -> None:
-    from bsemu.results.tables import run_table, speed_text
+    from bsemu.results.tables import closing_lines, run_table
 
     if as_json:
         show_json(result.summary())
     else:
         show_tables(run_table(result))
-        print(speed_text(result))
+        print(*map(printable, closing_lines(result)), sep="\n")

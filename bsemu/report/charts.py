@@ -15,6 +15,7 @@ from simclock.arrays import Array
 Numbers = Sequence[float | None] | Array
 MOST_POINTS = 1000
 _FEW_POINTS = 20  # up to which each gets a marker
+_LEGEND_WIDTH = 76  # characters
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,9 @@ def curves_figure(
 ) -> Figure:
     """Values are in a metric's `unit`. `levels` are horizontal lines, such as a bound, by label or ""."""
     factor = scale_of(unit)[0]
-    named = sum(not curve.faint for curve in curves) + len(levels or {})
-    columns = 3 if all(len(curve.label) <= 20 for curve in curves) else 1
-    with drawing(height_in=3.1 + 0.2 * -(-named // columns)) as canvas:
+    labels = {*(curve.label for curve in curves), *(levels or {})}
+    columns = max(_LEGEND_WIDTH // (8 + max(len(label) for label in labels)), 1)
+    with drawing(height_in=3.1 + 0.2 * -(-len(labels) // columns)) as canvas:
         axes = canvas.subplots()
         legend: dict[str, Line2D] = {}
         for place, curve in enumerate(curves):

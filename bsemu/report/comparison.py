@@ -11,7 +11,7 @@ from bsemu.report.page import Page, Section, provenance
 from bsemu.results.comparison import Case, Comparison, point_text
 from bsemu.results.estimate import Estimate
 from bsemu.results.measure import headlines
-from bsemu.results.tables import differences_table, means_table, seeds_text
+from bsemu.results.tables import chief_tables, seeds_text, with_values
 from bsemu.results.text import Table, labelled, setting_text
 from bsemu.world import World
 from simclock.arrays import Array
@@ -19,22 +19,22 @@ from simclock.settings import format_duration
 
 _MOST_POINTS_IN_TIME = 6  # of a sweep, whose learning curves are drawn
 _INTERVALS = "with 95% intervals over the seeds"
+_FIRST_CASE = "The scenario below is the first run's. The others differ in policy, seed and any swept keys."
 
 
 def comparison_page(comparison: Comparison, world: World, maps: Mapping[str, Array]) -> Page:
     """`world` and `maps`, each policy's headline metric by station, are those of the sweep's last point."""
-    chief = headlines(world.service)
-    metrics = chief + [metric for metric in world.service.metrics if not metric.headline]
-    drawn = [metric for metric in metrics if _varies(comparison.cases, metric)]
+    metrics, drawn = with_values(comparison, zeros_count=True), with_values(comparison, zeros_count=False)
     paired = [metric for metric in drawn if metric.headline and len(comparison.policies) > 1]
-    tables = [means_table(comparison, chief), differences_table(comparison, chief)]
     others = [metric for metric in drawn if not metric.headline]
     return Page(
         ", ".join(comparison.policies),
         _subtitle(comparison, world),
         [
             Section(
-                "Results", tables=tables, figures=[means_figure(comparison, m) for m in drawn if m.headline]
+                "Results",
+                tables=chief_tables(comparison),
+                figures=[means_figure(comparison, m) for m in drawn if m.headline],
             ),
             Section(
                 "Paired differences", figures=[differences_figure(comparison, metric) for metric in paired]
@@ -51,16 +51,13 @@ def comparison_page(comparison: Comparison, world: World, maps: Mapping[str, Arr
     )
 
 
-_FIRST_CASE = "The scenario below is the first run's. The others differ in policy, seed and any swept keys."
-
-
 def learning_figure(name: str, cases: Sequence[Case], metric: Metric, so_far: bool = True) -> Figure:
     """The metric against time for the cases of one point: since the warm-up's end, or in each interval."""
     x, x_label = time_axis(cases[0].series.time_s)
     bands = [(case.series.so_far if so_far else case.series.each)[metric.name] for case in cases]
     curves = [Curve(case.policy, x, band.mean, band.margin) for case, band in zip(cases, bands, strict=True)]
     where = f" at {point_text(cases[0].point)}" if cases[0].point else ""
-    caption = f"{metric.label} {'so far' if so_far else 'in each interval'}{where}, {_INTERVALS}."
+    caption = f"{metric.label}: {'so far' if so_far else 'in each interval'}{where}, {_INTERVALS}."
     return curves_figure(name, caption, curves, x_label=x_label, y_label=metric.label, unit=metric.unit)
 
 
@@ -68,13 +65,13 @@ def means_figure(comparison: Comparison, metric: Metric) -> Figure:
     """Each policy's mean, against the first swept key if there is one."""
     estimates = [(case, case.metrics[metric.name]) for case in comparison.cases]
     return _estimates_figure(
-        f"mean-{metric.name}", f"{metric.label}, {_INTERVALS}.", comparison, estimates, metric
+        f"mean-{metric.name}", f"{metric.label}: means, {_INTERVALS}.", comparison, estimates, metric
     )
 
 
 def differences_figure(comparison: Comparison, metric: Metric) -> Figure:
     estimates = [(case, case.differences[metric.name]) for case in comparison.cases if case.differences]
-    caption = f"{metric.label} less that of {comparison.policies[0]} on the same traffic, {_INTERVALS}."
+    caption = f"{metric.label}: difference from {comparison.policies[0]} on the same traffic, {_INTERVALS}."
     return _estimates_figure(f"difference-{metric.name}", caption, comparison, estimates, metric, paired=True)
 
 
@@ -127,7 +124,13 @@ def _in_time(comparison: Comparison, metrics: Sequence[Metric]) -> list[Figure]:
         ]
     by_interval = learning_figure(f"interval-{metrics[0].name}", points[0], metrics[0], so_far=False)
     timed = [metric for metric in metrics if metric.unit != "flag"]
-    return [by_interval, *(learning_figure(f"time-{metric.name}", points[0], metric) for metric in timed)]
+    return [
+        by_interval,
+        *(
+            learning_figure(f"time-{metric.name}", points[0], metric, metric.unit != "count")
+            for metric in timed
+        ),
+    ]
 
 
 def _maps(comparison: Comparison, world: World, maps: Mapping[str, Array]) -> list[Figure]:
@@ -135,7 +138,7 @@ def _maps(comparison: Comparison, world: World, maps: Mapping[str, Array]) -> li
         return []
     metric, point = headlines(world.service)[0], comparison.cases[-1].point
     where = f", at {point_text(point)}" if point else ""
-    caption = f"{metric.label} at each station, averaged over the seeds{where}."
+    caption = f"{metric.label}: at each station, averaged over the seeds{where}."
     return [map_figure(f"map-{metric.name}", caption, world.plan, maps, label=metric.label, unit=metric.unit)]
 
 
@@ -150,10 +153,6 @@ def _all_metrics(cases: Sequence[Case], metrics: Sequence[Metric]) -> Table:
     return Table(
         point_text(cases[0].point) or "Means and 95% intervals", ["", *(case.policy for case in cases)], rows
     )
-
-
-def _varies(cases: Sequence[Case], metric: Metric) -> bool:
-    return worth_drawing(*(case.metrics[metric.name].values for case in cases))
 
 
 def _subtitle(comparison: Comparison, world: World) -> str:

@@ -10,7 +10,7 @@ from bsemu.report.network import plan_figure
 from bsemu.report.page import Page, Section, provenance
 from bsemu.results.measure import headlines
 from bsemu.results.run import RunResult
-from bsemu.results.tables import run_table, side_labels, speed_text
+from bsemu.results.tables import closing_lines, run_table, side_labels
 from bsemu.results.text import Table, value_text
 from bsemu.world import World
 
@@ -36,22 +36,26 @@ def run_page(result: RunResult, world: World) -> Page:
                 wide_figures=maps if two_sides else [],
             ),
             Section("The network", world.plan.notes, wide_figures=[plan_figure(world)]),
-            provenance(result.scenario, result.versions, [speed_text(result)]),
+            provenance(result.scenario, result.versions, closing_lines(result)),
         ],
     )
 
 
 def _over_time(result: RunResult, metric: Metric) -> Figure | None:
     x, x_label = time_axis(result.series.time_s)
+    settles = metric.unit != "count"  # A count so far only climbs.
     curves = []
     for look, (label, score) in enumerate(
         zip(side_labels(result).values(), result.scores().values(), strict=True)
     ):
-        curves.append(Curve(label, x, score.series.each[metric.name], look=look, faint=True))
-        curves.append(Curve(label, x, score.series.so_far[metric.name], look=look))
+        curves.append(Curve(label, x, score.series.each[metric.name], look=look, faint=settles))
+        if settles:
+            curves.append(Curve(label, x, score.series.so_far[metric.name], look=look))
     if metric.unit == "flag" or not worth_drawing(*(curve.y for curve in curves)):
         return None
-    caption = f"{metric.label}: so far (bold) and in each interval (faint)."
+    caption = (
+        f"{metric.label}: {'so far (bold) and in each interval (faint)' if settles else 'in each interval'}."
+    )
     return curves_figure(
         f"time-{metric.name}", caption, curves, x_label=x_label, y_label=metric.label, unit=metric.unit
     )
@@ -65,7 +69,7 @@ def _map(result: RunResult, world: World, metric: Metric) -> Figure | None:
     }
     if not worth_drawing(*panels.values()):
         return None
-    caption = f"{metric.label} at each station."
+    caption = f"{metric.label}: at each station."
     return map_figure(f"map-{metric.name}", caption, world.plan, panels, label=metric.label, unit=metric.unit)
 
 

@@ -41,14 +41,14 @@ class Estimate(Record):
         return Estimate.of(np.array(self.values, float) - np.array(other.values, float))
 
     def text(self, unit: str, sign: str = "") -> str:
-        """Such as "12.48 ± 0.05", in the unit in which the metric is shown."""
+        """Such as "12.48 ± 0.05", in the metric's shown unit; the mean alone if the seeds do not differ."""
         if self.mean is None:
             missing = self.values.count(None)
             return NO_VALUE if missing == len(self.values) else f"none in {missing} of {len(self.values)}"
         if unit == "flag" and not sign:
             return f"{self.values.count(1)} of {len(self.values)}" if self.mean else "no"
         mean = number_text(self.mean, unit, sign)
-        return mean if self.margin is None else f"{mean} ± {number_text(self.margin, unit)}"
+        return f"{mean} ± {number_text(self.margin, unit, like=self.mean)}" if self.margin else mean
 
 
 class Band(Record):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bs_agent.measures import Metric
 from bsemu.results.comparison import Case, Comparison
+from bsemu.results.measure import headlines
 from bsemu.results.run import RunResult
 from bsemu.results.text import Table, labelled, setting_text, value_text
 from bsemu.scenario.services import service_named
@@ -21,20 +22,19 @@ def run_table(result: RunResult) -> Table:
     rows = [
         [metric.label, *(value_text(score.metrics[metric.name], metric.unit) for score in scores)]
         for metric in service_named(scenario.service).metrics
+        if metric.headline or any(score.metrics[metric.name] is not None for score in scores)
     ]
-    rows += [
-        ["Events", *(f"{score.events:,}" for score in scores)],
-        ["Digest", *(score.digest for score in scores)],
-    ]
+    rows.append(["Events", *(f"{score.events:,}" for score in scores)])
     title = f"{result.stations:,} stations, {format_duration(scenario.duration)}, seed {scenario.seed}"
     if scenario.warmup:
         title += f", measured after {format_duration(scenario.warmup)}"
     return Table(title, ["", *side_labels(result).values()], rows)
 
 
-def speed_text(result: RunResult) -> str:
+def closing_lines(result: RunResult) -> list[str]:
     hosts = "1 host" if result.hosts == 1 else f"{result.hosts} hosts"
-    return f"Ran in {result.run_seconds:,.2f} s on {hosts}."
+    beside = [f"Controller's digest: {result.controller.digest}"] if result.controller else []
+    return [f"Digest: {result.digest}", *beside, f"Ran in {result.run_seconds:,.2f} s on {hosts}."]
 
 
 def seeds_text(comparison: Comparison) -> str:
@@ -42,13 +42,34 @@ def seeds_text(comparison: Comparison) -> str:
     return f"seed {first}" if first == last else f"seeds {first} to {last}"
 
 
-def means_table(comparison: Comparison, metrics: Sequence[Metric]) -> Table:
+def with_values(comparison: Comparison, zeros_count: bool) -> list[Metric]:
+    """The metrics that have a value in some run, the headlines first."""
+    nothing = {None} if zeros_count else {None, 0}
+    metrics = service_named(comparison.cases[0].scenario.service).metrics
+    return [
+        metric
+        for metric in sorted(metrics, key=lambda metric: not metric.headline)
+        if any(set(case.metrics[metric.name].values) - nothing for case in comparison.cases)
+    ]
+
+
+def chief_tables(comparison: Comparison) -> list[Table]:
+    """The headline metrics, and the paired differences of those that are not always zero."""
+    chief = headlines(service_named(comparison.cases[0].scenario.service))
     kind = "Means and 95% intervals" if len(comparison.seeds) > 1 else "Results"
+    varying = [metric for metric in with_values(comparison, zeros_count=False) if metric.headline]
+    return [
+        means_table(f"{kind}, {seeds_text(comparison)}", comparison, chief),
+        differences_table(comparison, varying),
+    ]
+
+
+def means_table(title: str, comparison: Comparison, metrics: Sequence[Metric]) -> Table:
     rows = [
         [*_keys(case), *(case.metrics[metric.name].text(metric.unit) for metric in metrics)]
         for case in comparison.cases
     ]
-    return _cases_table(f"{kind}, {seeds_text(comparison)}", comparison, metrics, rows)
+    return _cases_table(title, comparison, metrics, rows)
 
 
 def differences_table(comparison: Comparison, metrics: Sequence[Metric]) -> Table:
@@ -69,6 +90,5 @@ def _cases_table(
     title: str, comparison: Comparison, metrics: Sequence[Metric], rows: list[list[str]]
 ) -> Table:
     keys = [*comparison.sweep, "Policy"]
-    return Table(
-        title, [*keys, *(labelled(metric.label, metric.unit) for metric in metrics)], rows, len(keys)
-    )
+    header = [*keys, *(labelled(metric.label, metric.unit) for metric in metrics)]
+    return Table(title, header, rows if metrics else [], len(keys))

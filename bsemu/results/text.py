@@ -32,15 +32,19 @@ def scale_of(unit: str) -> tuple[float, str]:
     return {"fraction": (100.0, "%"), "seconds": (1.0, "s")}.get(unit, (1.0, ""))
 
 
-def number_text(value: float, unit: str, sign: str = "") -> str:
-    """A number in the unit in which it is shown, without the symbol. A small one never reads as zero."""
-    shown = value * scale_of(unit)[0]
-    decimals = 2 if unit == "fraction" else 3
-    if (unit == "count" and shown == round(shown)) or abs(shown) >= 1000:
+def number_text(value: float, unit: str, sign: str = "", like: float = 0.0) -> str:
+    """A number in the unit in which it is shown, without the symbol. A small one never reads as zero.
+
+    A margin passes its mean as `like`, to get no more decimals than the mean has.
+    """
+    factor = scale_of(unit)[0]
+    shown, size = value * factor, max(abs(value), abs(like)) * factor
+    decimals = 0 if size >= 1000 else 1 if size >= 100 else 2 if unit == "fraction" or size >= 10 else 3
+    if unit == "count" and shown == round(shown) and like == round(like):
         decimals = 0
-    elif 0 < abs(shown) < 10**-decimals:
+    if 0 < abs(shown) < 10**-decimals:
         return f"{shown:{sign}.2g}"
-    return f"{shown:{sign},.{decimals}f}"
+    return f"{shown:{sign if shown else ''},.{decimals}f}"
 
 
 def value_text(value: float | None, unit: str) -> str:

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from bs_agent.backhaul.settings import BackhaulSettings
-from bs_agent.outages import OutageSettings
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
+from bs_agent.backhaul.settings import BackhaulSettings
+from bs_agent.outages import OutageSettings
 from bs_agent.service import PolicySettings
 from bsemu.scenario.services import policy_named, service_named
 from cellplan.settings import NetworkSettings

@@ -1,5 +1,6 @@
 import json
 import logging
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -141,6 +142,17 @@ def test_tables_keep_markup_and_escape_codes_as_text(capsys):
     show_tables(Table("[bold]title", ["[/]"], [[name] for name in [*AWKWARD_IDS, ":smile:", "\x1b[2J"]]))
     shown = capsys.readouterr().out
     assert all(text in shown for text in [*AWKWARD_IDS, "[bold]title", "[/]", ":smile:", "\\x1b[2J"])
+
+
+def test_a_narrow_terminal_splits_no_number(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "50")
+    monkeypatch.setenv("TERM", "xterm")
+    cells = [f"1{place}.00 ± 0.25" for place in range(7)]
+    show_tables(Table("Means", ["Policy", *["A heading of some length"] * 7], [["fixed", *cells]]))
+    shown = re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out)
+    assert all(cell in shown for cell in cells)
+    assert max(map(len, shown.splitlines())) <= 50
 
 
 def test_progress_gives_the_headline_so_far_and_the_time_left(caplog, monkeypatch):

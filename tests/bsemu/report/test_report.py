@@ -43,7 +43,9 @@ def test_a_page_stands_alone_and_shows_every_figure_and_metric(browser, reports,
         assert min(widths) > 300
         assert page.evaluate("document.documentElement.scrollWidth") == 390
         text = page.inner_text("main")
-        assert all(metric.label in text for metric in service_named("calls").metrics)
+        measured = bsemu.run(SMALL).metrics
+        for metric in service_named("calls").metrics:
+            assert metric.label in text or measured[metric.name] is None
         page.click("summary")
         assert 'duration = "20min"' in page.inner_text("pre")
 

@@ -5,7 +5,6 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
-from bsemu.world import World
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -16,6 +15,7 @@ from bsemu.backends.job import Job, Observer
 from bsemu.results.measure import by_station
 from bsemu.results.sampling import Recorder
 from bsemu.results.writers import StationSeriesWriter, TraceWriter
+from bsemu.world import World
 from tests.bsemu.small import AWKWARD_IDS, SMALL, awkward_sites, rows_of
 
 NO_HANDOFFS = {"traffic.handoff_probability": 0, "warmup": "5min", "duration": "21min"}
