@@ -59,22 +59,25 @@ class Draft:
     table: Table
     folder: Path  # where its relative paths start
     file: Path | None = None
+    renamed: tuple[str, ...] = ()  # the keys of the policies' names that are no longer as written
 
     def service(self, changes: Table) -> str:
         return str(changes.get("service", self.table.get("service", DEFAULT_SERVICE)))
 
     def for_policies(self, changes: Table) -> "Draft":
-        """The draft as it holds under the policy and controller that the changes name."""
-        table = copy.deepcopy(self.table)
+        """The draft under the policy and controller that the changes name."""
+        table, renamed = copy.deepcopy(self.table), list(self.renamed)
         for role in ROLES:
-            if f"{role}.name" in changes and isinstance(table.get(role), dict):
-                name = str(changes[f"{role}.name"])
-                table[role] = {**self._parameters_for(role, name, self.service(changes)), "name": name}
-        return replace(self, table=table)
+            name, written = changes.get(f"{role}.name"), table.get(role, {})
+            if name is not None and isinstance(written, dict) and written.get("name") != name:
+                table[role] = {**self._parameters_for(role, str(name), self.service(changes)), "name": name}
+                renamed.append(f"{role}.name")
+        return replace(self, table=table, renamed=tuple(renamed))
 
     def resolve(self, changes: Table) -> Scenario:
         """The scenario with these dotted keys changed. Changed paths start at the working folder."""
-        table = self.for_policies(changes).table
+        draft = self.for_policies(changes)
+        table = draft.table
         if "network.layout" in changes and isinstance(table.get("network"), dict):
             table["network"] = for_layout(table["network"], str(changes["network.layout"]))
         for key, value in changes.items():
@@ -84,9 +87,10 @@ class Draft:
         except ValidationError as error:
             where = f"{self.file}: " if self.file else ""
             raise InputError(where + explain(error, table)) from None
+        changed = set(changes) - {f"{role}.name" for role in ROLES} | set(draft.renamed)
 
         def folder_of(key: str) -> Path:
-            return Path() if any(f"{key}.".startswith(f"{changed}.") for changed in changes) else self.folder
+            return Path() if any(f"{key}.".startswith(f"{each}.") for each in changed) else self.folder
 
         return anchored(scenario, folder_of)
 
@@ -96,9 +100,9 @@ class Draft:
         Those written for another policy hold only if every policy takes them: a step size that suits one
         learner may wreck the next. A key that its own policy does not know stays, to be refused.
         """
-        parameters = copy.deepcopy(self.table[role])
+        parameters = copy.deepcopy(self.table.get(role, {}))
         written = parameters.pop("name", None)
-        if written == name or not parameters:
+        if not parameters:
             return parameters
         owner = str(written or default_policy(service))
         takers = policies_of(service).values() if written else [policy_named(service, name)]
