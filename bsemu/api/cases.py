@@ -52,7 +52,9 @@ def plan_cases(
     for policy, keys in own.items():
         if clash := set(keys) & set(sweep):
             raise InputError(f"{clash.pop()} is both swept and set in --policy {policy}")
-    drafts = {policy: draft.for_policies(changes | own[policy]) for policy in policies}
+    drafts = {
+        policy: draft.for_policies(own[policy] | {"service": draft.service(changes)}) for policy in policies
+    }
     cases = []
     for point, policy in itertools.product(points, policies):
         shared = {key: value for key, value in (changes | point).items() if key not in foreign[policy]}

@@ -125,17 +125,17 @@ def _carry_out(job: Job, recorder: Recorder, options: RunOptions, execute: Execu
         if options.metrics_port is not None:
             from bsemu.metrics.exporter import Exporter
 
-            observers.append(
-                stack.enter_context(Exporter(job, options.metrics_address, options.metrics_port))
-            )
-        meter = stack.enter_context(Meter(job.world.scenario.duration, options.progress))
-        outcome = execute(job, [*observers, RunProgress(meter, recorder)])
-    result = result_of(recorder, outcome)
-    _save_weights(job, outcome, options)
-    if options.out:
-        out.save_run(options.out, result)
-        if options.report:
-            _write_report(options.out, result, job.world)
+            exporter = Exporter(job, options.metrics_address, options.metrics_port, recorder.warm)
+            observers.append(stack.enter_context(exporter))
+        with Meter(job.world.scenario.duration, options.progress) as meter:
+            outcome = execute(job, [*observers, RunProgress(meter, recorder)])
+        # Saved first, because the exporter lingers for a last scrape as it closes.
+        result = result_of(recorder, outcome)
+        _save_weights(job, outcome, options)
+        if options.out:
+            out.save_run(options.out, result)
+            if options.report:
+                _write_report(options.out, result, job.world)
     return result
 
 

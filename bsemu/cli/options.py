@@ -19,7 +19,9 @@ PolicyOption = Annotated[
 ControllerOption = Annotated[
     str | None,
     Option(
-        "--controller", metavar="AGENT", help=f"Run a centralized agent beside the stations. {_PARAMETERS}."
+        "--controller",
+        metavar="AGENT",
+        help=f"A centralized agent beside the stations, or none. {_PARAMETERS}.",
     ),
 ]
 SeedOption = Annotated[int | None, Option("--seed", metavar="N", help="Replaces the scenario's seed.")]

@@ -1,6 +1,7 @@
 """`bsemu run` and `bsemu resume`."""
 
 import logging
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -98,9 +99,11 @@ def _pointing_to(folder: Path | None) -> Iterator[None]:
 
     try:
         yield
-    except (KeyboardInterrupt, RunError):
+    except (KeyboardInterrupt, RunError) as error:
         if folder and (folder / MANIFEST).exists():
-            log.info("`bsemu resume %s` goes on from the last checkpoint", folder)
+            error.args = (
+                f"{str(error) or 'Interrupted.'}\nTo go on: bsemu resume {shlex.quote(str(folder))}",
+            )
         raise
     point_to_results(folder)
 

@@ -22,6 +22,7 @@ from simclock.errors import InputError
 Source = str | Path | Mapping[str, Any] | Scenario  # a built-in name, a TOML file, or its contents
 
 BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("builtin").glob("*.toml"))}
+NO_CONTROLLER = "none"
 
 log = logging.getLogger("bsemu")
 
@@ -76,6 +77,9 @@ class Draft:
 
     def resolve(self, changes: Table) -> Scenario:
         """The scenario with these dotted keys changed. Changed paths start at the working folder."""
+        if changes.get("controller.name") == NO_CONTROLLER:
+            kept = {key: value for key, value in changes.items() if not key.startswith("controller.")}
+            changes = kept | {"controller": None}
         draft = self.for_policies(changes)
         table = draft.table
         if "network.layout" in changes and isinstance(table.get("network"), dict):

@@ -40,6 +40,13 @@ def test_json_gives_the_scenario_back():
     assert load_scenario(scenario).model_dump() == scenario.model_dump()
 
 
+def test_the_controller_takes_parameters_and_can_be_left_out():
+    table = {"controller": {"name": "aa-vnet", "frozen": True}}
+    assert load_scenario(table, controller="aa-vnet").controller.frozen
+    assert not load_scenario(table, controller="aa-vnet,frozen=false").controller.frozen
+    assert load_scenario(table, controller="none").controller is None
+
+
 def test_paths_start_at_the_file_or_for_overrides_at_the_working_folder(tmp_path, monkeypatch):
     file = written(tmp_path / "study", '[network]\nlayout = "sites"\nfile = "sites.csv"')
     monkeypatch.chdir(tmp_path)
