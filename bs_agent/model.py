@@ -20,8 +20,8 @@ class Stations(Protocol):
     def act(self, event: Event, trace: Trace) -> bool:
         """Run an own station's event; or return False to leave the loop, which later offers the event again."""
 
-    def hear(self, event: Event) -> None:
-        """A foreign station's report on this event has just been copied into its rows."""
+    def hear(self, event: Event) -> bool | None:
+        """A foreign station's report on this event is now in its rows. Return True to leave the loop after it."""
 
 
 @dataclass

@@ -25,7 +25,7 @@ EVENT = np.dtype(
 ORIGIN_SHIFT = 40
 
 # The steps of timers, whose call number is 0.
-DOWN, UP = -2, -1
+REVIEW, DOWN, UP = -3, -2, -1
 
 Event = Record
 
@@ -42,7 +42,7 @@ def precedes(first: Event, second: Event) -> bool:
 @inline
 def key_of(event: Event, key: Key) -> Key:
     """The event's own key within a stream."""
-    return derive(derive(key, event["call"]), np.int64(event["step"]) - DOWN)
+    return derive(derive(key, event["call"]), np.int64(event["step"]) + 2)
 
 
 @compiled

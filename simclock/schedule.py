@@ -12,7 +12,7 @@ import numpy as np
 
 from simclock.arrays import Array, grown
 from simclock.demand import Demand
-from simclock.events import EVENT, ORIGIN_SHIFT, Agenda, precedes
+from simclock.events import EVENT, ORIGIN_SHIFT, REVIEW, Agenda, precedes
 from simclock.kernel import inline, kernel
 from simclock.settings import MINUTE_US
 from simclock.streams import TRAFFIC, Key, derive, exponential, stream, uniform
@@ -26,7 +26,7 @@ _NUMBER_MASK = (1 << ORIGIN_SHIFT) - 1
 
 
 class Traffic(Protocol):
-    """A service's arrivals, as a compiled named tuple."""
+    """A service's arrivals, as a compiled named tuple. With `review_us`, every station has a timer that often."""
 
     @property
     def most_events(self) -> int:
@@ -101,11 +101,21 @@ class Schedule:
     def _enter_timers(self, end_us: int) -> None:
         if len(self._timers):
             first, last = np.searchsorted(self._timers["time_us"], [self.time_us, end_us])
-            used = int(self._agenda.used[0])
-            if used + last - first > len(self._agenda.events):
-                self._make_room(last - first)
-            self._agenda.events[used : used + last - first] = self._timers[first:last]
-            self._agenda.used[0] += last - first
+            self._enter(self._timers[first:last])
+        if review_us := getattr(self._traffic, "review_us", 0):
+            for time_us in range(-(-self.time_us // review_us) * review_us, end_us, review_us):
+                stations = np.argsort(self._origins[: self._agenda.heard])
+                reviews = np.zeros(len(stations), EVENT)
+                reviews["time_us"], reviews["step"] = time_us, REVIEW
+                reviews["station"], reviews["call"] = stations, self._origins[stations]
+                self._enter(reviews)
+
+    def _enter(self, events: Array) -> None:
+        used = int(self._agenda.used[0])
+        if used + len(events) >= len(self._agenda.events):
+            self._make_room(len(events))
+        self._agenda.events[used : used + len(events)] = events
+        self._agenda.used[0] += len(events)
 
     def _make_room(self, events: int) -> None:
         length = len(self._agenda.events) + events + self._traffic.most_events

@@ -22,3 +22,8 @@ class BackhaulSettings(Settings):
     """How long a station may keep a borrowed channel while it is out of touch with an interferer."""
     protocol: Literal["claims", "optimistic"] = "claims"
     """"optimistic" acts on stale reports without asking, and so lets calls collide."""
+
+    @property
+    def one_way_us(self) -> int:
+        """An imperfect link takes some time, so that no message arrives at the instant that it was sent."""
+        return max(self.delay, 1)

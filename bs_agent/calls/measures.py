@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from bs_agent.backhaul.measures import HEARING_METRICS, HEARING_READINGS
+from bs_agent.calls.setups import BOUNDS_S
 from bs_agent.measures import TRAFFIC_READINGS, Metric, Reading, Span, ratio
 
 READINGS = (
@@ -16,6 +18,31 @@ READINGS = (
     Reading("channels_in_use", "gauge", "Channels held."),
     Reading("channels_eligible", "gauge", "Channels that neither the station nor an interferer holds."),
 )
+
+BACKHAUL_READINGS = (
+    *HEARING_READINGS,
+    Reading("setup_seconds", "histogram", "How long calls waited for their channel.", bounds=BOUNDS_S),
+    Reading("setup_wait_seconds", "counter", "The sum of those waits."),
+    Reading("claims", "counter", "Channels claimed."),
+    Reading("claims_refused", "counter", "Claims that an interferer refused."),
+    Reading(
+        "claims_timed_out",
+        "counter",
+        "Claims, or questions to the controller, unanswered at the set-up limit.",
+    ),
+)
+
+
+def _setup_percentile(span: Span) -> float | None:
+    """The upper bound of the bin that holds the 99th percentile."""
+    if not span.total("setup_seconds"):
+        return None
+    counts = span.readings["setup_seconds"].reshape(-1, len(BOUNDS_S)).sum(axis=0).cumsum()
+    return BOUNDS_S[min(counts.searchsorted(0.99 * counts[-1]), len(BOUNDS_S) - 2)]
+
+
+def _if_taken(name: str) -> Callable[[Span], float | None]:
+    return lambda span: span.total(name) if name in span.readings else None
 
 
 def _share(part: str, whole: str) -> Callable[[Span], float | None]:
@@ -48,4 +75,9 @@ METRICS = (
     Metric("calls_dropped", "Calls dropped", "count", _sum("calls_dropped")),
     Metric("messages_per_call", "Messages per call", "number", _per_call("reports")),
     Metric("bytes_per_call", "Bytes per call", "number", _per_call("report_bytes")),
+    Metric("setup_time_s", "Set-up time", "seconds", _share("setup_wait_seconds", "setup_seconds")),
+    Metric("setup_time_p99_s", "Set-up time, 99%", "seconds", _setup_percentile),
+    Metric("claims_refused", "Claims refused", "count", _if_taken("claims_refused")),
+    Metric("claims_timed_out", "Claims timed out", "count", _if_taken("claims_timed_out")),
+    *HEARING_METRICS,
 )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bs_agent.backhaul.rounds import Rounds
 from bs_agent.calls.moves import MovingStations
 from bs_agent.calls.spectrum import Spectrum, empty_spectrum
 from bs_agent.calls.stations import LEDGER, CallStations
@@ -19,7 +20,7 @@ class CallModel(Model):
 
     def __init__(self, setup: Setup, piece: Piece) -> None:
         self.agent = setup.policy.build(setup, piece)
-        self.traffic = setup.traffic.calls(piece.adjacency)
+        self.traffic = setup.traffic.calls(piece.adjacency, Rounds(), 0)
         self.stations = self.calls = calls = CallStations(
             spectrum=empty_spectrum(piece),
             policy=self.agent.policy,
@@ -40,7 +41,7 @@ class CallModel(Model):
             self._let_policy_move_calls(setup, piece)
         # A station reports to all within reach; under a controller it sends an event and gets an answer.
         self._listeners = 2 if setup.policy.centralized else piece.neighbourhoods.graph.sizes()[: piece.own]
-        self._report_bytes = 4 * (self.memory | self.agent.memory).report_words()
+        self.report_bytes = 4 * (self.memory | self.agent.memory).report_words()
 
     def _let_policy_move_calls(self, setup: Setup, piece: Piece) -> None:
         most = setup.policy.most_moves()
@@ -68,7 +69,7 @@ class CallModel(Model):
                 "digest": ledger["digest"].copy(),
                 "channels_eligible": self.calls.spectrum.eligible.reshape(-1)[: len(ledger)].astype(np.int64),
                 "reports": reports,
-                "report_bytes": reports * self._report_bytes,
+                "report_bytes": reports * self.report_bytes,
             }
         )
 

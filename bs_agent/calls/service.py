@@ -1,14 +1,35 @@
 """Calls, as a service."""
 
-from bs_agent.calls.measures import METRICS, READINGS
+from bs_agent.calls import backhaul
+from bs_agent.calls.measures import BACKHAUL_READINGS, METRICS, READINGS
 from bs_agent.calls.model import CallModel
 from bs_agent.calls.stations import TRACE_ACTIONS
 from bs_agent.calls.traffic import CallTraffic
+from bs_agent.model import Model
+from bs_agent.piece import Piece
 from bs_agent.service import Service, Setup
+from bs_agent.state import State
+from cellplan.plan import CellPlan
 
 
 def _reach(setup: Setup, reuse_distance: int) -> int:
     return max(setup.policy.reach(reuse_distance), reuse_distance - 1, 1)
+
+
+def _events_per_arrival(setup: Setup) -> float:
+    return (2 + backhaul.rounds_for(setup).most) * (1 + setup.traffic.handoff_probability)
+
+
+def _build(setup: Setup, piece: Piece) -> Model:
+    if not setup.imperfect:
+        return CallModel(setup, piece)
+    return (backhaul.RemoteModel if setup.policy.centralized else backhaul.ClaimingModel)(setup, piece)
+
+
+def _inputs(setup: Setup, plan: CellPlan) -> State:
+    if setup.imperfect:
+        backhaul.check(setup)
+    return setup.policy.inputs(plan)
 
 
 CALLS = Service(
@@ -19,7 +40,8 @@ CALLS = Service(
     metrics=METRICS,
     trace_actions=TRACE_ACTIONS,
     reach=_reach,
-    events_per_arrival=lambda setup: 2 + 2 * setup.traffic.handoff_probability,
-    build=CallModel,
-    inputs=lambda setup, plan: setup.policy.inputs(plan),
+    events_per_arrival=_events_per_arrival,
+    build=_build,
+    inputs=_inputs,
+    backhaul_readings=BACKHAUL_READINGS,
 )

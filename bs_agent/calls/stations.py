@@ -63,14 +63,18 @@ class CallStations(NamedTuple):
         return arrival["step"] == ENTER and not self.live[arrival["other"]]
 
     def arrive(self, event: Event, trace: Trace) -> bool:
+        channel = self.choose(event)
+        if channel != ASK:
+            self.settle(event, is_handoff(event), channel, trace)
+            self.check_reuse(event["station"], channel)
+        return channel != ASK
+
+    def choose(self, event: Event) -> Any:
         self.policy.observe(self.spectrum, event)
         count = 0
         for word in range(self.spectrum.held.shape[1]):
             count = self.spectrum.offer(count, word, self.usable_word(event["station"], word))
-        channel = self.pick(event, count)
-        if channel != ASK:
-            self.settle(event, channel, trace)
-        return channel != ASK
+        return self.pick(event, count)
 
     def usable_word(self, station: Any, word: int) -> Any:
         allowed = self.spectrum.nominal[station, word] if self.nominal_only else -1
@@ -82,9 +86,9 @@ class CallStations(NamedTuple):
             return NO_CHANNEL
         return np.int64(self.policy.choose_take(self.spectrum, event, count))
 
-    def settle(self, event: Event, channel: Any, trace: Trace) -> None:
+    def settle(self, event: Event, handoff: bool, channel: Any, trace: Trace) -> None:
         """Give an arriving call its channel, or block it."""
-        station, handoff = event["station"], is_handoff(event)
+        station = event["station"]
         ledger = self.ledger[station]
         ledger["handoffs"] += handoff
         ledger["new_calls"] += not handoff
@@ -96,25 +100,30 @@ class CallStations(NamedTuple):
             slot = np.uint32(ledger["channels_in_use"])
             self.slot_calls[station, slot], self.slot_channels[station, slot] = event["call"], channel
             ledger["channels_in_use"] += 1
-            ledger["reuse_violations"] += self.spectrum.users_near(station, channel) != 0
             self.spectrum.flip(station, channel, 1)
         trace.write(event, station, BLOCK if channel == NO_CHANNEL else TAKE, channel)
         self.conclude(event, channel, 0 if channel == NO_CHANNEL else 1)
+
+    def check_reuse(self, station: Any, taken: Any) -> None:
+        """Count a violation if an interferer holds the channel that a call has just been put on."""
+        if taken >= 0:
+            self.ledger[station]["reuse_violations"] += self.spectrum.users_near(station, taken) > 1
 
     def depart(self, event: Event, trace: Trace) -> bool:
         slot = self.slot_of(event)
         self.live[event["station"]] = slot != NO_SLOT
         if slot == NO_SLOT:
             return True
+        taken = self.release(event, slot, self.ledger[event["station"]]["channels_in_use"], trace)
+        self.check_reuse(event["station"], taken)
+        return taken != ASK
+
+    def release(self, event: Event, slot: Any, count: Any, trace: Trace) -> Any:
+        """End a call, giving up the candidate that the policy chooses. Return as `end_call` does, or ASK."""
         self.policy.observe(self.spectrum, event)
-        count, freed = (
-            self.ledger[event["station"]]["channels_in_use"],
-            self.slot_channels[event["station"], slot],
-        )
-        channel = np.int64(self.policy.choose_release(self.spectrum, event, np.int64(count), np.int64(freed)))
-        if channel != ASK:
-            self.end_call(event, slot, channel, trace)
-        return channel != ASK
+        freed = np.int64(self.slot_channels[event["station"], slot])
+        channel = np.int64(self.policy.choose_release(self.spectrum, event, np.int64(count), freed))
+        return ASK if channel == ASK else self.end_call(event, slot, channel, trace)
 
     def slot_of(self, event: Event) -> Any:
         """Where the event's call is, or NO_SLOT. The station's channels become the candidates."""
@@ -130,8 +139,11 @@ class CallStations(NamedTuple):
             found = slot if self.slot_channels[station, slot] == channel else found
         return found
 
-    def end_call(self, event: Event, slot: Any, channel: Any, trace: Trace) -> None:
-        """End the call in this slot and give up the channel; if another call has that, it moves to the freed one."""
+    def end_call(self, event: Event, slot: Any, channel: Any, trace: Trace) -> Any:
+        """End the call in this slot and give up the channel.
+
+        If another call has that, it moves to the freed one, which is returned; otherwise NO_CHANNEL is.
+        """
         station = event["station"]
         freed, emptied = self.slot_channels[station, slot], self.slot_on(station, channel)
         self.slot_calls[station, slot] = self.slot_calls[station, emptied]
@@ -142,6 +154,7 @@ class CallStations(NamedTuple):
             trace.write(event, station, TAKE, freed)
         self.vacate(station, emptied)
         self.conclude(event, channel, -1)
+        return np.int64(freed) if emptied != slot else NO_CHANNEL
 
     def vacate(self, station: Any, slot: Any) -> None:
         self.spectrum.flip(station, self.slot_channels[station, slot], -1)

@@ -1,10 +1,11 @@
 """Calls: they arrive, last a while, and may be handed off once to an adjacent station."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
+from bs_agent.backhaul.rounds import Rounds
 from bs_agent.service import ServiceTraffic
 from cellplan.graph import Graph
 from simclock.events import Agenda, Event
@@ -34,10 +35,17 @@ class CallTraffic(ServiceTraffic):
     def arrivals_per_second(self) -> float:
         return SECOND_US / self.call_duration
 
-    def calls(self, adjacency: Graph) -> "Calls":
-        longest_us = LONGEST_EXPONENTIAL * (self.call_duration + self.handoff_duration)
+    def calls(self, adjacency: Graph, rounds: Rounds, review_us: int) -> "Calls":
         return Calls(
-            4, longest_us, adjacency, self.call_duration, self.handoff_probability, self.handoff_duration
+            most_events=4 + 2 * rounds.most,
+            longest_us=LONGEST_EXPONENTIAL * (self.call_duration + self.handoff_duration)
+            + rounds.after_us(rounds.most),
+            review_us=review_us,
+            adjacency=adjacency,
+            mean_us=self.call_duration,
+            handoff_probability=self.handoff_probability,
+            handoff_mean_us=self.handoff_duration,
+            rounds=rounds,
         )
 
 
@@ -45,13 +53,15 @@ class CallTraffic(ServiceTraffic):
 class Calls(NamedTuple):
     most_events: int
     longest_us: int
+    review_us: int
     adjacency: Graph
     mean_us: int
     handoff_probability: float
     handoff_mean_us: int
+    rounds: Rounds
 
     def unfold(self, agenda: Agenda, origin: int, call: int, time_us: int, key: Key) -> None:
-        agenda.enter(time_us, call, ARRIVE, origin, origin, 0)
+        self.arrive(agenda, time_us, call, ARRIVE, origin, origin)
         end_us = time_us + 1 + np.int64(exponential(key, _LENGTH) * self.mean_us)
         first = np.int64(self.adjacency.starts[origin])
         adjacent = self.adjacency.starts[origin + 1] - first
@@ -60,12 +70,28 @@ class Calls(NamedTuple):
             return
         target = self.adjacency.members[first + one_of(adjacent, key, _TARGET)]
         agenda.enter(end_us, call, LEAVE, origin, target, 0)
-        agenda.enter(end_us, call, ENTER, target, origin, 0)
+        self.arrive(agenda, end_us, call, ENTER, target, origin)
         end_us += 1 + np.int64(exponential(key, _SECOND_LENGTH) * self.handoff_mean_us)
         agenda.enter(end_us, call, END, target, target, 0)
+
+    def arrive(self, agenda: Agenda, time_us: Any, call: Any, step: int, station: Any, other: Any) -> None:
+        agenda.enter(time_us, call, step, station, other, 0)
+        for number in range(1, self.rounds.most + 1):
+            agenda.enter(time_us + self.rounds.after_us(number), call, step + number, station, other, 0)
 
 
 @inline
 def is_handoff(event: Event) -> bool:
     """Whether an arrival, or a round of its set-up, is that of a hand-off."""
     return event["step"] >= ENTER
+
+
+@inline
+def is_departure(event: Event) -> bool:
+    return event["step"] == END or event["step"] == LEAVE
+
+
+@inline
+def round_of(event: Event) -> Any:
+    """Which round of a set-up the event is; the arrival itself is round 0."""
+    return np.int64(event["step"]) - (ENTER if is_handoff(event) else ARRIVE)

@@ -1,0 +1,242 @@
+"""What each station has heard.
+
+Hosts go on exchanging every true report. Each keeps the last few of every station; and, for each link to an own
+station, a copy of the last one to get through once that has dropped out of those few. Around an event, the
+neighbours whose latest report has not arrived are *rewound* to the one that has, so that any policy reads a stale
+view from the arrays that it always reads.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bs_agent.backhaul.links import Links
+from bs_agent.measures import Tally
+from bs_agent.model import Memory
+from bs_agent.piece import Piece
+from bs_agent.post import Columns, pack, unpack
+from bs_agent.state import State
+from cellplan.graph import Graph, from_sizes
+from simclock.arrays import Array, grown
+from simclock.errors import InputError
+from simclock.kernel import compiled
+from simclock.settings import SECOND_US
+
+MOST_COPY_BYTES = 8 * 2**30
+NO_VERSION = -1
+_CLOSED = -1
+
+BOOK = np.dtype([(name, np.int64) for name in ("sent", "used", "stale", "age_us")])
+
+
+@compiled
+class Hearing(NamedTuple):
+    links: Links
+    columns: Columns
+    keep_us: int  # how long a report is kept after the next was made
+    reach: Graph
+    listeners: Graph  # for each station, its links to own stations, as rows of `copies`
+    versions: Array  # the kept reports, oldest first; `depth` rows for each station
+    made_us: Array  # (stations, depth)
+    keys: Array  # (stations, depth): the messages that first carried them
+    kept: Array  # how many, per station
+    copies: Array  # `width` rows for each own station
+    copied_us: Array  # (own stations, width): when those were made
+    rewound: Array  # the stations rewound now,
+    rewound_us: Array  # and when the reports that they show were made
+    marks: Array  # how many those are, or _CLOSED; and whether some station's versions are full
+    book: Array  # per own station
+
+    def record(self, station: Any, now_us: Any) -> bool:
+        """Keep the station's report, if it is new. Return whether `versions` must grow before the next."""
+        station = np.int64(station)
+        first, kept = station * self.made_us.shape[1], self.kept[station]
+        pack(self.columns, station, self.versions, first + kept, 0)
+        if kept and self.is_repeat(first + kept):
+            return False
+        self.made_us[station, kept], self.keys[station, kept] = now_us, self.links.message(station, now_us)
+        if station < len(self.book):
+            self.book[station]["sent"] += 1
+        old = 0
+        while old < kept and self.made_us[station, old + 1] + self.keep_us <= now_us:
+            self.retire(station, old)
+            old += 1
+        for version in range(kept + 1 - old if old else 0):
+            self.made_us[station, version] = self.made_us[station, version + old]
+            self.keys[station, version] = self.keys[station, version + old]
+            for word in range(self.versions.shape[1]):
+                self.versions[first + version, word] = self.versions[first + version + old, word]
+        self.kept[station] = kept + 1 - old
+        self.marks[1] |= self.kept[station] == self.made_us.shape[1]
+        return self.is_crowded()
+
+    def is_rewound(self) -> bool:
+        return self.marks[0] != _CLOSED
+
+    def is_crowded(self) -> bool:
+        return self.marks[1] != 0
+
+    def is_repeat(self, row: Any) -> bool:
+        differs = np.uint64(0)
+        for word in range(self.versions.shape[1]):
+            differs |= self.versions[row, word] ^ self.versions[row - 1, word]
+        return differs == 0
+
+    def retire(self, station: Any, version: int) -> None:
+        """Leave a copy with each listener that got this report and may have missed the next."""
+        width, next_us = self.copied_us.shape[1], self.made_us[station, version + 1]
+        for entry in range(self.listeners.starts[station], self.listeners.starts[station + 1]):
+            link = self.listeners.members[entry]
+            listener = link // np.uint32(width)
+            if self.links.passes(self.keys[station, version + 1], station, listener, next_us):
+                continue
+            if self.got_through(station, version, listener, next_us):
+                self.copied_us[listener, link % np.uint32(width)] = self.made_us[station, version]
+                for word in range(self.versions.shape[1]):
+                    self.copies[link, word] = self.versions[station * self.made_us.shape[1] + version, word]
+
+    def got_through(self, sender: Any, version: Any, listener: Any, before_us: Any) -> bool:
+        """Whether the report passed when it was made, or at a tick before this time."""
+        made_us = self.made_us[sender, version]
+        if self.links.passes(self.keys[sender, version], sender, listener, made_us):
+            return True
+        return self.links.any_tick_passes(sender, listener, made_us, before_us)
+
+    def heard_version(self, sender: Any, listener: Any, now_us: Any) -> Any:
+        """The newest of the kept reports to have arrived, or NO_VERSION."""
+        before_us = now_us - self.links.delay_us + 1
+        for version in range(self.kept[sender] - 1, -1, -1):
+            if self.made_us[sender, version] < before_us:
+                if self.got_through(sender, version, listener, before_us):
+                    return version
+                before_us = self.made_us[sender, version]
+        return NO_VERSION
+
+    def row_at(self, station: Any, time_us: Any) -> Any:
+        """The row of `versions` that was the station's true report a short while ago; NO_VERSION before its first."""
+        for version in range(self.kept[station] - 1, -1, -1):
+            if self.made_us[station, version] <= time_us:
+                return np.int64(station) * self.made_us.shape[1] + version
+        return NO_VERSION
+
+    def rewind(self, listener: Any, now_us: Any) -> Any:
+        """Show the station what it has heard. Return how many were rewound; none if it sees that already."""
+        if self.is_rewound():
+            return 0
+        listener, count, age_us = np.int64(listener), 0, 0
+        first = np.int64(self.reach.starts[listener])
+        neighbours = self.reach.starts[listener + 1] - first
+        for place in range(neighbours):
+            sender = self.reach.members[first + place]
+            version = self.heard_version(sender, listener, now_us)
+            made_us = (
+                self.copied_us[listener, place] if version == NO_VERSION else self.made_us[sender, version]
+            )
+            age_us += now_us - made_us
+            if version == self.kept[sender] - 1:
+                continue
+            if version == NO_VERSION:
+                unpack(self.columns, sender, self.copies, listener * self.copied_us.shape[1] + place, 0)
+            else:
+                unpack(
+                    self.columns, sender, self.versions, np.int64(sender) * self.made_us.shape[1] + version, 0
+                )
+            self.rewound[count], self.rewound_us[count] = sender, made_us
+            count += 1
+        book = self.book[listener]
+        book["used"], book["stale"], book["age_us"] = (
+            book["used"] + neighbours,
+            book["stale"] + count,
+            book["age_us"] + age_us,
+        )
+        self.marks[0] = count
+        return count
+
+    def restore(self) -> Any:
+        """Put the true reports back; return how many of `rewound` that was."""
+        count, self.marks[0] = self.marks[0], _CLOSED
+        for place in range(count):
+            station = self.rewound[place]
+            unpack(
+                self.columns,
+                station,
+                self.versions,
+                station * self.made_us.shape[1] + self.kept[station] - 1,
+                0,
+            )
+        return count
+
+
+def hearing_of(links: Links, piece: Piece, heard: Memory, recall_us: int) -> Hearing:
+    """`heard` is the part of the reports that crosses the backhaul. True reports can be recalled for `recall_us`."""
+    reach, columns, depth = piece.neighbourhoods.graph, heard.report_columns(), 2
+    sizes = reach.sizes()[: piece.own]
+    width, words = max(int(sizes.max()), 1), heard.report_words()
+    if piece.own * width * (words + 2) * 4 > MOST_COPY_BYTES:
+        raise InputError(
+            f"backhaul: one host would keep over {MOST_COPY_BYTES >> 30} GiB of reports; use more hosts"
+        )
+    senders = reach.members[: sizes.sum()]
+    rows = np.flatnonzero(np.arange(width) < sizes[:, None])
+    copies = np.zeros((piece.own * width, words), np.uint32)
+    copies[rows] = np.hstack(columns)[senders]  # How every station starts is known to all.
+    return Hearing(
+        links=links,
+        columns=columns,
+        keep_us=links.delay_us + recall_us,
+        reach=reach,
+        listeners=from_sizes(
+            np.bincount(senders, minlength=piece.heard), rows[np.argsort(senders, kind="stable")]
+        ),
+        versions=np.zeros((piece.heard * depth, words), np.uint32),
+        made_us=np.zeros((piece.heard, depth), np.int64),
+        keys=np.zeros((piece.heard, depth), np.uint64),
+        kept=np.zeros(piece.heard, np.int64),
+        copies=copies,
+        copied_us=np.zeros((piece.own, width), np.int64),
+        rewound=np.zeros(width, np.int64),
+        rewound_us=np.zeros(width, np.int64),
+        marks=np.array([_CLOSED, 0]),
+        book=np.zeros(piece.own, BOOK),
+    )
+
+
+def with_room(hearing: Hearing, state: State | None = None) -> Hearing:
+    """The same, with room for one more report at every station, as it is now or as a saved state has it."""
+    depth = int((state.rows["hearing.kept"] if state else hearing.kept).max()) + 1
+    hearing.marks[1] = 0
+    if depth <= hearing.made_us.shape[1]:
+        return hearing
+    depth += depth // 2
+    versions = grown(memory_of(hearing).private["hearing.versions"], depth, axis=1)
+    return hearing._replace(
+        versions=versions.reshape(-1, versions.shape[2]),
+        made_us=grown(hearing.made_us, depth, axis=1),
+        keys=grown(hearing.keys, depth, axis=1),
+    )
+
+
+def memory_of(hearing: Hearing) -> Memory:
+    arrays = {
+        "versions": hearing.versions.reshape(*hearing.made_us.shape, -1),
+        "made_us": hearing.made_us,
+        "keys": hearing.keys,
+        "kept": hearing.kept,
+        "copies": hearing.copies.reshape(*hearing.copied_us.shape, -1),
+        "copied_us": hearing.copied_us,
+    }
+    private = {f"hearing.{name}": array for name, array in arrays.items()}
+    return Memory(private=private) | Memory.of_fields(hearing.book, "hearing.")
+
+
+def tally_of(hearing: Hearing, time_us: int) -> Tally:
+    book = hearing.book
+    ticks = -(-time_us // hearing.links.refresh_us)
+    reports = (book["sent"] + ticks) * hearing.reach.sizes()[: len(book)]
+    return {
+        "reports": reports,
+        "report_bytes": reports * 4 * hearing.versions.shape[1],
+        "reports_used": book["used"].copy(),
+        "reports_stale": book["stale"].copy(),
+        "report_age_seconds": book["age_us"] / SECOND_US,
+    }

@@ -1,0 +1,112 @@
+"""Which messages get through.
+
+A message's fate follows from the seed, its two ends and the time that it was sent, so any host can work it out at
+any later time. Besides its reports, every station sends its latest report again at each *tick*.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bs_agent.outages import CONTROLLER_CUT, SPLIT, STATION_DOWN
+from bs_agent.piece import Piece
+from bs_agent.service import Setup
+from cellplan.graph import Graph, from_sizes
+from simclock.arrays import Array
+from simclock.kernel import compiled
+from simclock.streams import LOSSES, Key, derive, stream, uniform
+
+NEVER = -1
+_CONTROLLER_NUMBER = 2**31
+
+
+@compiled
+class Links(NamedTuple):
+    key: Key
+    delay_us: int
+    loss: float
+    refresh_us: int
+    controller: int  # it has a row of its own, after the heard stations
+    numbers: Array
+    outages: Array
+    struck: Array
+    outages_of: Graph
+
+    def message(self, sender: Any, sent_us: Any) -> Key:
+        """The key of what a station sends to all at one time."""
+        return derive(derive(self.key, self.numbers[sender]), sent_us)
+
+    def passes(self, message: Key, sender: Any, receiver: Any, sent_us: Any) -> bool:
+        survives = uniform(message, self.numbers[receiver]) >= self.loss
+        return survives and self.cut_around(sender, receiver, sent_us)[1] == sent_us
+
+    def is_answered(self, asker: Any, other: Any, sent_us: Any) -> tuple[bool, bool]:
+        """Whether a question arrives, and whether its answer comes back too."""
+        question = self.message(asker, sent_us)
+        arrives = self.passes(question, asker, other, sent_us)
+        return arrives, arrives and self.passes(
+            derive(question, NEVER), other, asker, sent_us + self.delay_us
+        )
+
+    def cut_around(self, first: Any, second: Any, time_us: Any) -> tuple[Any, Any]:
+        """The start and end of an outage that has this link cut at this time; both are this time if there is none."""
+        if len(self.outages):
+            for end in (np.int64(first), np.int64(second)):
+                for entry in range(self.outages_of.starts[end], self.outages_of.starts[end + 1]):
+                    column = self.outages_of.members[entry]
+                    outage, same_side = (
+                        self.outages[column],
+                        self.struck[first, column] == self.struck[second, column],
+                    )
+                    if outage["start_us"] <= time_us < outage["end_us"] and not (
+                        outage["kind"] == SPLIT and same_side
+                    ):
+                        return outage["start_us"], outage["end_us"]
+        return time_us, time_us
+
+    def last_down_us(self, station: Any, time_us: Any) -> Any:
+        """The last moment up to this one at which the station was down, or NEVER. Outages are known to all."""
+        latest_us = NEVER
+        for entry in range(self.outages_of.starts[station], self.outages_of.starts[np.int64(station) + 1]):
+            outage = self.outages[self.outages_of.members[entry]]
+            if outage["kind"] == STATION_DOWN and outage["start_us"] < time_us:
+                latest_us = max(latest_us, min(outage["end_us"] - 1, time_us))
+        return latest_us
+
+    def is_down(self, station: Any, time_us: Any) -> bool:
+        return self.last_down_us(station, time_us) == time_us
+
+    def any_tick_passes(self, sender: Any, receiver: Any, from_us: Any, before_us: Any) -> bool:
+        tick_us = self.tick_from(from_us)
+        while tick_us < before_us and self.loss < 1:
+            if self.passes(self.message(sender, tick_us), sender, receiver, tick_us):
+                return True
+            tick_us = self.tick_from(max(tick_us + 1, self.cut_around(sender, receiver, tick_us)[1]))
+        return False
+
+    def last_tick_heard(self, sender: Any, receiver: Any, since_us: Any, now_us: Any) -> Any:
+        """When the last tick that has arrived by now was sent, or NEVER if not since `since_us`."""
+        tick_us = (now_us - self.delay_us) // self.refresh_us * self.refresh_us
+        while tick_us >= max(since_us, 0) and self.loss < 1:
+            if self.passes(self.message(sender, tick_us), sender, receiver, tick_us):
+                return tick_us
+            tick_us = self.tick_from(self.cut_around(sender, receiver, tick_us)[0]) - self.refresh_us
+        return NEVER
+
+    def tick_from(self, time_us: Any) -> Any:
+        return (time_us + self.refresh_us - 1) // self.refresh_us * self.refresh_us
+
+
+def links_of(setup: Setup, piece: Piece) -> Links:
+    struck = np.vstack([piece.struck[: piece.heard], piece.outages["kind"] == CONTROLLER_CUT])
+    return Links(
+        key=stream(setup.seed, LOSSES),
+        delay_us=setup.backhaul.one_way_us,
+        loss=setup.backhaul.loss,
+        refresh_us=setup.backhaul.refresh,
+        controller=piece.heard,
+        numbers=np.append(piece.index[: piece.heard], _CONTROLLER_NUMBER).astype(np.uint32),
+        outages=piece.outages,
+        struck=struck,
+        outages_of=from_sizes(struck.sum(axis=1), np.nonzero(struck)[1]),
+    )

@@ -1,0 +1,133 @@
+"""Calls over an imperfect backhaul: which stations a setup gets, and what it may not combine."""
+
+import numpy as np
+
+from bs_agent.backhaul import hearing
+from bs_agent.backhaul.links import links_of
+from bs_agent.backhaul.rounds import Rounds, rounds_of
+from bs_agent.calls import setups
+from bs_agent.calls.claims import ClaimingStations
+from bs_agent.calls.leases import leases_of
+from bs_agent.calls.model import CallModel
+from bs_agent.calls.remote import RemoteStations
+from bs_agent.measures import Tally
+from bs_agent.model import Memory
+from bs_agent.piece import Piece
+from bs_agent.service import Setup
+from bs_agent.state import State
+from simclock.errors import InputError
+from simclock.settings import format_duration
+
+_ANSWER_BYTES = 12  # the claim's number, the channel and the verdict
+
+
+def rounds_for(setup: Setup) -> Rounds:
+    asks = setup.policy.centralized or setup.backhaul.protocol == "claims"
+    return rounds_of(setup.backhaul) if setup.imperfect and asks else Rounds()
+
+
+def check(setup: Setup) -> None:
+    backhaul = setup.backhaul
+    if setup.policy.most_moves():
+        raise InputError(
+            f"policy: as set, {setup.policy.name} moves calls at other stations, which cannot be made safe with "
+            "backhaul delay, loss or cuts"
+        )
+    shortest_us = max(10 * (backhaul.delay + backhaul.refresh), 3 * backhaul.setup_limit)
+    if rounds_for(setup).most and not setup.policy.centralized and backhaul.lease < shortest_us:
+        raise InputError(
+            f"backhaul.lease must be at least {format_duration(shortest_us)}: ten times delay plus refresh, and "
+            "three times setup_limit"
+        )
+
+
+class RemoteModel(CallModel):
+    stations: RemoteStations
+
+    def __init__(self, setup: Setup, piece: Piece) -> None:
+        super().__init__(setup, piece)
+        rounds = rounds_for(setup)
+        self.traffic = setup.traffic.calls(piece.adjacency, rounds, 0)
+        self.stations = RemoteStations(
+            self.calls, links_of(setup, piece), setups.setups_of(rounds, piece.own)
+        )
+        self._make_room()
+
+    def tally(self, time_us: int) -> Tally:
+        messages = self.stations.setups.book["messages"].copy()
+        sent = {"reports": messages, "report_bytes": messages * self.report_bytes}
+        unheard = {
+            name: np.zeros(len(messages)) for name in ("reports_used", "reports_stale", "report_age_seconds")
+        }
+        return super().tally(time_us) | setups.tally_of(self.stations.setups) | sent | unheard
+
+    def resolve(self) -> bool:
+        self._make_room()
+        return True
+
+    def load(self, state: State) -> None:
+        self._make_room(state)
+        super().load(state)
+
+    def _make_room(self, state: State | None = None) -> None:
+        self.stations = self.stations._replace(setups=setups.with_room(self.stations.setups, state))
+        self.memory |= setups.memory_of(self.stations.setups)
+
+
+class ClaimingModel(CallModel):
+    stations: ClaimingStations
+
+    def __init__(self, setup: Setup, piece: Piece) -> None:
+        super().__init__(setup, piece)
+        rounds, links, held = rounds_for(setup), links_of(setup, piece), self.calls.spectrum.held
+        leases, asks = leases_of(links, setup.backhaul), setup.backhaul.protocol == "claims"
+        claimed, repeats, refused = (
+            np.zeros_like(held),
+            np.zeros(piece.heard, np.uint32),
+            np.zeros_like(held[: piece.own]),
+        )
+        self.memory = (
+            Memory({"held": held, "claimed": claimed, "repeats": repeats}, {"refused": refused}) | self.memory
+        )
+        heard = self.memory | self.agent.memory
+        del heard.reported["live"]  # It belongs to the caller, and is never lost.
+        self.traffic = setup.traffic.calls(
+            piece.adjacency, rounds, leases.review_us if asks and rounds.most else 0
+        )
+        self.stations = ClaimingStations(
+            calls=self.calls,
+            hearing=hearing.hearing_of(links, piece, heard, rounds.period_us),
+            setups=setups.setups_of(rounds, piece.own),
+            leases=leases,
+            interferers=piece.within(piece.reuse_distance - 1),
+            asks=asks,
+            claimed=claimed,
+            repeats=repeats,
+            refused=refused,
+        )
+        self._make_room()
+
+    def tally(self, time_us: int) -> Tally:
+        tally = super().tally(time_us) | hearing.tally_of(self.stations.hearing, time_us)
+        answers = self.stations.setups.book["messages"]
+        tally["reports"] += answers
+        tally["report_bytes"] += answers * _ANSWER_BYTES
+        return tally | setups.tally_of(self.stations.setups)
+
+    def resolve(self) -> bool:
+        if self.stations.hearing.is_rewound():
+            return super().resolve()
+        self._make_room()
+        return True
+
+    def load(self, state: State) -> None:
+        self._make_room(state)
+        super().load(state)
+
+    def _make_room(self, state: State | None = None) -> None:
+        stations = self.stations
+        self.stations = stations = stations._replace(
+            hearing=hearing.with_room(stations.hearing, state),
+            setups=setups.with_room(stations.setups, state),
+        )
+        self.memory |= hearing.memory_of(stations.hearing) | setups.memory_of(stations.setups)
