@@ -74,10 +74,8 @@ def _map(result: RunResult, world: World, metric: Metric) -> Figure | None:
 
 
 def _highest(result: RunResult, metrics: list[Metric]) -> Table:
-    table = result.station_table().filter(side="stations")
-    highest = table.sort(metrics[0].name, descending=True, nulls_last=True, maintain_order=True).head(
-        _STATIONS_LISTED
-    )
+    table = result.station_table().filter(pl.col(metrics[0].name) > 0, side="stations")
+    highest = table.sort(metrics[0].name, descending=True, maintain_order=True).head(_STATIONS_LISTED)
     rows = [
         [
             row["station"],

@@ -63,10 +63,11 @@ def test_another_layout_drops_the_keys_of_the_written_one(tmp_path):
 
 @pytest.mark.parametrize("name_line", ['name = "local-pg"', ""])
 def test_another_policy_drops_the_written_parameters_and_says_so(tmp_path, caplog, name_line):
-    file = written(tmp_path, f'[policy]\n{name_line}\ninit = "zero"')
+    file = written(tmp_path, f'[policy]\n{name_line}\ninit = "zero"\nguard = 2')
     assert load_scenario(file, policy="local-pg").policy.init == "zero"
     with caplog.at_level(logging.INFO, "bsemu"):
-        assert load_scenario(file, policy="fixed").policy.name == "fixed"
+        policy = load_scenario(file, policy="fixed").policy
+    assert (policy.name, policy.guard) == ("fixed", 2)
     assert "policy.init" in caplog.text
 
 
