@@ -74,7 +74,7 @@ def _richest(
     richest, most = station, 256 * counts[station] + 255
     for other in interferers:
         # The low bits break ties differently in each round, or two stations would pass a channel to and fro.
-        wealth = 256 * counts[other] + ((other + 1) * (turn + 1) * 40_503 >> 8) % 256
+        wealth = 256 * counts[other] + ((np.int64(other) + 1) * (turn + 1) * 40_503 >> 8) % 256
         if held[other] & wanted and wealth > most:
             richest, most = other, wealth
     return richest

@@ -65,6 +65,10 @@ def read_measurements(path: Path, traffic: TrafficSettings, plan: CellPlan) -> M
 def _time_columns(table: Table, named: str | None) -> list[int]:
     """One column, or a date's and then a time's."""
     dates = table.find(_DATE_NAMES)
+    if table.find(["month"]) and not (named or table.find(["timestamp", "datetime", "date"])):
+        raise InputError(
+            f'{table.source} has the month in a column of its own: give whole dates under "date"'
+        )
     found = [table.column(named)] if named else table.find(_TIME_NAMES)
     if not found:
         raise InputError(f"{table.source}: set traffic.series_time_column to one of {brief(table.names)}")

@@ -1,5 +1,7 @@
 """Numbers with a decimal point or a decimal comma, and with or without marks between the thousands."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 import polars as pl
 
@@ -9,11 +11,16 @@ from simclock.arrays import Array
 LARGEST = 1e30
 _GAPS = ["", "-", "na", "n/a", "#n/a", "nan", "null"]
 _SAMPLE_ROWS = 1000
+_PERHAPS_THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
+_leads: WeakKeyDictionary[Table, int] = WeakKeyDictionary()  # A table can have a column for every station.
 
 
 def numbers(table: Table, column: int, *, small: bool = False, gaps: bool = False) -> Array:
     """A column's values. If they are `small`, no mark parts thousands; with `gaps`, a blank is NaN."""
     cells = table.cells[column]
+    values = cells.cast(pl.Float64, strict=False).to_numpy()
+    if (np.abs(values) <= LARGEST).all() and not cells.str.contains(_PERHAPS_THOUSANDS).any():
+        return values
     with_point, with_comma = _read(cells, ".", small), _read(cells, ",", small)
     unreadable = np.isnan(with_point) & np.isnan(with_comma)
     is_gap = cells.str.to_lowercase().is_in(_GAPS if gaps else []).to_numpy()
@@ -67,7 +74,7 @@ def _lead_in_table(table: Table, column: int) -> int:
     has_points = table.cells[column].str.contains(".", literal=True).any()
     if has_points and not table.separator:
         return 1
-    sample = pl.concat([cells.head(_SAMPLE_ROWS) for cells in table.cells])
-    return _lead_of_point(_read(sample, "."), _read(sample, ",")) or int(
-        has_points and table.separator != ";"
-    )
+    if table not in _leads:
+        sample = pl.concat([cells.head(_SAMPLE_ROWS) for cells in table.cells], rechunk=True)
+        _leads[table] = _lead_of_point(_read(sample, "."), _read(sample, ","))
+    return _leads[table] or int(has_points and table.separator != ";")

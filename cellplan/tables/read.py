@@ -20,7 +20,7 @@ MOST_CELLS = 100_000_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_ROWS = 50
-_CELLS_AT_ONCE = 200_000
+_ROWS_AT_ONCE = 500  # Larger batches outlive the garbage collector's young generation, which is slow.
 
 Row = tuple[int, Sequence[str]]  # its number in the file, and its cells
 
@@ -96,7 +96,7 @@ def _assemble(source: str, rows: Iterator[Row], separator: str = "", row_word: s
     names = _tidy(next(rows, (0, []))[1]).to_list()
     numbers, columns = [], [pl.Series(dtype=pl.String) for _ in names]
     filled = (row for row in rows if "".join(row[1]).strip())
-    while names and (batch := list(islice(filled, _CELLS_AT_ONCE // len(names) + 100))):
+    while names and (batch := list(islice(filled, _ROWS_AT_ONCE))):
         for number, cells in batch:
             if len(cells) > len(names) and "".join(cells[len(names) :]).strip():
                 raise InputError(
@@ -124,4 +124,5 @@ def _assemble(source: str, rows: Iterator[Row], separator: str = "", row_word: s
 
 
 def _tidy(cells: Sequence[str] | pl.Series) -> pl.Series:
-    return pl.Series(cells, dtype=pl.String).str.strip_chars("\0").str.strip_chars().str.normalize("NFC")
+    text = pl.first().str.strip_chars("\0").str.strip_chars().str.normalize("NFC")
+    return pl.Series(cells, dtype=pl.String).rechunk().to_frame().select(text).to_series()

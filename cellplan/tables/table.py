@@ -25,7 +25,7 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     """Columns are addressed by their place in `names`."""
 
@@ -43,7 +43,10 @@ class Table:
         """The columns with any of these names, in the order of the names."""
         present = [plain(name) for name in self.names]
         return [
-            column for usual in usual_names for column, name in enumerate(present) if name == plain(usual)
+            column
+            for usual in map(plain, usual_names)
+            for column, name in enumerate(present)
+            if name == usual
         ]
 
     def column(self, name: str, usual_names: Sequence[str] = ()) -> int:

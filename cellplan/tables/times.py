@@ -23,6 +23,8 @@ _CLOCK = re.compile(
     r"(?P<date>.*?)[ ,t]*(?<!\d)(?P<hour>\d{1,2}):(?P<minute>[0-5]\d)(:(?P<second>[0-5]\d([.,]\d+)?))?"
     r" ?(?P<half>[ap]m)? ?(z|utc|gmt)?((?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?"
 )
+_COMPACT = re.compile(r"((?:19|20)\d\d)(0\d|1[0-2])([0-3]\d)(?:[ t]?([0-2]\d)([0-5]\d)?([0-5]\d)?z?)?")
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
 _PLAIN_DATES = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _SPREADSHEET_DAYS = (25_569, 73_051)  # 1970 to 2100
 _UNIX_SECONDS = (1e8, 1e10)
@@ -32,7 +34,7 @@ def times_us(table: Table, column: int, day_first: bool | None, order_key: str) 
     """A column's times. `day_first`, set by the key `order_key`, settles dates such as 01/02/2024."""
     cells = table.cells[column]
     first = int((cells != "0").arg_max() or 0)  # A zero needs no unit, so it tells nothing.
-    if is_numeric(cells.slice(first, 1)) and not cells.str.contains(r"^(19|20)\d\d[01]\d[0-3]\d$").all():
+    if is_numeric(cells.slice(first, 1)) and not cells.str.contains(f"^{_COMPACT.pattern}$").all():
         return _from_numbers(table, column)
     orders = [True, False] if day_first is None else [day_first]
     readings = [_read_all(table, column, partial(_moment_us, day_first=order)) for order in orders]
@@ -78,6 +80,8 @@ def _read_all(table: Table, column: int, read: Callable[[str], int]) -> Array:
 
 
 def _moment_us(text: str, day_first: bool) -> int:
+    if compact := _COMPACT.fullmatch(text):
+        text = "{}-{}-{} {}:{}:{}".format(*compact.groups("00"))
     clock = _CLOCK.fullmatch(text) if len(text) < 60 else None
     if clock is None:
         with suppress(ValueError):
@@ -95,7 +99,7 @@ def _moment_us(text: str, day_first: bool) -> int:
 @cache
 def _date_us(text: str, day_first: bool) -> int:
     order = "%d %m" if day_first or "." in text else "%m %d"  # Nobody writes the month first with dots.
-    words = " ".join(re.split(r"[-/., ]+", text))
+    words = " ".join(re.split(r"[-/., ]+", _WEEKDAY.sub("", text)))
     for layout in (*_PLAIN_DATES, f"{order} %Y", f"{order} %y"):
         with suppress(ValueError):
             return datetime.strptime(words, layout).toordinal() * DAY_US

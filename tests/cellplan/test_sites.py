@@ -176,8 +176,7 @@ def test_too_many_adjacent_stations_are_refused(tmp_path):
 
 
 def test_a_list_longer_than_one_batch_is_read_whole(tmp_path):
-    padding = "," * 400
-    plan = site_plan(tmp_path, as_csv(city(1500), "x,y" + padding))
+    plan = site_plan(tmp_path, as_csv(city(1500)))
     assert (plan.positions == city(1500)).all()
 
 

@@ -1,4 +1,7 @@
+from datetime import date, time
+
 import pytest
+import xlsxwriter
 
 from simclock.errors import InputError
 from tests.bsemu.inputs.offered import InTotal, offered
@@ -68,6 +71,7 @@ def test_gaps(tmp_path, missing, second):
         (WHOLE, {"series_start": "3h"}, "past the series' end, at 3h"),
         ("hour,up,down\n0,1,2\n", {}, r"set traffic.series_column.*\['up', 'down'\]"),
         ("when,load\n0:00,1\n", {}, "set traffic.series_time_column"),
+        ("month,day,hour,load\n1,31,23,1\n2,1,0,1\n", {}, "give whole dates"),
         ("hour,load\n0,0\n", {}, "every value is zero"),
         (WIDE.replace(",z", ",y"), {}, "'y' is not a station"),
         (WIDE.replace(",z", ",b"), {}, "'b' appears twice"),
@@ -80,3 +84,18 @@ def test_gaps(tmp_path, missing, second):
 def test_a_broken_series_names_the_cause(tmp_path, text, keys, cause):
     with pytest.raises(InputError, match=cause):
         series(tmp_path, text, **keys)
+
+
+def test_a_workbook_with_dates_and_times_apart(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["Date", "Time", "Users"])
+        sheet.write_column(
+            1,
+            0,
+            [date(2024, 2, 29), date(2024, 3, 1), date(2024, 3, 1)],
+            book.add_format({"num_format": "d/m/yy"}),
+        )
+        sheet.write_column(1, 1, [time(23), time(0), time(1)], book.add_format({"num_format": "hh:mm"}))
+        sheet.write_column(1, 2, [10, 20, 40])
+    assert offered(tmp_path, range(4), series_file=tmp_path / "a.xlsx") == series(tmp_path, WHOLE, range(4))
