@@ -20,6 +20,7 @@ MOST_SHAPES = 500  # up to which each is a shape of its own in the SVG
 MOST_DISCS = 10_000  # beyond which stations are averaged over tiles
 _TILES = 100  # along the longer side
 _LONGEST_NAME = 8
+_OUTLYING = 1.5  # times the size of the box that holds most stations
 
 
 def map_figure(
@@ -43,9 +44,16 @@ def map_figure(
         return finish(canvas, name, caption + tiled)
 
 
+def _in_view(plan: CellPlan) -> Array:
+    """The positions that a map frames. A few far outliers would shrink all the rest to a dot."""
+    low, high = np.percentile(plan.positions, [5, 95], axis=0)
+    slack = _OUTLYING * (high - low).max()
+    return plan.positions[((plan.positions >= low - slack) & (plan.positions <= high + slack)).all(axis=1)]
+
+
 def shape_of(plan: CellPlan) -> float:
     """A map's height over its width."""
-    width, height = np.ptp(plan.positions, axis=0) + np.median(_spacings(plan))
+    width, height = np.ptp(_in_view(plan), axis=0) + np.median(_spacings(plan))
     return float(np.clip(height / width, 0.35, 1.1))
 
 
@@ -61,7 +69,8 @@ def drawn_values(plan: CellPlan, values: Array) -> Array:
 
 
 def _tile_edges(plan: CellPlan) -> list[Array]:
-    low, size = plan.positions.min(axis=0), np.ptp(plan.positions, axis=0)
+    positions = _in_view(plan)
+    low, size = positions.min(axis=0), np.ptp(positions, axis=0)
     side = size.max() / _TILES
     return [start + side * np.arange(length // side + 2) for start, length in zip(low, size, strict=True)]
 
@@ -69,6 +78,10 @@ def _tile_edges(plan: CellPlan) -> list[Array]:
 def draw_stations(axes: Axes, plan: CellPlan, colours: Array, fill: float = 0.96) -> None:
     """Draw a colour for each of `drawn_values`. Discs take up `fill` of the way to the nearest neighbour."""
     axes.set_aspect("equal")
+    positions = _in_view(plan)
+    if beyond := plan.stations - len(positions):
+        note = f"Far outliers beyond this map: {beyond:,}"
+        axes.text(0.5, -0.02, note, transform=axes.transAxes, ha="center", va="top", fontsize=8)
     if colours.ndim == 3:
         x, y = _tile_edges(plan)
         colours[(colours == mpl.colors.to_rgba(GREY)).all(axis=2), 3] = 0
@@ -89,10 +102,7 @@ def draw_stations(axes: Axes, plan: CellPlan, colours: Array, fill: float = 0.96
     )
     discs.set_rasterized(not few)
     axes.add_collection(discs, autolim=False)
-    low, high = (
-        plan.positions.min(axis=0) - 0.55 * sizes.max(),
-        plan.positions.max(axis=0) + 0.55 * sizes.max(),
-    )
+    low, high = positions.min(axis=0) - 0.55 * sizes.max(), positions.max(axis=0) + 0.55 * sizes.max()
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     if plan.stations <= MOST_NAMED:
         _name_stations(axes, plan, colours)
@@ -102,12 +112,12 @@ def _name_stations(axes: Axes, plan: CellPlan, colours: Array) -> None:
     for (x, y), name, colour in zip(plan.positions, plan.ids.tolist(), colours, strict=True):
         short = name if len(name) <= _LONGEST_NAME else f"…{name[1 - _LONGEST_NAME :]}"
         ink = "white" if colour[:3] @ (0.3, 0.59, 0.11) < 0.4 else "black"
-        axes.text(x, y, printable(short), ha="center", va="center", fontsize=7, color=ink, in_layout=False)
+        axes.text(x, y, printable(short), ha="center", va="center", fontsize=7, color=ink, clip_on=True)
 
 
 def _spacings(plan: CellPlan) -> Array:
     """Each station's distance to its nearest neighbour, kept within what can be seen."""
-    extent = float(np.ptp(plan.positions, axis=0).max()) or 1.0
+    extent = float(np.ptp(_in_view(plan), axis=0).max()) or 1.0
     if plan.stations > MOST_DISCS:
         return np.array([extent / _TILES])
     stations = np.repeat(np.arange(plan.stations), plan.adjacency.sizes())
@@ -115,4 +125,4 @@ def _spacings(plan: CellPlan) -> Array:
     nearest = np.full(plan.stations, extent / np.sqrt(plan.stations))
     nearest[stations] = np.inf
     np.minimum.at(nearest, stations, lengths)
-    return np.clip(nearest, extent / 150, max(2 * np.median(nearest), extent / 150))
+    return np.maximum(np.clip(nearest, 0.7 * np.median(nearest), 1.3 * np.median(nearest)), extent / 150)

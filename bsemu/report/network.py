@@ -92,7 +92,7 @@ def is_plan_figure(path: Path) -> bool:
 
 def _draw_by_value(axes: Axes, plan: CellPlan, values: Array, title: str) -> None:
     shown = np.ma.masked_invalid(drawn_values(plan, values.astype(float)))
-    scale = ScalarMappable(Normalize(0, shown.max()), mpl.colormaps["Blues"].with_extremes(bad=GREY))
+    scale = ScalarMappable(Normalize(0, shown.max() or 1), mpl.colormaps["Blues"].with_extremes(bad=GREY))
     axes.figure.colorbar(scale, ax=axes, shrink=0.8)
     draw_stations(axes, plan, scale.to_rgba(shown))
     axes.set_title(title, fontsize=10)

@@ -89,6 +89,16 @@ def test_a_large_map_shows_tile_means_in_a_small_file():
     assert len(map_figure("a", "", plan, {"east": east}, label="x").svg) < 100_000
 
 
+def test_a_far_outlier_is_left_off_the_map_and_counted():
+    plan = build_plan(NetworkSettings())
+    assert not any(
+        "outliers" in text for text in texts_in(map_figure("a", "", plan, {"a": np.ones(49)}, label="x").svg)
+    )
+    plan.positions[0] = (5000, 0)
+    figure = map_figure("a", "", plan, {"": np.ones(49)}, label="x")
+    assert "Far outliers beyond this map: 1" in texts_in(figure.svg)
+
+
 def test_one_station_with_no_traffic_gets_a_report(tmp_path):
     lonely = {"network.rows": 1, "network.cols": 1, "duration": "1ms"}
     assert bsemu.run(SMALL, overrides=lonely, out=tmp_path).metrics["blocking_total"] is None
