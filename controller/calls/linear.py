@@ -1,11 +1,13 @@
-"""A linear value over the features of Singh and Bertsekas, at a cost per event that does not grow with the network.
+"""A linear value over Singh and Bertsekas's features, at a cost per event that is the same on any network.
 
-The features x are, for each station, how many stations within twice the interference range use each channel, and
-how many channels are eligible (Sørnes 2018, equation 5.13). Every learning step adds multiples of x, of the next x
-and of 1 to all the weights, yet few features change. So the weights are kept as θ = b + A·x + R, and TDC's
-correction as v = c + B·x, with numbers A, B and R. A step changes those, and b and c only where x changes.
+The features x are, for each station, how many stations within twice the interference range use each channel,
+and how many channels are eligible (Sørnes 2018, equation 5.13). Every learning step adds multiples of x, of
+the next x and of 1 to all the weights, yet few features change. So the weights are kept as θ = b + A·x + R,
+and TDC's correction as v = c + B·x, with numbers A, B and R. A step changes those, and b and c only where x
+changes.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,39 +18,38 @@ from bs_agent.piece import Piece
 from bs_agent.sets import NO_SET, StationSets, group
 from bs_agent.state import State
 from simclock.arrays import Array, aligned_zeros
-from simclock.kernel import compiled
-from simclock.lanes import put, row16, total, where, zeros16
+from simclock.kernel import compiled, kernel
+from simclock.lanes import put, root, row16, total, where, zeros16
 from simclock.maths import count_bits
 
 _B, _X, _C = range(3)
 _FAR, _NEAR = range(2)
 _LANES = 16
 
-SUMS = np.dtype(
-    [
-        (name, np.float64)
-        for name in ("on_features", "on_all", "correction_on_features", "square", "correction_by_features")
-    ]
-)  # A, R, B, x·x and v·x
+_FACTORS = ("on_features", "on_all", "correction_on_features")  # A, R and B
+_PRODUCTS = ("value", "correction_by_features", "square", "total")  # θ·x, v·x, x·x and 1·x
+SUMS = np.dtype([(name, np.float64) for name in _FACTORS + _PRODUCTS])
 
 
 class Shift(NamedTuple):
-    """The change Δ in the features, multiplied by θ, by v, by x and by itself."""
+    """The change Δ in the features, multiplied by θ, by v, by x, by itself and by 1."""
 
     weights: float
     correction: float
     features: float
     itself: float
+    total: float
 
 
 @compiled
 class LinearValue(NamedTuple):
     around: StationSets  # in blocks of 16
-    table: Array  # (blocks, channels + 1, 3, 16): b, x and c; the last feature is the number of eligible channels
+    table: Array  # (blocks, channels + 1, 3, 16): b, x and c; the last feature counts eligible channels
     sums: Array  # one SUMS
+    stations: int
 
     def affected(self, spectrum: Spectrum, part: Any, channel: Any, holding: Any) -> tuple[Any, Any]:
-        """The masks of the stations that count this use of the channel, and of those whose eligibility hangs on it."""
+        """Masks of the stations that count this use of the channel, and whose eligibility hangs on it."""
         block = np.int64(self.around.blocks[part])
         clear = spectrum.clear[holding, np.uint64(block >> 2), np.uint64(channel)] >> _LANES * (block & 3)
         return self.around.masks[part, _FAR], self.around.masks[part, _NEAR] & clear
@@ -74,7 +75,7 @@ class LinearValue(NamedTuple):
     def measure(self, spectrum: Spectrum, station: Any, channel: Any, change: int) -> Shift:
         """Of a change that the spectrum has already seen."""
         if change == 0:
-            return Shift(0.0, 0.0, 0.0, 0.0)
+            return Shift(0.0, 0.0, 0.0, 0.0, 0.0)
         b, x, c, rising, falling, last = zeros16(), zeros16(), zeros16(), 0, 0, spectrum.channels
         for part in self.around.parts_of(station):
             far, losers = self.affected(spectrum, part, channel, np.int64(change > 0))
@@ -95,7 +96,13 @@ class LinearValue(NamedTuple):
             + sums["on_features"] * features
         )
         correction = change * np.float64(total(c)) + sums["correction_on_features"] * features
-        return Shift(weights, correction, features, np.float64(rising + falling))
+        return Shift(
+            weights,
+            correction,
+            features,
+            np.float64(rising + falling),
+            np.float64(change * (rising - falling)),
+        )
 
     def update(
         self, spectrum: Spectrum, station: Any, channel: Any, change: int, shift: Shift, steps: Any
@@ -106,7 +113,10 @@ class LinearValue(NamedTuple):
         sums["on_features"] += on_before
         sums["correction_on_features"] += on_correction
         sums["correction_by_features"] += on_correction * (sums["square"] + shift.features) + shift.correction
+        sums["value"] += shift.weights + on_before * (sums["square"] + shift.features)
         sums["square"] += 2 * shift.features + shift.itself
+        sums["total"] += shift.total
+        sums["value"] += on_after * sums["square"] + on_all * sums["total"]
         if change:
             for part in self.around.parts_of(station):
                 far, losers = self.affected(spectrum, part, channel, np.int64(change > 0))
@@ -137,15 +147,16 @@ def linear_value(piece: Piece) -> tuple[LinearValue, Memory]:
     around.masks[:, _NEAR] |= around.masks[:, 2]
     table = aligned_zeros((-(-piece.own // _LANES), piece.channels + 1, 3, _LANES), np.float32)
     table[:, -1, _X] = piece.channels
+    sums = np.zeros(1, SUMS)
+    sums["square"], sums["total"] = piece.own * piece.channels**2, piece.own * piece.channels
     if "weights" in piece.given.rows:
         stations = np.arange(piece.own)
         table[stations // _LANES, :, _B, stations % _LANES] = piece.given.rows["weights"]
-    sums = np.zeros(1, SUMS)
-    sums["square"] = piece.own * piece.channels**2
+        sums["value"] = piece.channels * math.fsum(table[:, -1, _B].ravel())
     memory = Memory(
         private={"row": np.arange(piece.own)}, whole={name: sums[name] for name in SUMS.names or ()}
     )
-    return LinearValue(around, table, sums), memory | Memory(whole={"table": table})
+    return LinearValue(around, table, sums, piece.own), memory | Memory(whole={"table": table})
 
 
 def dense_weights(state: State) -> Array:
@@ -153,3 +164,23 @@ def dense_weights(state: State) -> Array:
     table, whole = state.whole["table"], state.whole
     weights = table[:, :, _B] + whole["on_features"] * table[:, :, _X] + whole["on_all"]
     return weights.transpose(0, 2, 1).reshape(-1, table.shape[1])[state.rows["row"]]
+
+
+def weight_norms(value: LinearValue) -> Array:
+    """The length of each station's row of θ, in one pass that copies no weights."""
+    norms = np.empty((len(value.table), _LANES), np.float32)
+    _fill_norms(value.table, value.sums, norms)
+    return norms.reshape(-1)[: value.stations]
+
+
+@kernel
+def _fill_norms(table: Array, sums: Array, norms: Array) -> None:
+    on_features, on_all = np.float32(sums[0]["on_features"]), np.float32(sums[0]["on_all"])
+    for block in range(len(table)):
+        squares = zeros16()
+        for feature in range(table.shape[1]):
+            weights = (
+                row16(table, (block, feature, _B)) + row16(table, (block, feature, _X)) * on_features + on_all
+            )
+            squares += weights * weights
+        put(norms, block, root(squares))

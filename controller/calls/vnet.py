@@ -1,131 +1,99 @@
-"""AA-VNet (Sørnes 2018, algorithms 2 to 4): a linear afterstate value, learned for average reward by TDC."""
+"""The value network of Sørnes (2018, algorithms 2 to 4), which values the state after each choice.
 
-from typing import Any, ClassVar, NamedTuple
+SB-VNet and AA-VNet are two of its settings. docs/baselines.md has the others, and their results.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bs_agent.calls.policy import CallPolicySettings, call_policy
-from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum
-from bs_agent.calls.traffic import LEAVE
-from bs_agent.measures import Tally
-from bs_agent.model import Agent, Memory
-from bs_agent.piece import Piece
-from bs_agent.service import Setup
-from bs_agent.state import State
-from bs_agent.weights import LearnerSettings
-from cellplan.plan import CellPlan
-from controller.calls.linear import LinearValue, dense_weights, linear_value
+from bs_agent.calls.choosing import Chooser
+from bs_agent.calls.policy import call_policy
+from bs_agent.calls.spectrum import Spectrum
+from controller.calls.linear import LinearValue, Shift
 from simclock.arrays import Array
-from simclock.errors import RunError
 from simclock.events import Event
-from simclock.maths import lowest_bit
+from simclock.kernel import inline
+from simclock.maths import exp
+from simclock.settings import MINUTE_US
 
-RATES = np.dtype(
-    [(name, np.float64) for name in ("calls", "average", "error", "step", "average_step", "correction_step")]
+AVERAGE, MDP, SMDP = range(3)
+SEMI, RESIDUAL, TDC = range(3)
+_LEAST_STEP = 1e-30  # Keeps the steps from decaying to subnormal numbers, which are slow.
+
+# `average` is ρ, and the steps are α, αᴬ and αᴳ.
+PROGRESS = np.dtype(
+    [("last_us", np.int64)]
+    + [
+        (name, np.float64)
+        for name in ("calls", "average", "error", "step", "average_step", "correction_step")
+    ]
 )
 
 
 @call_policy
 class Vnet(NamedTuple):
     value: LinearValue
-    rates: Array  # one RATES
+    chooser: Chooser
+    returns: int
+    gradient: int
+    discount: float  # γ, per event; 1 for average reward
+    discount_per_us: float  # β
     decays: tuple[float, float, float]  # of the three steps, per event
-    look_ahead: bool
+    most_gains: tuple[float, float]  # how much of its own error one step of θ, and one of v, may remove
     frozen: bool
+    progress: Array  # one PROGRESS
 
     def choose_take(self, spectrum: Spectrum, event: Event, count: int) -> Any:
-        chosen, best = spectrum.candidates[0], -np.inf
-        for place in range(count if count > 1 else 0):
-            worth = self.value.worth(spectrum, event["station"], spectrum.candidates[place], 0)
-            chosen, best = (spectrum.candidates[place], worth) if worth > best else (chosen, best)
-        return chosen
+        return self.chooser.take(self.value, spectrum, event, count)
 
     def choose_release(self, spectrum: Spectrum, event: Event, count: int, freed: Any) -> Any:
-        """The channel worth least; before a hand-off, the one that makes the best pair with the target's choice."""
-        station, target = event["station"], event["other"]
-        ahead = self.look_ahead and event["step"] == LEAVE
-        otherwise = self.best_eligible(spectrum, target) if ahead else 0.0
-        chosen, best, admits = NO_CHANNEL, -np.inf, False
-        for place in range(count):
-            channel = np.int64(spectrum.candidates[place])
-            gain, arrival = -self.value.worth(spectrum, station, channel, 1), otherwise
-            if ahead and spectrum.users_near(target, channel) == 1:
-                spectrum.count_use(station, channel, -1)
-                if spectrum.users_near(target, channel) == 0:
-                    arrival = max(arrival, self.value.worth(spectrum, target, channel, 0))
-                spectrum.count_use(station, channel, 1)
-            admitted = arrival > -np.inf
-            gain += arrival if admitted else 0.0
-            if admitted > admits or (
-                admitted == admits and (gain > best or (gain == best and channel < chosen))
-            ):
-                chosen, best, admits = channel, gain, admitted
-        return freed if chosen == NO_CHANNEL else chosen
-
-    def best_eligible(self, spectrum: Spectrum, station: Any) -> Any:
-        best = -np.inf
-        for word in range(spectrum.held.shape[1]):
-            channels = spectrum.eligible_word(station, word)
-            while channels:
-                best = max(best, self.value.worth(spectrum, station, 64 * word + lowest_bit(channels), 0))
-                channels &= channels - 1
-        return best
+        return self.chooser.release(self.value, self.value, 1.0, spectrum, event, count)
 
     def learn(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
-        """Equations 5.2, 5.3, 5.8 and 5.9. The reward is the number of calls in progress."""
-        rates = self.rates[0]
-        rates["calls"] += change
+        if self.frozen:
+            return
+        progress = self.progress[0]
+        progress["calls"] += change
+        reward, discount = self.reward_and_discount(event)
         shift = self.value.measure(spectrum, event["station"], channel, change)
-        error = rates["error"] = rates["calls"] - rates["average"] + shift.weights
-        expected = self.value.sums[0]["correction_by_features"]
-        step = 0.0 if self.frozen else 2 * rates["step"]
-        steps = (
-            step * error,
-            -step * expected,
-            step * rates["average"],
-            rates["correction_step"] * (error - expected),
+        error = progress["error"] = (
+            reward + discount * shift.weights - (1 - discount) * self.value.sums[0]["value"]
         )
-        self.value.update(spectrum, event["station"], channel, change, shift, steps)
-        rates["average"] += rates["average_step"] * error
-        rates["step"] = max(rates["step"] * self.decays[0], 1e-30)
-        rates["average_step"] = max(rates["average_step"] * self.decays[1], 1e-30)
-        rates["correction_step"] = max(rates["correction_step"] * self.decays[2], 1e-30)
-
-
-class _VnetAgent(Agent):
-    def readings(self) -> Tally:
-        rates, sums = self.policy.rates[0], self.policy.value.sums[0]
-        norms = np.linalg.norm(dense_weights(State(self.memory.private, self.memory.whole)), axis=1)
-        if not np.isfinite(norms).all():
-            raise RunError("the value network has diverged: a weight is not finite. Lower policy.step.")
-        return {
-            "local_reward": np.full(len(norms), rates["average"] / len(norms)),
-            "weight_norm": norms,
-            "gradient_norm": np.full(len(norms), abs(rates["error"]) * np.sqrt(sums["square"] / len(norms))),
-        }
-
-
-class AaVnetSettings(CallPolicySettings, LearnerSettings):
-    """The thesis's best agent: a linear value network over the whole network, with hand-off look-ahead."""
-
-    centralized: ClassVar[bool] = True
-
-    def reach(self, reuse_distance: int) -> int:
-        return 2 * (reuse_distance - 1)
-
-    def learned(self, state: State) -> Array:
-        return dense_weights(state)
-
-    def weight_shape(self, plan: CellPlan) -> tuple[int, ...]:
-        return (plan.channels + 1,)
-
-    def build(self, setup: Setup, piece: Piece) -> Agent:
-        value, memory = linear_value(piece)
-        # The thesis's steps are for 49 stations and 70 channels, and diverge on more.
-        scale = 49 / piece.own
-        rates = np.array([(0, 0, 0, 2.52e-6 * scale, 0.06, 5e-6 * scale * (70 / piece.channels) ** 2)], RATES)
-        first, second, third = (
-            float(np.power(decay, scale)) for decay in (0.78**1e-4, 1 - 4.75e-5, 1 - 9e-4)
+        self.value.update(
+            spectrum, event["station"], channel, change, shift, self.steps(error, discount, shift)
         )
-        policy = Vnet(value, rates, (first, second, third), True, self.frozen)
-        return _VnetAgent(policy, memory | Memory(whole={name: rates[name] for name in RATES.names or ()}))
+        progress["average"] += progress["average_step"] * error if self.returns == AVERAGE else 0.0
+        progress["step"] = max(progress["step"] * self.decays[0], _LEAST_STEP)
+        progress["average_step"] = max(progress["average_step"] * self.decays[1], _LEAST_STEP)
+        progress["correction_step"] = max(progress["correction_step"] * self.decays[2], _LEAST_STEP)
+
+    def reward_and_discount(self, event: Event) -> tuple[Any, Any]:
+        """Equations 5.1 and 5.2, from the calls in progress. The sojourn is the one that this event ends."""
+        progress = self.progress[0]
+        if self.returns != SMDP:
+            return progress["calls"] - progress["average"], self.discount
+        discount = exp((progress["last_us"] - event["time_us"]) * self.discount_per_us)
+        progress["last_us"] = event["time_us"]
+        return progress["calls"] * (1 - discount) / (self.discount_per_us * MINUTE_US), discount
+
+    def steps(self, error: Any, discount: Any, shift: Shift) -> tuple[Any, Any, Any, Any]:
+        """Equations 4.6, 4.8, and 5.6 to 5.9, as the multiples of x, x′ and 1 for θ, and of x for v."""
+        progress, sums = self.progress[0], self.value.sums[0]
+        # x·(x − γx′), or for a residual gradient (x − γx′)²: by how much a step of 1 changes the error.
+        gain = (1 - discount) * sums["square"] - discount * shift.features
+        if self.gradient == RESIDUAL:
+            gain = (1 - discount) * (gain - discount * shift.features) + discount**2 * shift.itself
+        step = _capped(2 * progress["step"], abs(gain), self.most_gains[0])
+        if self.gradient != TDC:
+            return step * error, -step * discount * error if self.gradient == RESIDUAL else 0.0, 0.0, 0.0
+        expected = sums["correction_by_features"]
+        correction = _capped(progress["correction_step"], sums["square"], self.most_gains[1]) * (
+            error - expected
+        )
+        return step * error, -step * discount * expected, step * progress["average"], correction
+
+
+@inline
+def _capped(step: Any, gain: Any, most: float) -> Any:
+    return most / gain if step * gain > most else step
