@@ -21,6 +21,10 @@ SERVICES = {
         "bs_agent.calls.service:CALLS",
         ("bs_agent.calls.registry:POLICIES", "controller.calls.registry:POLICIES"),
     ),
+    "flows": Entry(
+        "bs_agent.flows.service:FLOWS",
+        ("bs_agent.flows.registry:POLICIES", "controller.flows.registry:POLICIES"),
+    ),
 }
 
 

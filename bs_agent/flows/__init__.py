@@ -1,0 +1,1 @@
+"""Data flows: stations share their time among flows, and decide where those of shared zones go."""

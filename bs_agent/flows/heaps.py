@@ -1,0 +1,103 @@
+"""Each station's flows in a binary heap, the first to finish on top.
+
+The heaps share one pool. One that is full moves to a stretch twice as long, so a single overloaded station costs
+neither time nor memory at the others.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simclock.arrays import Array, Record, grown
+from simclock.kernel import compiled
+
+FLOW = np.dtype([("finish_s", np.float64), ("arrival_s", np.float64), ("kind", np.uint64)])
+HEAP = np.dtype([("first", np.int64), ("count", np.int64), ("room", np.int64)])
+_LEAST_ROOM = 4
+
+
+@compiled
+class Heaps(NamedTuple):
+    pool: Array
+    used: Array  # one number
+    heaps: Array
+
+    def top(self, station: Any) -> Record:
+        return self.pool[np.uint64(self.heaps[station]["first"])]
+
+    def make_room(self, station: Any) -> bool:
+        """Make sure that one more flow fits; or return False if the pool must grow first."""
+        heap = self.heaps[station]
+        if heap["count"] < heap["room"]:
+            return True
+        if self.used[0] + 2 * heap["room"] > len(self.pool):
+            return False
+        for place in range(heap["count"]):
+            self.pool[self.used[0] + place] = self.pool[heap["first"] + place]
+        heap["first"], heap["room"] = self.used[0], 2 * heap["room"]
+        self.used[0] += heap["room"]
+        return True
+
+    def push(self, station: Any, finish_s: Any, arrival_s: Any, kind: Any) -> None:
+        heap = self.heaps[station]
+        first, place = heap["first"], heap["count"]
+        heap["count"] += 1
+        while place > 0 and self.pool[np.uint64(first + ((place - 1) >> 1))]["finish_s"] > finish_s:
+            self.pool[np.uint64(first + place)] = self.pool[np.uint64(first + ((place - 1) >> 1))]
+            place = (place - 1) >> 1
+        flow = self.pool[np.uint64(first + place)]
+        flow["finish_s"], flow["arrival_s"], flow["kind"] = finish_s, arrival_s, kind
+
+    def pop(self, station: Any) -> None:
+        heap = self.heaps[station]
+        heap["count"] -= 1
+        first, last = heap["first"], heap["first"] + heap["count"]
+        place, child = first, first + 1
+        while child < last:
+            child += self.pool[np.uint64(child + 1)]["finish_s"] < self.pool[np.uint64(child)]["finish_s"]
+            if self.pool[np.uint64(child)]["finish_s"] >= self.pool[np.uint64(last)]["finish_s"]:
+                break
+            self.pool[np.uint64(place)] = self.pool[np.uint64(child)]
+            place, child = child, 2 * child - first + 1
+        self.pool[np.uint64(place)] = self.pool[np.uint64(last)]
+
+
+def empty_heaps(counts: Array) -> Heaps:
+    """Heaps with room for at least this many flows each."""
+    heaps = np.zeros(len(counts), HEAP)
+    heaps["room"] = np.maximum(counts, _LEAST_ROOM)
+    heaps["first"] = heaps["room"].cumsum() - heaps["room"]
+    used = heaps["room"].sum(keepdims=True)
+    return Heaps(np.zeros(2 * used[0], FLOW), used, heaps)
+
+
+def with_larger_pool(heaps: Heaps) -> Heaps:
+    return heaps._replace(pool=grown(heaps.pool, 2 * len(heaps.pool)))
+
+
+def save_heaps(heaps: Heaps) -> dict[str, Array]:
+    """The flows as a row per station, in heap order."""
+    counts = heaps.heaps["count"]
+    stations, places = _places(counts)
+    flows = heaps.pool[heaps.heaps["first"][stations] + places]
+    rows = {"flows.count": counts.copy()}
+    for name in FLOW.names or ():
+        rows[f"flows.{name}"] = np.zeros((len(counts), max(counts.max(), 1)), FLOW[name])
+        rows[f"flows.{name}"][stations, places] = flows[name]
+    return rows
+
+
+def load_heaps(rows: dict[str, Array], own: int) -> Heaps:
+    counts = rows["flows.count"][:own]
+    heaps = empty_heaps(counts)
+    heaps.heaps["count"] = counts
+    stations, places = _places(counts)
+    for name in FLOW.names or ():
+        heaps.pool[name][heaps.heaps["first"][stations] + places] = rows[f"flows.{name}"][stations, places]
+    return heaps
+
+
+def _places(counts: Array) -> tuple[Array, Array]:
+    """Each flow's station, and its place in that station's heap."""
+    stations = np.repeat(np.arange(len(counts)), counts)
+    return stations, np.arange(len(stations)) - (counts.cumsum() - counts)[stations]

@@ -1,0 +1,95 @@
+"""A host's stations for flows: building them, and reading their counters."""
+
+from copy import deepcopy
+
+import numpy as np
+
+from bs_agent.flows.heaps import Heaps, load_heaps, save_heaps, with_larger_pool
+from bs_agent.flows.queues import LEDGER, Queues, empty_queues
+from bs_agent.flows.stability import is_falling_behind
+from bs_agent.flows.stations import FlowStations
+from bs_agent.flows.zones import Zones, ZoneTable
+from bs_agent.measures import Tally
+from bs_agent.model import Memory, Model
+from bs_agent.piece import Piece
+from bs_agent.service import Setup
+from bs_agent.state import State
+from simclock.kernel import kernel
+from simclock.settings import SECOND_US
+
+_COUNTERS = [name for name in LEDGER.names or () if name not in ("virtual_s", "spell_squares")]
+
+
+class FlowModel(Model):
+    """Flows over a perfect backhaul."""
+
+    stations: FlowStations
+
+    def __init__(self, setup: Setup, piece: Piece) -> None:
+        table = ZoneTable.of(piece)
+        self.agent = setup.policy.build(setup, piece)
+        self.traffic = setup.traffic.flows(piece, table)
+        queues = empty_queues(setup.traffic, table, piece.own, piece.heard)
+        self.stations = stations = FlowStations(
+            queues=queues,
+            zones=Zones(piece.adjacency, table.peak_mbps, table.far_mbps, float(setup.traffic.shared_mbps)),
+            policy=self.agent.policy,
+            verdict=np.zeros(piece.heard, np.int32),
+            outages=np.zeros(piece.heard, np.int32),
+            cramped=np.zeros(1, bool),
+        )
+        self.memory = Memory(
+            reported={
+                "load": queues.loads.view(np.float64).reshape(piece.heard, -1),
+                "verdict": stations.verdict,
+            },
+            private={
+                "outages": stations.outages,
+                "counts": queues.counts,
+                "transfer_times": queues.transfer_times,
+            },
+        ) | Memory.of_fields(queues.ledger)
+        self._piece = piece
+        self._report_bytes = 4 * (self.memory | self.agent.memory).report_words()
+
+    def resolve(self) -> bool:
+        if not self.stations.cramped[0]:
+            return self.agent.answer()
+        self.stations.cramped[0] = False
+        self._use(with_larger_pool(self.stations.queues.heaps))
+        return True
+
+    def tally(self, time_us: int) -> Tally:
+        # Catching up at a window's end would change the rounding of all that follows, so a copy does it.
+        queues, time_s = deepcopy(self.stations.queues), time_us / SECOND_US
+        _catch_up(queues, time_s)
+        ledger, loads = queues.ledger, queues.loads[: len(queues.ledger)]
+        backlog_s = np.maximum(loads["idle_at_s"] - time_s, 0)
+        overloaded = is_falling_behind(backlog_s, ledger["spell_squares"], self._piece.stations)
+        return {
+            **{name: ledger[name].copy() for name in _COUNTERS},
+            **{name: loads[name].copy() for name in ("user_seconds", "slow_user_seconds")},
+            **self.agent.readings(),
+            "events": sum(ledger[f"flows_{what}"] for what in ("admitted", "blocked", "finished", "dropped")),
+            "report_bytes": ledger["reports"] * self._report_bytes,
+            "transfer_time_seconds": queues.transfer_times,
+            "users": loads["users"].astype(np.int64),
+            "backlog_seconds": backlog_s,
+            "overloaded": overloaded.astype(np.int64),
+        }
+
+    def save(self, own: int) -> State:
+        return super().save(own) | State(save_heaps(self.stations.queues.heaps))
+
+    def load(self, state: State) -> None:
+        super().load(state)
+        self._use(load_heaps(state.rows, self._piece.own))
+
+    def _use(self, heaps: Heaps) -> None:
+        self.stations = self.stations._replace(queues=self.stations.queues._replace(heaps=heaps))
+
+
+@kernel
+def _catch_up(queues: Queues, time_s: float) -> None:
+    for station in range(len(queues.ledger)):
+        queues.catch_up(station, time_s)

@@ -1,0 +1,1 @@
+"""The stations' own policies for flows, one to a file."""

@@ -1,0 +1,31 @@
+"""Join the station offering the best peak rate (Combes et al. 2013)."""
+
+from typing import Any, NamedTuple
+
+from bs_agent.flows.policy import FlowPolicySettings, cheaper, flow_policy
+from bs_agent.flows.zones import Zones
+from bs_agent.model import Agent
+from bs_agent.piece import Piece
+from bs_agent.service import Setup
+from simclock.arrays import Array
+from simclock.events import Event
+from simclock.streams import CHOICES, Key, stream
+
+
+@flow_policy
+class BestPeakRate(NamedTuple):
+    key: Key
+
+    def choose(self, loads: Array, zones: Zones, event: Event, zone: Any) -> Any:
+        station = event["station"]
+        return cheaper(-zones.peak_mbps[station, zone], -zones.far_mbps[station, zone], event, self.key)
+
+    def consults(self, event: Event) -> bool:
+        return False
+
+
+class BestPeakRateSettings(FlowPolicySettings):
+    """The station with the higher peak rate, whatever its load."""
+
+    def build(self, setup: Setup, piece: Piece) -> Agent:
+        return Agent(BestPeakRate(stream(setup.seed, CHOICES)))

@@ -1,0 +1,57 @@
+"""What a policy for flows is: settings that build a compiled named tuple with these methods."""
+
+from abc import abstractmethod
+from typing import Any, Protocol, TypeVar
+
+from bs_agent.flows.traffic import DECIDE
+from bs_agent.flows.zones import Zones
+from bs_agent.model import Agent
+from bs_agent.piece import Piece
+from bs_agent.service import PolicySettings, Setup
+from simclock.arrays import Array
+from simclock.events import Event, key_of
+from simclock.kernel import compiled, inline
+from simclock.streams import Key, uniform
+
+KEEP, PASS = 0, 1  # The zone's owner serves the flow, or the other station does.
+ASK = -2  # Chosen instead, it leaves the loop; the same choice is put again on return.
+NO_VERDICT = -1
+
+Decorated = TypeVar("Decorated")
+
+
+class FlowPolicy(Protocol):
+    """`loads` has a `bs_agent.flows.queues.LOAD` per station. Under a slow backhaul, the other's may be old."""
+
+    def choose(self, loads: Array, zones: Zones, event: Event, zone: Any) -> Any:
+        """KEEP or PASS, for a flow in this zone of `event["station"]`. It and `event["other"]` are both up."""
+
+    def learn(self, loads: Array, zones: Zones, event: Event, verdict: Any) -> None:
+        """Called once after each of a station's events. Only the steps DECIDE and ADMIT have a verdict."""
+
+    def consults(self, event: Event) -> bool:
+        """Whether the policy reads the report of `event["other"]` at this event."""
+        return event["step"] == DECIDE
+
+
+def flow_policy(cls: Decorated) -> Decorated:
+    """Compile a policy, which gets the defaults above for the methods that it leaves out."""
+    for name in ("learn", "consults"):
+        if not hasattr(cls, name):
+            setattr(cls, name, getattr(FlowPolicy, name))
+    return compiled(cls)
+
+
+@inline
+def cheaper(here: Any, there: Any, event: Event, key: Key) -> Any:
+    """The verdict for the station with the lower cost. Ties are broken at random."""
+    tossed = uniform(key_of(event, key), 0) < 0.5
+    return PASS if (there < here) | ((there == here) & tossed) else KEEP
+
+
+class FlowPolicySettings(PolicySettings):
+    def reach(self, reuse_distance: int) -> int:
+        return 1
+
+    @abstractmethod
+    def build(self, setup: Setup, piece: Piece) -> Agent: ...

@@ -1,0 +1,89 @@
+"""What a station does with a flow."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bs_agent.digest import fold
+from bs_agent.flows.policy import ASK, KEEP, NO_VERDICT, PASS, FlowPolicy
+from bs_agent.flows.queues import Queues
+from bs_agent.flows.traffic import ADMIT, ARRIVE, DECIDE, REPORT
+from bs_agent.flows.zones import CENTRE, Zones
+from bs_agent.trace import Trace
+from simclock.arrays import Array
+from simclock.events import DOWN, UP, Event
+from simclock.kernel import compiled
+from simclock.settings import SECOND_US
+
+TRACE_ACTIONS = ("admit_centre", "admit_shared", "block", "down", "up")
+ADMIT_CENTRE, ADMIT_SHARED, BLOCK, GO_DOWN, COME_UP = range(5)
+_NO_CHANNEL = -1
+
+
+@compiled
+class FlowStations(NamedTuple):
+    queues: Queues
+    zones: Zones
+    policy: FlowPolicy
+    verdict: Array  # reported: the station's last, which travels with the flow
+    outages: (
+        Array  # per heard station: how many hold it down now. All know of an outage, so it is in no report.
+    )
+    cramped: Array  # one flag: the loop was left for a larger pool of flows
+
+    def act(self, event: Event, trace: Trace) -> bool:
+        station, step = event["station"], event["step"]
+        if not self.queues.heaps.make_room(station):
+            self.cramped[0] = True
+            return False
+        if step != ADMIT:  # The station caught up when it reported.
+            self.queues.catch_up(station, event["time_us"] / SECOND_US)
+        verdict, zone, chosen = np.int64(NO_VERDICT), np.uint64(CENTRE), step == ARRIVE
+        if step == DECIDE:
+            zone = self.zones.between(station, event["other"])
+            verdict = self.decide(event, zone)
+            if verdict == ASK:
+                return False
+            self.verdict[station], chosen = verdict, verdict == KEEP
+        elif step == ADMIT:
+            verdict = np.int64(self.verdict[event["other"]])
+            zone, chosen = self.zones.between(station, event["other"]), verdict == PASS
+        elif step < ARRIVE:
+            self.switch(event, trace)
+        self.queues.ledger[station]["reports"] += (step == REPORT) | (step == DECIDE)
+        if chosen:
+            self.serve(event, zone, trace)
+        self.policy.learn(self.queues.loads, self.zones, event, verdict)
+        return True
+
+    def hear(self, event: Event) -> None:
+        self.outages[event["station"]] += np.int32(event["step"] == DOWN) - np.int32(event["step"] == UP)
+
+    def consults(self, event: Event) -> bool:
+        """Whether `act` reads the load or cost of `event["other"]`. It reads no other station's."""
+        return self.policy.consults(event)
+
+    def decide(self, event: Event, zone: Any) -> Any:
+        if self.outages[event["other"]]:
+            return KEEP
+        if self.outages[event["station"]]:
+            return PASS
+        return np.int64(self.policy.choose(self.queues.loads, self.zones, event, zone))
+
+    def serve(self, event: Event, zone: Any, trace: Trace) -> None:
+        station = event["station"]
+        ledger = self.queues.ledger[station]
+        if self.outages[station]:
+            ledger["flows_blocked"] += 1
+            trace.write(event, station, BLOCK, _NO_CHANNEL)
+        else:
+            self.queues.admit(station, zone, event["size"])
+            trace.write(event, station, ADMIT_CENTRE if zone == CENTRE else ADMIT_SHARED, _NO_CHANNEL)
+        ledger["digest"] = fold(ledger["digest"], event, self.queues.heaps.heaps[station]["count"])
+
+    def switch(self, event: Event, trace: Trace) -> None:
+        """Go down, dropping every flow, or come back."""
+        self.hear(event)
+        if self.outages[event["station"]]:
+            self.queues.drop_all(event["station"])
+        trace.write(event, event["station"], GO_DOWN if event["step"] == DOWN else COME_UP, _NO_CHANNEL)

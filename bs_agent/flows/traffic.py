@@ -1,0 +1,106 @@
+"""Flows: each arrives in a zone with a file to download, and leaves when it has it."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from bs_agent.flows.zones import CENTRE, Rate, ZoneSettings, ZoneTable, amend, even_zones, owns
+from bs_agent.piece import Piece
+from bs_agent.service import ServiceTraffic
+from cellplan.graph import OUTSIDE, Graph
+from cellplan.plan import CellPlan
+from simclock.arrays import Array
+from simclock.events import Agenda
+from simclock.kernel import compiled
+from simclock.maths import exp
+from simclock.schedule import FIRST_FREE_DRAW
+from simclock.streams import Key, exponential, uniform
+
+# A flow in a centre has one step. One in a shared zone has three, at one instant: the other station reports its
+# load, the zone's owner decides, and the other station admits the flow if it was chosen.
+ARRIVE, REPORT, DECIDE, ADMIT = range(4)
+
+_ZONE, _SIZE = range(FIRST_FREE_DRAW, FIRST_FREE_DRAW + 2)
+_SIZES = ("exponential", "fixed", "pareto")
+_EXPONENTIAL, _FIXED, _PARETO = range(3)
+
+
+class FlowTraffic(ServiceTraffic):
+    mbps: float = Field(100, ge=0)
+    """The traffic offered to the whole network."""
+    file_mb: float = Field(10, ge=1e-6, le=1e9)
+    """The mean size of a flow, in megabits."""
+    sizes: Literal["exponential", "fixed", "pareto"] = "exponential"
+    """The distribution of sizes."""
+    pareto_index: float = Field(2.5, ge=1.2, le=100)
+    """The tail index of Pareto sizes. The lower, the heavier the tail."""
+    centre_share: float = Field(0.5, ge=0, le=1)
+    """The part of a station's traffic that only it can serve. The rest is spread over its shared zones."""
+    centre_mbps: Rate = 10
+    """The peak rate in a centre."""
+    shared_mbps: Rate = 5
+    """The peak rate in a shared zone, at either station."""
+    target_mbps: Rate = 1
+    """A user who is served at this rate or less is in outage."""
+    zone: tuple[ZoneSettings, ...] = Field(default=(), max_length=100_000)
+    """Zones with other rates or traffic, such as [{ stations = ["9", "4"], peak_mbps = [8, 2], factor = 3 }]."""
+
+    def even_load(self, stations: int) -> float:
+        return self.mbps / stations
+
+    def arrivals_per_second(self) -> float:
+        return 1 / self.file_mb
+
+    def load_factors(self, plan: CellPlan) -> Array | float:
+        return self.zones(plan).shares.sum(axis=1) if any(zone.factor != 1 for zone in self.zone) else 1.0
+
+    def zones(self, plan: CellPlan) -> ZoneTable:
+        table = even_zones(plan, self.centre_share, self.centre_mbps, self.shared_mbps)
+        amend(table, self.zone, plan)
+        return table
+
+    def flows(self, piece: Piece, table: ZoneTable) -> "Flows":
+        limits = table.shares.cumsum(axis=1)
+        limits = np.divide(
+            limits[:, :-1], limits[:, -1:], out=np.ones_like(limits[:, 1:]), where=limits[:, -1:] > 0
+        )
+        scale_mb = self.file_mb * (1 - 1 / self.pareto_index if self.sizes == "pareto" else 1)
+        sizes = _SIZES.index(self.sizes)
+        return Flows(
+            3, 0, piece.adjacency, piece.index, limits, sizes, float(scale_mb), 1 / self.pareto_index
+        )
+
+
+@compiled
+class Flows(NamedTuple):
+    most_events: int
+    longest_us: int
+    adjacency: Graph
+    numbers: Array
+    limits: Array  # per station and zone: the chance of this zone or an earlier one
+    sizes: int
+    scale_mb: float
+    tail: float
+
+    def unfold(self, agenda: Agenda, origin: int, call: int, time_us: int, key: Key) -> None:
+        size_mb, drawn, zone = self.size_mb(key), uniform(key, _ZONE), CENTRE
+        for column in range(self.limits.shape[1]):
+            zone += self.limits[origin, column] < drawn
+        if zone == CENTRE:
+            agenda.enter(time_us, call, ARRIVE, origin, origin, size_mb)
+            return
+        adjacent = np.int64(self.adjacency.members[np.int64(self.adjacency.starts[origin]) + zone - 1])
+        if adjacent == OUTSIDE:
+            return
+        owner = origin if owns(self.numbers[origin], self.numbers[adjacent]) else adjacent
+        other = origin + adjacent - owner
+        agenda.enter(time_us, call, REPORT, other, owner, size_mb)
+        agenda.enter(time_us, call, DECIDE, owner, other, size_mb)
+        agenda.enter(time_us, call, ADMIT, other, owner, size_mb)
+
+    def size_mb(self, key: Key) -> Any:
+        if self.sizes == _FIXED:
+            return self.scale_mb
+        drawn = exponential(key, _SIZE)
+        return self.scale_mb * (drawn if self.sizes == _EXPONENTIAL else exp(drawn * self.tail))

@@ -1,0 +1,127 @@
+"""Zones: each station's centre, and the zone that it shares with each adjacent station.
+
+Tables have a row per station and a column per zone: the centre first, then the adjacent stations in the plan's order.
+"""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from bs_agent.piece import Piece
+from bs_agent.state import State
+from cellplan.graph import Graph
+from cellplan.plan import CellPlan
+from simclock.arrays import Array
+from simclock.errors import InputError
+from simclock.kernel import compiled, inline
+from simclock.settings import Settings
+from simclock.traffic import Factor, StationId
+
+CENTRE = 0
+EVERY_NEIGHBOUR = "*"
+MOST_ZONE_CELLS = 50_000_000  # stations times the most zones that one has
+
+Rate = Annotated[float, Field(ge=1e-3, le=1e6)]
+
+
+class ZoneSettings(Settings):
+    """A zone that differs from the rest."""
+
+    stations: tuple[StationId, ...] = Field(min_length=1, max_length=2)
+    """One ID for a centre, or two for a shared zone. The second may be "*", for each adjacent station."""
+    peak_mbps: tuple[Rate, ...] | None = None
+    """The peak rate at each of those stations."""
+    factor: Factor = 1
+    """What the zone's traffic is multiplied by."""
+
+    @model_validator(mode="after")
+    def _one_rate_each(self) -> Self:
+        if self.peak_mbps is not None and len(self.peak_mbps) != len(self.stations):
+            raise ValueError("peak_mbps needs one rate for each of the zone's stations")
+        return self
+
+
+class ZoneTable(NamedTuple):
+    shares: (
+        Array  # the part of the station's load that arrives in the zone; a shared zone gets two such parts
+    )
+    peak_mbps: Array  # at this station
+    far_mbps: Array  # at the zone's other station
+
+    def to_state(self) -> State:
+        return State({f"zones.{name}": rows for name, rows in self._asdict().items()})
+
+    @classmethod
+    def of(cls, piece: Piece) -> "ZoneTable":
+        return cls(*(np.array(piece.given.rows[f"zones.{name}"]) for name in cls._fields))
+
+
+def even_zones(plan: CellPlan, centre_share: float, centre_mbps: float, shared_mbps: float) -> ZoneTable:
+    """A station with no neighbour has all its traffic in its centre."""
+    adjacent = plan.adjacency.sizes()[:, None]
+    columns = np.arange(1 + max(adjacent.max(), 1))
+    if plan.stations * len(columns) > MOST_ZONE_CELLS:
+        raise InputError(
+            f"network: for flows, stations times the most neighbours of one may be {MOST_ZONE_CELLS:,} at most"
+        )
+    shares = (columns <= adjacent) * ((1 - centre_share) / np.maximum(adjacent, 1))
+    shares[:, :1] = np.where(adjacent, centre_share, 1)
+    rates = np.tile(np.where(columns == CENTRE, centre_mbps, shared_mbps).astype(float), (plan.stations, 1))
+    return ZoneTable(shares, rates, rates.copy())
+
+
+def amend(table: ZoneTable, zones: tuple[ZoneSettings, ...], plan: CellPlan) -> None:
+    """Apply the user's zones in order: factors multiply, and a later rate replaces an earlier one."""
+    place = {name: station for station, name in enumerate(plan.ids.tolist())} if zones else {}
+    for number, zone in enumerate(zones, 1):
+        for station, column, side in _cells(zone, place, plan.adjacency, f"traffic.zone {number}"):
+            table.shares[station, column] *= zone.factor
+            if zone.peak_mbps:
+                table.peak_mbps[station, column] = zone.peak_mbps[side]
+                table.far_mbps[station, column] = zone.peak_mbps[side - 1]
+
+
+def _cells(
+    zone: ZoneSettings, place: dict[str, int], adjacency: Graph, key: str
+) -> Iterator[tuple[int, int, int]]:
+    """The rows and columns that a zone stands in, each with its station's position in `zone.stations`."""
+    named = zone.stations[:1] if zone.stations[-1] == EVERY_NEIGHBOUR else zone.stations
+    if unknown := [name for name in named if name not in place]:
+        raise InputError(f"{key}: stations: the network has no station {unknown[0]!r}")
+    first = place[named[0]]
+    if len(zone.stations) == 1:
+        yield first, CENTRE, 0
+        return
+    for second in adjacency.of(first) if len(named) == 1 else [place[named[1]]]:
+        if second not in adjacency.of(first):
+            raise InputError(f"{key}: stations {named[0]!r} and {named[1]!r} are not adjacent")
+        yield first, zone_between(adjacency, first, second), 0
+        yield int(second), zone_between(adjacency, second, first), 1
+
+
+@inline
+def zone_between(adjacency: Graph, station: Any, other: Any) -> Any:
+    """The station's column for the zone that it shares with an adjacent one."""
+    first, zone = np.int64(adjacency.starts[station]), np.int64(0)
+    for entry in range(first, np.int64(adjacency.starts[np.int64(station) + 1])):
+        zone = entry - first + 1 if adjacency.members[np.uint64(entry)] == other else zone
+    return zone
+
+
+@inline
+def owns(number: Any, other_number: Any) -> Any:
+    """Whether a station, by its number in the whole network, decides for a zone. Each gets about half of its own."""
+    return (number < other_number) == ((number + other_number) & 1 == 0)
+
+
+@compiled
+class Zones(NamedTuple):
+    adjacency: Graph
+    peak_mbps: Array
+    far_mbps: Array
+    usual_mbps: float  # in a shared zone
+
+    def between(self, station: Any, other: Any) -> Any:
+        return np.uint64(zone_between(self.adjacency, station, other))

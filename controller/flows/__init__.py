@@ -1,0 +1,1 @@
+"""Centralized agents and offline tools for flows."""

@@ -1,0 +1,5 @@
+"""The centralized agents for flows."""
+
+from bs_agent.service import Registry
+
+POLICIES: Registry = {}
