@@ -6,6 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import ConfigDict, model_validator
 
+from cellplan.names import stations_named
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.errors import InputError
@@ -50,18 +51,14 @@ class OutageSettings(Settings):
 
 def tabulate(outages: Sequence[OutageSettings], plan: CellPlan) -> tuple[Array, Array]:
     """The outages as rows of OUTAGE, and for each station and outage whether it is struck."""
-    ids = plan.ids
-    if len(ids) * len(outages) > MOST_STATION_OUTAGES:
+    if plan.stations * len(outages) > MOST_STATION_OUTAGES:
         raise InputError(f"outage: stations times outages may be {MOST_STATION_OUTAGES:,} at most")
-    struck = np.zeros((len(ids), len(outages)), bool)
-    place = {name: station for station, name in enumerate(ids.tolist())} if outages else {}
+    struck = np.zeros((plan.stations, len(outages)), bool)
     for column, outage in enumerate(outages):
         if outage.stations == "all":
             struck[:, column] = True
-        elif unknown := [name for name in outage.stations if name not in place]:
-            raise InputError(f"outage {column + 1}: stations: the network has no station {unknown[0]!r}")
-        else:
-            struck[[place[name] for name in outage.stations], column] = True
+        elif outage.stations:
+            struck[stations_named(plan, outage.stations, f"outage {column + 1}: stations"), column] = True
     rows = [(outage.start, outage.end or 2 * LONGEST_US, outage.code()) for outage in outages]
     return np.array(rows, OUTAGE), struck
 

@@ -7,17 +7,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from bs_agent.digest import combine
+from bs_agent.outages import timers
 from bs_agent.piece import Piece
 from bs_agent.state import gather, merge
 from bs_agent.trace import in_order
 from bs_agent.walk import Status
 from bsemu.scenario.model import Scenario
 from bsemu.world import World, build_host
+from simclock.schedule import Schedule
 
 
 def world_of(policy="local-pg", **keys):
     """A world from scenario keys; the policy is a name or a table."""
-    return World(Scenario.model_validate({"policy": {"name": policy} if isinstance(policy, str) else policy, **keys}))
+    return World(
+        Scenario.model_validate({"policy": {"name": policy} if isinstance(policy, str) else policy, **keys})
+    )
 
 
 class SlowLink:
@@ -77,3 +81,17 @@ def run_hosts(world, owners=None, ends_us=None, start=None, trace=False, link=Sl
         in_order([host.take_trace() for host in hosts]),
         merge(own, [host.snapshot() for host in hosts]),
     )
+
+
+def events_of(world):
+    """Every potential event of the run, with stations numbered as in the plan."""
+    piece = world.piece(world.owners(1), 0)
+    traffic = world.service.build(world.setup, piece).traffic
+    per_second = piece.demand.load * world.setup.traffic.arrivals_per_second()
+    outages = timers(piece.outages, piece.struck, piece.index)
+    schedule = Schedule(
+        traffic, world.setup.seed, piece.index, piece.heard, per_second, piece.demand, outages
+    )
+    events = schedule.next_page(world.scenario.duration)
+    events["station"], events["other"] = piece.index[events["station"]], piece.index[events["other"]]
+    return events

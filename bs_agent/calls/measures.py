@@ -22,7 +22,7 @@ READINGS = (
 BACKHAUL_READINGS = (
     *HEARING_READINGS,
     Reading("setup_seconds", "histogram", "How long calls waited for their channel.", bounds=BOUNDS_S),
-    Reading("setup_wait_seconds", "counter", "The sum of those waits."),
+    Reading("setup_seconds_sum", "counter", "The sum of those waits."),
     Reading("claims", "counter", "Channels claimed."),
     Reading("claims_refused", "counter", "Claims that an interferer refused."),
     Reading(
@@ -75,7 +75,7 @@ METRICS = (
     Metric("calls_dropped", "Calls dropped", "count", _sum("calls_dropped")),
     Metric("messages_per_call", "Messages per call", "number", _per_call("reports")),
     Metric("bytes_per_call", "Bytes per call", "number", _per_call("report_bytes")),
-    Metric("setup_time_s", "Set-up time", "seconds", _share("setup_wait_seconds", "setup_seconds")),
+    Metric("setup_time_s", "Set-up time", "seconds", _share("setup_seconds_sum", "setup_seconds")),
     Metric("setup_time_p99_s", "Set-up time, 99%", "seconds", _setup_percentile),
     Metric("claims_refused", "Claims refused", "count", _if_taken("claims_refused")),
     Metric("claims_timed_out", "Claims timed out", "count", _if_taken("claims_timed_out")),

@@ -103,7 +103,7 @@ def tally_of(setups: Setups) -> Tally:
     book = setups.book
     return {
         "setup_seconds": setups.histogram.copy(),
-        "setup_wait_seconds": book["waited_us"] / SECOND_US,
+        "setup_seconds_sum": book["waited_us"] / SECOND_US,
         "claims": book["claims"].copy(),
         "claims_refused": book["refused"].copy(),
         "claims_timed_out": book["timed_out"].copy(),
