@@ -78,7 +78,7 @@ def walk(
             if position >= stop:
                 break
         event = events[np.uint64(position)]
-        station, full = event["station"], False
+        station, full, asking = event["station"], False, False
         if place["deferred"] and state.held_back[block_of(station)] & bit(station):
             _defer(state, place, position, station)
         elif station < state.own:
@@ -88,11 +88,13 @@ def walk(
                 full = outbox.publish(events, position, columns)
                 stop = 0 if retrying and state.own > 1 else stop
         elif inbox.apply(event, columns):
-            stations.hear(event)
+            asking = bool(stations.hear(event))
         else:
             _defer(state, place, position, station)
         place["retried"] += retrying
         place["next"] += not retrying
+        if asking:
+            return Status.ASKING.value
         if full:
             break
     return Status.BUSY.value
