@@ -12,6 +12,7 @@ from bs_agent.outages import OutageSettings
 from bs_agent.piece import Piece
 from bs_agent.state import State
 from cellplan.plan import CellPlan
+from simclock.arrays import Array
 from simclock.settings import Settings
 from simclock.traffic import TrafficSettings
 
@@ -39,6 +40,10 @@ class ServiceTraffic(TrafficSettings):
     @abstractmethod
     def arrivals_per_second(self) -> float:
         """For each unit of load."""
+
+    def load_factors(self, plan: CellPlan) -> Array | float:
+        """What the service's own keys multiply each station's load by."""
+        return 1.0
 
 
 @dataclass(frozen=True)

@@ -42,9 +42,7 @@ class World:
             like = None
         self.plan: CellPlan = like.plan if like else build_plan(scenario.network, columns)
         same_traffic = like is not None and like.scenario.traffic == scenario.traffic
-        self.demand: Demand = (
-            like.demand if like and same_traffic else build_demand(scenario.traffic, self.plan)
-        )
+        self.demand: Demand = like.demand if like and same_traffic else self._build_demand()
         self._arrivals = self.demand.load * self.setup.traffic.arrivals_per_second()
         self._check_size()
         self._outages, self._struck = outages.tabulate(scenario.outage, self.plan)
@@ -97,6 +95,10 @@ class World:
     @cached_property
     def _rank(self) -> Array:
         return np.argsort(locality_order(self.plan))
+
+    def _build_demand(self) -> Demand:
+        demand = build_demand(self.setup.traffic, self.plan)
+        return demand._replace(load=demand.load * self.setup.traffic.load_factors(self.plan))
 
     def _check_size(self) -> None:
         if self.plan.stations * self.plan.channels > MOST_STATION_CHANNELS:

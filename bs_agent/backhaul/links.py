@@ -18,6 +18,7 @@ from simclock.streams import LOSSES, Key, derive, stream, uniform
 
 NEVER = -1
 _CONTROLLER_NUMBER = 2**31
+_ANSWER = 2**32  # The number of no receiver.
 
 
 @compiled
@@ -45,7 +46,7 @@ class Links(NamedTuple):
         question = self.message(asker, sent_us)
         arrives = self.passes(question, asker, other, sent_us)
         return arrives, arrives and self.passes(
-            derive(question, NEVER), other, asker, sent_us + self.delay_us
+            derive(question, _ANSWER), other, asker, sent_us + self.delay_us
         )
 
     def cut_around(self, first: Any, second: Any, time_us: Any) -> tuple[Any, Any]:
