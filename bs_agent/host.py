@@ -65,9 +65,7 @@ class Host:
             self._turn_page(until_us)
         if link and self.peers:
             self._post.accept(link.receive(wait and self._status is Status.WAITING))
-        while (status := _STATUSES[self._walk(*self._arguments())]) is Status.ASKING and self.model.resolve():
-            pass
-        self._status = status
+        self._status = status = self._walk_on()
         if link and self.peers:
             for peer, reports in self._post.dispatch():
                 link.send(peer, reports)
@@ -96,6 +94,16 @@ class Host:
         self.model.load(state)
         self._schedule.seek(time_us, self.piece.page_us)
         self.time_us = time_us
+
+    def _walk_on(self) -> Status:
+        try:
+            while (status := _STATUSES[self._walk(*self._arguments())]) is Status.ASKING:
+                if not self.model.resolve():
+                    break
+        except Exception as error:
+            self.model.agent.explain(error, self.model)
+            raise
+        return status
 
     def _arguments(self) -> tuple:
         post = self._post

@@ -77,6 +77,9 @@ class Agent:
         """Make the decision that the policy left the loop for; or return False to leave it to the host's caller."""
         return False
 
+    def explain(self, error: Exception, model: "Model") -> None:
+        """The compiled loop has raised this error. If it is the policy's, raise a RunError that says so."""
+
     def save(self, own: int) -> State:
         return self.memory.save(own)
 

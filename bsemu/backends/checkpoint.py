@@ -17,6 +17,8 @@ import numpy as np
 
 from bs_agent.state import State
 from bsemu.backends.job import Job, Side
+from bsemu.scenario.model import Scenario
+from bsemu.scenario.services import users_file
 from simclock.arrays import Array
 from simclock.errors import InputError, RunError
 
@@ -38,9 +40,8 @@ class CheckpointFile:
     def __init__(self, folder: Path, job: Job) -> None:
         self.path = folder / FILE_NAME
         self._sides = list(job.worlds)
-        self._inputs = dict(_flatten("", job.world.scenario.model_dump()))
-        if job.controller:
-            self._inputs |= _flatten("controller", job.controller.scenario.policy.model_dump())
+        beside = {"controller": job.controller.scenario.policy} if job.controller else {}
+        self._inputs = fingerprint(job.world.scenario.model_copy(update=beside))
 
     def write(self, checkpoint: Checkpoint) -> None:
         """Replace the file in one step, so that a crash leaves the old checkpoint or the new."""
@@ -61,7 +62,7 @@ class CheckpointFile:
                 os.fsync(file.fileno())
             draft.replace(self.path)
         except OSError as error:
-            raise RunError(f"Cannot write the checkpoint {self.path}: {error.strerror}.") from None
+            raise RunError(f"cannot write the checkpoint {self.path}: {error.strerror}") from None
         finally:
             draft.unlink(missing_ok=True)
 
@@ -74,20 +75,20 @@ class CheckpointFile:
         except InputError:
             raise
         except OSError as error:
-            raise InputError(f"Cannot read the checkpoint {self.path}: {error.strerror}.") from None
+            raise InputError(f"cannot read the checkpoint {self.path}: {error.strerror}") from None
         except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError, RuntimeError):
-            raise InputError(f"The checkpoint {self.path} is truncated or damaged.") from None
+            raise InputError(f"the checkpoint {self.path} is truncated or damaged") from None
 
     def _check(self, header: dict[str, Any]) -> None:
         if header["version"] != VERSION:
             raise InputError(
-                f"The checkpoint {self.path} has format version {header['version']}; this bsemu reads {VERSION}."
+                f"the checkpoint {self.path} has format version {header['version']}, not {VERSION}"
             )
         changed = sorted({key for key, _ in self._inputs.items() ^ header["inputs"].items()})
         if changed:
             raise InputError(
-                f"The checkpoint {self.path} belongs to another scenario. "
-                f"These settings, or the files that they name, have changed: {', '.join(changed)}."
+                f"the checkpoint {self.path} belongs to another scenario; "
+                f"these settings, or the files that they name, have changed: {', '.join(changed)}"
             )
 
     def _assemble(self, header: dict[str, Any], archive: Any) -> Checkpoint:
@@ -99,8 +100,16 @@ class CheckpointFile:
         return Checkpoint(header["time_us"], header["run_seconds"], states, groups.get("mark", {}))
 
 
-def _flatten(key: str, value: object) -> Iterator[tuple[str, str]]:
+def fingerprint(scenario: Scenario) -> dict[str, str]:
     """Each setting by its dotted key. A file stands for its contents, so that it may move but not change."""
+    settings = scenario.model_dump()
+    for policy in filter(None, (settings["policy"], settings["controller"])):
+        if file := users_file(policy["name"]):
+            policy["name"] = {"file": Path(file), "class": policy["name"].removeprefix(file)}
+    return dict(_flatten("", settings))
+
+
+def _flatten(key: str, value: object) -> Iterator[tuple[str, str]]:
     if isinstance(value, dict | list | tuple):
         for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _flatten(f"{key}.{name}".lstrip("."), inner)

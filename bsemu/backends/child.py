@@ -12,7 +12,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 # Each child has one core, so pools of threads would only get in each other's way.
-_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
+ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
 
 
 def usable_cores() -> int:
@@ -36,7 +36,7 @@ class Child:
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # standard output is kept for results
                 pass_fds=(their_input, their_output),
-                env=_ONE_THREAD | os.environ | {"PYTHONPATH": import_path()},
+                env={**ONE_THREAD, **os.environ} | {"PYTHONPATH": import_path()},
                 start_new_session=True,
             )
 

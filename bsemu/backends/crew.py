@@ -1,13 +1,25 @@
 """A crew is all the hosts of one run, wherever they are."""
 
+from collections.abc import Mapping
 from typing import Protocol
 
 from bs_agent.state import State
 from bsemu.backends.job import Cut, Health, Side
 
+_MOST_NAMED = 3
+
+
+def listed(names: list[str], separator: str = ", ") -> str:
+    rest = [f"and {len(names) - _MOST_NAMED} more"] if len(names) > _MOST_NAMED else []
+    return separator.join(names[:_MOST_NAMED] + rest)
+
 
 class HostLost(Exception):
-    """A host died or froze, and the crew must be started again. The message names it."""
+    """Hosts died or froze, and the crew must be started again."""
+
+    def __init__(self, fates: Mapping[str, str]) -> None:
+        super().__init__(listed([f"{host} {fate}" for host, fate in fates.items()], "; "))
+        self.fates = fates
 
 
 class Crew(Protocol):

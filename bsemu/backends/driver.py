@@ -2,7 +2,9 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from bs_agent.state import State
@@ -16,7 +18,7 @@ from simclock.settings import SECOND_US, format_duration
 
 log = logging.getLogger("bsemu.clock")
 
-FAILURES_IN_A_ROW = 5  # with no new checkpoint between them
+FAILURES_IN_A_ROW = 4  # of one host, with no new checkpoint between them
 CHECKPOINT_INTERVAL_S = 3.0
 _CHECKPOINT_SHARE = 0.03
 _CHECKPOINT_S_PER_STATION = 1e-5  # a guess, until one has been timed
@@ -38,7 +40,8 @@ class Driver:
             traced=job.trace,
         )
         self._interrupts = Interrupts()
-        self._failures = self._recoveries = 0
+        self._failures: Counter[str] = Counter()
+        self._recoveries = 0
         self._began_s: float | None = None
         self._file = CheckpointFile(job.checkpoints, job) if job.checkpoints else None
         self._keeps_checkpoints = bool(self._file) or job.backend != "local"
@@ -49,17 +52,21 @@ class Driver:
         elif self._keeps_checkpoints:
             self._keep({}, 0.0)
 
-    def drive(self, crew: Crew) -> Outcome:
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
         try:
             with self._interrupts.caught():
-                while True:
-                    try:
-                        return self._attempt(crew)
-                    except HostLost as loss:
-                        self._recover(loss)
+                yield
         except Interrupted as stop:
             saved = f" The checkpoint holds the run up to {self._saved_time()}." if self._file else ""
             raise Interrupted(f"Interrupted.{saved}", stop.number) from None
+
+    def drive(self, crew: Crew) -> Outcome:
+        while True:
+            try:
+                return self._attempt(crew)
+            except HostLost as loss:
+                self._recover(loss)
 
     def tell_health(self, health: Health) -> None:
         health = replace(health, recoveries=self._recoveries)
@@ -120,15 +127,20 @@ class Driver:
         checkpoint = Checkpoint(self._clock.time_us, run_seconds, states, marks)
         if self._file:
             self._file.write(checkpoint)
-        self._checkpoint, self._failures = checkpoint, 0
+        self._checkpoint = checkpoint
+        self._failures.clear()
 
     def _recover(self, loss: HostLost) -> None:
         if self._interrupts.pending:
             raise Interrupted(number=self._interrupts.pending)
-        self._failures += 1
-        if self._failures >= FAILURES_IN_A_ROW:
-            raise RunError(f"Gave up after {self._failures} failures in a row. The last: {loss}.") from None
-        log.warning("Going back to %s: %s.", self._saved_time(), loss)
+        self._failures.update(loss.fates.keys())
+        culprit = max(loss.fates, key=self._failures.__getitem__)
+        if self._failures[culprit] >= FAILURES_IN_A_ROW:
+            fate = loss.fates[culprit]
+            raise RunError(
+                f"{culprit} failed {FAILURES_IN_A_ROW} times in a row; the last time, it {fate}"
+            ) from None
+        log.warning("%s: going back to %s", loss, self._saved_time())
         self._recoveries += 1
         self._rewind()
 

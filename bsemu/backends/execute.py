@@ -1,22 +1,48 @@
 """Run a job on its backend."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
+from bsemu.backends.crew import Crew
 from bsemu.backends.driver import Driver
-from bsemu.backends.job import Job, Observer, Outcome
+from bsemu.backends.job import Health, Job, Observer, Outcome
 from bsemu.backends.local import LocalCrew
 from simclock.errors import InputError
+
+MOST_HOSTS = 4096
 
 
 def execute(job: Job, observers: Sequence[Observer] = ()) -> Outcome:
     """Run the job to its end. Ctrl-C and SIGTERM raise `Interrupted`, which is a `KeyboardInterrupt`."""
     _check_hosts(job)
     driver = Driver(job, observers)
-    return driver.drive(LocalCrew(job))
+    with driver.interruptible(), _crew(job, driver.tell_health) as crew:
+        return driver.drive(crew)
+
+
+def _crew(job: Job, tell: Callable[[Health], None]) -> AbstractContextManager[Crew]:
+    if job.backend == "local":
+        return nullcontext(LocalCrew(job))
+    if job.backend == "ray":
+        from bsemu.backends.ray_backend import actors
+
+        return actors(job, tell)
+    from bsemu.backends.zmq_backend import processes, services
+
+    return services(job, job.rendezvous, tell) if job.rendezvous else processes(job, tell)
 
 
 def _check_hosts(job: Job) -> None:
-    if job.hosts in (None, 1):
+    if job.hosts is None or job.hosts == 1:
         return
+    stations, policy = job.world.plan.stations, job.world.scenario.policy
     if job.backend == "local":
-        raise InputError(f"--hosts {job.hosts} needs --backend zmq or ray: the local backend is one host.")
+        raise InputError(f"--hosts {job.hosts} needs --backend zmq or ray: the local backend is one host")
+    if policy.centralized:
+        raise InputError(
+            f"--hosts {job.hosts}: {policy.name} sees the whole network, and so runs on one host"
+        )
+    if not 1 <= job.hosts <= min(stations, MOST_HOSTS):
+        raise InputError(
+            f"--hosts {job.hosts}: give from 1 to {min(stations, MOST_HOSTS):,} for {stations:,} stations"
+        )

@@ -5,7 +5,7 @@ import pickle
 import threading
 import traceback
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
@@ -22,7 +22,7 @@ _Answer = tuple[int, Any, Exception | None]
 
 def map_runs(
     function: Callable[[Item], Result], items: Sequence[Item], backend: str = "local"
-) -> Iterator[tuple[int, Result]]:
+) -> Generator[tuple[int, Result], None, None]:
     """Yield each item's index and result, as they are ready.
 
     The function must be importable, and items and results picklable. This process takes items too, so the work
@@ -68,7 +68,7 @@ def _feed(
             child.orders.send(task[1])
             answers.put((task[0], *child.answers.recv()))
     except (EOFError, OSError):
-        answers.put((0, None, RunError(f"A worker process {describe_exit(child.process.wait())}.")))
+        answers.put((0, None, RunError(f"a worker process {describe_exit(child.process.wait())}")))
     except Exception as error:
         answers.put((0, None, error))
 

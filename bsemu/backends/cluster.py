@@ -1,0 +1,97 @@
+"""The Ray cluster that this process finds itself in, or else a private one that calls nobody."""
+
+import logging
+import os
+import secrets
+import signal
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from unittest.mock import patch
+
+from bsemu.backends.child import ONE_THREAD, import_path, usable_cores
+from simclock.errors import RunError
+
+log = logging.getLogger("bsemu.ray")
+
+
+def quiet_environment(home: Path) -> dict[str, str]:
+    """Variables under which a Ray node stays silent. `home` is a private, empty folder.
+
+    Even with usage statistics off, a head asks the cloud providers' metadata addresses where it runs, unless its
+    home folder holds a cluster configuration; and it reports that they are off, unless the report has no address.
+    """
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    return {
+        "HOME": str(home),
+        "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"),  # noqa: PTH111
+        "PYTHONPATH": import_path(),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this keeps the node on loopback.
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _token(),
+    }
+
+
+@contextmanager
+def cluster() -> Iterator[None]:
+    """Be connected to Ray. A connection that the caller has made is used, and left open."""
+    import ray
+
+    if ray.is_initialized():
+        yield
+        return
+    address = os.environ.get("RAY_ADDRESS") or "local"
+    with ExitStack() as stack:
+        if address == "local":
+            log.info("starting a private Ray cluster")
+            home = Path(
+                stack.enter_context(tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True))
+            )
+            stack.callback(ray.shutdown)
+            _start_private(home)
+        else:
+            stack.callback(ray.shutdown)
+            _init({"address": address})
+        yield
+
+
+def _start_private(home: Path) -> None:
+    from ray._private import ray_constants
+
+    # Ray read these two variables when it was imported.
+    constants = patch.multiple(ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False)
+    with patch.dict(os.environ, {**ONE_THREAD, **os.environ, **quiet_environment(home)}), constants:
+        _init(
+            {
+                "address": "local",
+                "include_dashboard": False,
+                "num_cpus": usable_cores(),
+                "_temp_dir": str(home),
+            }
+        )
+
+
+def _init(options: Mapping[str, object]) -> None:
+    import ray
+
+    on_sigterm = signal.getsignal(signal.SIGTERM)
+    try:
+        # Ray would copy the actors' output to standard output, which is kept for results.
+        ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
+    except Exception as error:
+        raise RunError(f"cannot use the Ray cluster {options['address']!r}: {error}") from error
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_sigterm)  # Ray has put its own in.
+
+
+@cache
+def _token() -> str:
+    """One for the life of this process, because Ray keeps the first that it sees."""
+    return secrets.token_hex(32)

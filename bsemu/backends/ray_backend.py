@@ -1,0 +1,104 @@
+"""The Ray backend. Ray places and supervises the hosts; the same sockets as with ZeroMQ run inside its actors."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from bsemu.backends.cluster import cluster
+from bsemu.backends.job import Health, Job
+from bsemu.backends.remote import Placement, RemoteCrew, clock_socket, host_count, patience_s
+from bsemu.backends.roster import Limits, Roster, Seat
+from bsemu.backends.worker import Ticket, serve, yield_to_others
+from bsemu.transport.addresses import Address
+from bsemu.transport.keys import Key
+from simclock.errors import InputError, RunError
+
+_START_S = 300.0  # A node may first have to install the job's runtime environment.
+
+
+@contextmanager
+def actors(job: Job, tell: Callable[[Health], None]) -> Iterator[RemoteCrew]:
+    key, limits = Key.new(), Limits(patience_s(), _START_S)
+    with cluster(), clock_socket(key, Address(ray.util.get_node_ip_address())) as (socket, clock):
+        placement = Placement(job, host_count(job, len(_cores())))
+        with closing(_Actors(clock, key, placement.seats)) as launcher:
+            yield RemoteCrew(placement, Roster(socket, placement.seats, launcher, limits), tell)
+
+
+def map_on_cluster(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+    """A task for each item. Ray runs a task again if its process dies."""
+    with cluster(), ExitStack() as stack:
+        task = ray.remote(_attempt)
+        pending = {task.remote(function, item): index for index, item in enumerate(items)}
+        stack.callback(lambda: [ray.cancel(reference, force=True) for reference in pending])
+        while pending:
+            for reference in ray.wait(list(pending), timeout=1)[0]:
+                try:
+                    result, error = ray.get(reference)
+                except ray.exceptions.RayError as failure:
+                    raise RunError(f"a Ray task failed: {failure}") from None
+                if error:
+                    raise error
+                yield pending.pop(reference), result
+
+
+def _attempt(function: Callable[[Any], Any], item: Any) -> tuple[Any, Exception | None]:
+    """Return the user's errors, which Ray would wrap in a traceback."""
+    try:
+        return function(item), None
+    except (InputError, RunError) as error:
+        return None, error
+
+
+def _cores() -> list[str]:
+    """The node of each core in the cluster."""
+    nodes = sorted((node["NodeID"], node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"])
+    cores = [node for node, count in nodes for _ in range(round(count))]
+    return cores or [node for node, _ in nodes]
+
+
+class HostActor:
+    def serve(self, ticket: Ticket) -> None:
+        yield_to_others()
+        serve(ticket)
+
+
+class _Actors:
+    def __init__(self, clock: Address, key: Key, seats: list[Seat]) -> None:
+        self._clock, self._key, self._seats = clock, key, seats
+        self._class = ray.remote(HostActor)
+        self._running: dict[str, tuple[Any, Any]] = {}
+        # A host claims a core if there is one for each. Otherwise they share, or most would never start.
+        self._claim = int(len(seats) <= ray.available_resources().get("CPU", 0))
+
+    def start(self, name: str, seat: Seat) -> None:
+        """Hosts with near numbers have near stations, so each node gets a run of them."""
+        cores = _cores()
+        node = cores[self._seats.index(seat) * len(cores) // len(self._seats)]
+        strategy = NodeAffinitySchedulingStrategy(node, soft=True, _spill_on_unavailable=True)
+        actor = self._class.options(num_cpus=self._claim, scheduling_strategy=strategy).remote()
+        self._running[name] = actor, actor.serve.remote(Ticket(self._clock, self._key, seat.side, name))
+
+    def kill(self, name: str) -> None:
+        if name in self._running:
+            ray.kill(self._running.pop(name)[0])
+
+    def ended(self) -> dict[str, str]:
+        names = {call: name for name, (_, call) in self._running.items()}
+        calls = ray.wait(list(names), num_returns=len(names), timeout=0)[0] if names else []
+        return {names[call]: _fate(call) for call in calls}
+
+    def close(self) -> None:
+        for name in list(self._running):
+            self.kill(name)
+
+
+def _fate(call: Any) -> str:
+    try:
+        ray.get(call)
+    except ray.exceptions.RayError as error:
+        return f"lost its Ray actor ({str(error).strip().splitlines()[-1][:300]})"
+    return "left the run"

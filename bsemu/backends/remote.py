@@ -1,0 +1,189 @@
+"""A crew at the far end of sockets. ZeroMQ processes, Ray actors and services differ only in who starts them."""
+
+import math
+import os
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+import numpy as np
+import zmq
+
+from bs_agent.state import State, gather, merge
+from bs_agent.trace import in_order
+from bsemu.backends.crew import HostLost
+from bsemu.backends.job import Cut, Health, Job, Side
+from bsemu.backends.roster import Roster, Seat
+from bsemu.transport.addresses import Address
+from bsemu.transport.keys import Key
+from bsemu.transport.line import BEAT_S
+from bsemu.transport.messages import Answer, Assign, Failure, Message, Read, Run
+from bsemu.transport.sockets import Sockets
+from simclock.arrays import Array
+from simclock.errors import InputError, RunError
+from simclock.settings import SECOND_US, parse_duration
+
+ONE_EACH_UP_TO = 64  # stations
+_STUCK_S = 600.0  # for a window that was meant to take under a second
+
+
+def host_count(job: Job, cores: int) -> int:
+    stations = job.world.plan.stations
+    if job.hosts or job.world.scenario.policy.centralized:
+        return job.hosts or 1
+    return stations if stations <= ONE_EACH_UP_TO else min(cores, stations)
+
+
+def patience_s() -> float:
+    """How long a host may be silent before it counts as frozen."""
+    try:
+        return max(2 * BEAT_S, parse_duration(os.environ.get("BSEMU_PATIENCE", "10s")) / SECOND_US)
+    except ValueError as error:
+        raise InputError(f"BSEMU_PATIENCE: {error}") from None
+
+
+@contextmanager
+def clock_socket(key: Key, address: Address) -> Iterator[tuple[zmq.Socket, Address]]:
+    with closing(Sockets(key)) as sockets:
+        yield sockets.listen(zmq.ROUTER, address)
+
+
+class Placement:
+    """Which host runs which stations."""
+
+    def __init__(self, job: Job, hosts: int) -> None:
+        self.job, self.hosts = job, hosts
+        self.owners = {
+            side: world.owners(hosts if side == "stations" else 1) for side, world in job.worlds.items()
+        }
+        owners = self.owners["stations"]
+        firsts = job.world.plan.ids[np.unique(owners, return_index=True)[1]]
+        self.seats = [
+            Seat(
+                "stations", host, f"host {host} ({f'station {first}' if size == 1 else f'{size:,} stations'})"
+            )
+            for host, (first, size) in enumerate(zip(firsts, np.bincount(owners), strict=True))
+        ]
+        self.seats += [Seat("controller", 0, "the controller")] if job.controller else []
+
+
+class RemoteCrew:
+    def __init__(self, placement: Placement, roster: Roster, tell: Callable[[Health], None]) -> None:
+        self._job, self._placement, self._roster = placement.job, placement, roster
+        self._health = Health(placement.hosts, hosts_up=0)
+        self._stations: dict[Seat, Array] = {}
+        self._time_us = 0
+        roster.on_change = lambda: tell(self.health)
+
+    @property
+    def health(self) -> Health:
+        return replace(self._health, hosts_up=sum(seat.peer is not None for seat in self._seats("stations")))
+
+    def start(self, time_us: int, states: dict[Side, State]) -> None:
+        self._roster.fill()
+        self._check_reachable()
+        # Counting would not do: a clock that was started again must not repeat an epoch of the one before.
+        self._roster.epoch = secrets.randbits(31)
+        self._time_us = time_us
+        self._ask(lambda seat: self._assignment(seat, states))
+
+    def run(self, until_us: int) -> None:
+        self._ask(lambda _: Run(until_us=until_us), math.inf if self._job.window_us else _STUCK_S)
+        self._time_us = until_us
+
+    def cut(self) -> Cut:
+        read = self._read(Read(what="cut"))
+        tallies = {
+            side: gather(stations, [part.rows for part in parts]) for side, (stations, parts) in read.items()
+        }
+        trace = in_order([part.whole["trace"] for part in read["stations"][1]]) if self._job.trace else None
+        return Cut(self._time_us, tallies, trace)
+
+    def snapshot(self) -> dict[Side, State]:
+        return {side: merge(*parts) for side, parts in self._read(Read(what="snapshot")).items()}
+
+    def rest(self, seconds: float) -> None:
+        until_s = time.monotonic() + seconds
+        while (left_s := until_s - time.monotonic()) > 0:
+            self._roster.listen(left_s)
+
+    def _assignment(self, seat: Seat, states: dict[Side, State]) -> Assign:
+        world, hosts = self._job.worlds[seat.side], self._seats(seat.side)
+        piece = world.piece(self._placement.owners[seat.side], seat.number)
+        self._stations[seat] = piece.index[: piece.own]
+        peers = np.unique(piece.owner[piece.own : piece.heard]).tolist()
+        sent, state = piece.to_state(), states[seat.side].take(piece.index) if states else None
+        return Assign(
+            epoch=self._roster.epoch,
+            scenario=world.scenario.model_dump_json(),
+            trace=self._job.trace and seat.side == "stations",
+            addresses={str(peer): hosts[peer].beat.address for peer in peers},
+            piece=[sent.rows, sent.whole],
+            time_us=self._time_us,
+            state=[state.rows, state.whole] if state else [],
+        )
+
+    def _read(self, order: Read) -> dict[Side, tuple[list[Array], list[State]]]:
+        """For each side, its hosts' stations and what they hold."""
+        answers = self._ask(lambda _: order)
+        return {
+            side: (
+                [self._stations[seat] for seat in self._seats(side)],
+                [State(answers[seat].rows, answers[seat].whole) for seat in self._seats(side)],
+            )
+            for side in self._job.worlds
+        }
+
+    def _ask(self, order_for: Callable[[Seat], Message], stuck_s: float = math.inf) -> dict[Seat, Answer]:
+        """Give every host an order, and wait until all have answered."""
+        roster = self._roster
+        for seat in roster.seats:
+            seat.answer = None
+            roster.send(seat, order_for(seat))
+        answers: dict[Seat, Answer] = {}
+        progress, progress_s = None, roster.listened_s
+        while busy := [seat for seat in roster.seats if seat not in answers]:
+            if progress != (progress := (len(busy), sum(seat.beat.messages for seat in busy))):
+                progress_s = roster.listened_s
+            self._check_progress(busy, roster.listened_s - progress_s, stuck_s)
+            roster.listen()
+            answers |= {seat: self._take_answer(seat) for seat in busy if seat.answer}
+        return answers
+
+    def _take_answer(self, seat: Seat) -> Answer:
+        answer, seat.answer = seat.answer, None
+        if isinstance(answer, Failure):
+            raise InputError(answer.text) if answer.bad_input else RunError(f"{seat.title}: {answer.text}")
+        assert answer is not None
+        health = self._health
+        self._health = replace(
+            health,
+            waiting_seconds=health.waiting_seconds + answer.waiting_seconds,
+            messages_sent=health.messages_sent + answer.messages_sent,
+            bytes_sent=health.bytes_sent + answer.bytes_sent,
+        )
+        return answer
+
+    def _check_progress(self, busy: list[Seat], stalled_s: float, stuck_s: float) -> None:
+        """Hosts may all be alive, and still get nowhere."""
+        if stalled_s <= 2 * self._roster.limits.silence_s:
+            return
+        working = [seat for seat in busy if not seat.beat.waiting]
+        if not working:
+            raise HostLost(dict.fromkeys((seat.title for seat in busy), "gets no reports from its peers"))
+        if stalled_s > stuck_s:
+            self._roster.lose(working, f"was stuck in one window for {stuck_s:g} s")
+
+    def _check_reachable(self) -> None:
+        seats = self._seats("stations")
+        inward = [seat for seat in seats if Address.parse(seat.beat.address).is_loopback()]
+        if 0 < len(inward) < len(seats):
+            raise RunError(
+                f"{inward[0].beat.name!r} listens on {inward[0].beat.address}, which stations on other machines "
+                "cannot reach: give it the same --clock address as they have"
+            )
+
+    def _seats(self, side: Side) -> list[Seat]:
+        return [seat for seat in self._roster.seats if seat.side == side]

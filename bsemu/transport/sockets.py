@@ -1,0 +1,83 @@
+"""Every socket that leaves a process is made here, encrypted with CURVE and open only to holders of the key."""
+
+import socket
+import threading
+from contextlib import suppress
+
+import zmq
+from zmq.utils import z85
+
+from bsemu.transport.addresses import Address
+from bsemu.transport.keys import Key
+from simclock.errors import RunError
+
+LARGEST_FRAME_BYTES = 32 << 20  # a peer that announces a larger one is cut off
+
+_OPTIONS = {
+    zmq.LINGER: 0,
+    # At a high-water mark, ZeroMQ would block or drop. The protocol bounds the queues instead: a host cannot
+    # get ahead of its peers, and the clock gives one order at a time.
+    zmq.SNDHWM: 0,
+    zmq.RCVHWM: 0,
+    zmq.SNDTIMEO: 0,
+    zmq.MAXMSGSIZE: LARGEST_FRAME_BYTES,
+    zmq.BACKLOG: 1024,
+    # A machine that has vanished sends no reset. Give it up, and look its name up again.
+    zmq.CONNECT_TIMEOUT: 3000,
+    zmq.TCP_MAXRT: 30_000,
+    zmq.RECONNECT_IVL_MAX: 1000,
+}
+
+
+class Sockets:
+    """One participant's sockets."""
+
+    def __init__(self, key: Key) -> None:
+        self._key = key
+        self._public = key.public
+        self._context = zmq.Context()
+        self._context.set(zmq.MAX_SOCKETS, 16_384)
+        self._open: list[zmq.Socket] = []
+        gate = self._context.socket(zmq.REP)
+        gate.bind("inproc://zeromq.zap.01")
+        threading.Thread(target=_admit, args=(gate, z85.decode(self._public)), daemon=True).start()
+
+    def plain(self, kind: int) -> zmq.Socket:
+        """A socket for use between this process's threads."""
+        made = self._context.socket(kind)
+        self._open = [*(each for each in self._open if not each.closed), made]
+        for option, value in _OPTIONS.items():
+            made.set(option, value)
+        return made
+
+    def listen(self, kind: int, address: Address) -> tuple[zmq.Socket, Address]:
+        server = self.plain(kind)
+        server.curve_secretkey, server.curve_server = self._key.secret, True
+        try:
+            host = socket.gethostbyname(address.host)
+            server.bind(f"tcp://{host}:{address.port or '*'}")
+        except (OSError, zmq.ZMQError) as error:
+            raise RunError(f"cannot listen on {address}: {error.strerror}") from None
+        return server, Address.parse(server.get_string(zmq.LAST_ENDPOINT))
+
+    def client(self, kind: int) -> zmq.Socket:
+        """A socket that is ready to connect."""
+        client = self.plain(kind)
+        client.curve_secretkey = self._key.secret
+        client.curve_publickey = client.curve_serverkey = self._public
+        return client
+
+    def close(self) -> None:
+        """Call this once no other thread uses the sockets."""
+        for each in self._open:
+            each.close()
+        self._context.term()
+
+
+def _admit(gate: zmq.Socket, public_key: bytes) -> None:
+    """Answer ZeroMQ's question of who may connect (RFC 27). Left unanswered, any client key would do."""
+    with gate, suppress(zmq.ContextTerminated):
+        while True:
+            version, request, *_, mechanism, client_key = gate.recv_multipart()
+            admitted = mechanism == b"CURVE" and client_key == public_key
+            gate.send_multipart([version, request, b"200" if admitted else b"400", b"", b"", b""])
