@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bs_agent import outages
+from bs_agent.backhaul.measures import HEARING_READINGS
 from bs_agent.host import Host
 from bs_agent.piece import Piece, surround
 from bs_agent.service import Setup
@@ -33,7 +34,8 @@ class World:
         self.scenario = scenario
         self.setup = _setup_of(scenario, trace=False)
         service = service_named(scenario.service)
-        extra = service.backhaul_readings if self.setup.imperfect else ()
+        hearing = () if scenario.policy.centralized else HEARING_READINGS
+        extra = (*service.backhaul_readings, *hearing) if self.setup.imperfect else ()
         self.service = replace(service, readings=(*service.readings, *scenario.policy.readings, *extra))
         columns = site_columns(scenario.traffic)
         if like and (

@@ -1,5 +1,7 @@
 """Calls over an imperfect backhaul: which stations a setup gets, and what it may not combine."""
 
+from typing import cast
+
 import numpy as np
 
 from bs_agent.backhaul import hearing
@@ -9,7 +11,8 @@ from bs_agent.calls import setups
 from bs_agent.calls.claims import ClaimingStations
 from bs_agent.calls.leases import leases_of
 from bs_agent.calls.model import CallModel
-from bs_agent.calls.remote import RemoteStations
+from bs_agent.calls.policy import CallPolicy
+from bs_agent.calls.remote import RemoteStations, Unreached
 from bs_agent.measures import Tally
 from bs_agent.model import Memory
 from bs_agent.piece import Piece
@@ -48,18 +51,16 @@ class RemoteModel(CallModel):
         super().__init__(setup, piece)
         rounds = rounds_for(setup)
         self.traffic = setup.traffic.calls(piece.adjacency, rounds, 0)
+        alone = self.calls._replace(policy=cast(CallPolicy, Unreached(self.agent.policy)))
         self.stations = RemoteStations(
-            self.calls, links_of(setup, piece), setups.setups_of(rounds, piece.own)
+            self.calls, alone, links_of(setup, piece), setups.setups_of(rounds, piece.own)
         )
         self._make_room()
 
     def tally(self, time_us: int) -> Tally:
         messages = self.stations.setups.book["messages"].copy()
         sent = {"reports": messages, "report_bytes": messages * self.report_bytes}
-        unheard = {
-            name: np.zeros(len(messages)) for name in ("reports_used", "reports_stale", "report_age_seconds")
-        }
-        return super().tally(time_us) | setups.tally_of(self.stations.setups) | sent | unheard
+        return super().tally(time_us) | setups.tally_of(self.stations.setups) | sent
 
     def resolve(self) -> bool:
         self._make_room()

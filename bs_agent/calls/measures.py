@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bs_agent.backhaul.measures import HEARING_METRICS, HEARING_READINGS
+from bs_agent.backhaul.measures import HEARING_METRICS
 from bs_agent.calls.setups import BOUNDS_S
 from bs_agent.measures import TRAFFIC_READINGS, Metric, Reading, Span, ratio
 
@@ -20,7 +20,6 @@ READINGS = (
 )
 
 BACKHAUL_READINGS = (
-    *HEARING_READINGS,
     Reading("setup_seconds", "histogram", "How long calls waited for their channel.", bounds=BOUNDS_S),
     Reading("setup_seconds_sum", "counter", "The sum of those waits."),
     Reading("claims", "counter", "Channels claimed."),
