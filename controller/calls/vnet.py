@@ -19,6 +19,7 @@ from simclock.settings import MINUTE_US
 
 AVERAGE, MDP, SMDP = range(3)
 SEMI, RESIDUAL, TDC = range(3)
+_NO_STEPS = (0.0, 0.0, 0.0, 0.0)
 _LEAST_STEP = 1e-30  # Keeps the steps from decaying to subnormal numbers, which are slow.
 
 # `average` is ρ, and the steps are α, αᴬ and αᴳ.
@@ -41,7 +42,7 @@ class Vnet(NamedTuple):
     discount_per_us: float  # β
     decays: tuple[float, float, float]  # of the three steps, per event
     most_gains: tuple[float, float]  # how much of its own error one step of θ, and one of v, may remove
-    frozen: bool
+    learns_from_us: int
     progress: Array  # one PROGRESS
 
     def choose_take(self, spectrum: Spectrum, event: Event, count: int) -> Any:
@@ -51,8 +52,6 @@ class Vnet(NamedTuple):
         return self.chooser.release(self.value, self.value, 1.0, spectrum, event, count)
 
     def learn(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
-        if self.frozen:
-            return
         progress = self.progress[0]
         progress["calls"] += change
         reward, discount = self.reward_and_discount(event)
@@ -60,9 +59,8 @@ class Vnet(NamedTuple):
         error = progress["error"] = (
             reward + discount * shift.weights - (1 - discount) * self.value.sums[0]["value"]
         )
-        self.value.update(
-            spectrum, event["station"], channel, change, shift, self.steps(error, discount, shift)
-        )
+        steps = self.steps(error, discount, shift) if event["time_us"] >= self.learns_from_us else _NO_STEPS
+        self.value.update(spectrum, event["station"], channel, change, shift, steps)
         progress["average"] += progress["average_step"] * error if self.returns == AVERAGE else 0.0
         progress["step"] = max(progress["step"] * self.decays[0], _LEAST_STEP)
         progress["average_step"] = max(progress["average_step"] * self.decays[1], _LEAST_STEP)

@@ -17,7 +17,7 @@ from controller.calls.vnet import PROGRESS, Vnet
 from simclock.arrays import Array
 from simclock.errors import RunError
 from simclock.maths import exp, log
-from simclock.settings import MINUTE_US
+from simclock.settings import LONGEST_US, MINUTE_US
 
 _Returns = Literal["average", "mdp", "smdp"]
 _Gradient = Literal["semi", "residual", "tdc"]
@@ -44,6 +44,7 @@ _AVERAGE_DECAY, _CORRECTION_DECAY, _DECAY_EVENTS = 1 - 4.75e-5, 1 - 9e-4, 10_000
 _BENCHMARK_STATIONS, _BENCHMARK_CHANNELS = 49, 70
 # A step that removes more than twice its error diverges. The thesis's first for TDC removes 1.2 times it.
 _MOST_GAIN = 1.25
+_FILLING_CALL_DURATIONS = 5
 
 
 class _VnetAgent(Agent):
@@ -113,12 +114,18 @@ class AaVnetSettings(ChoosingSettings):
                 _power(_CORRECTION_DECAY, scale),
             ),
             most_gains=(_most_gain(self.step), _most_gain(self.correction_step)),
-            frozen=self.frozen,
+            learns_from_us=self._learns_from_us(setup),
             progress=progress,
         )
         return _VnetAgent(
             policy, memory | Memory(whole={name: progress[name] for name in PROGRESS.names or ()})
         )
+
+    def _learns_from_us(self, setup: Setup) -> int:
+        """Saved weights misjudge an empty network so badly that steps taken while it fills would ruin them."""
+        if self.frozen:
+            return LONGEST_US
+        return _FILLING_CALL_DURATIONS * setup.traffic.call_duration if self.weights else 0
 
     def _first_steps(self, scale: float, channels: int) -> tuple[float, ...]:
         """The thesis's steps diverge on more stations or channels, because x·x grows with both."""
