@@ -37,6 +37,10 @@ class Sarsa(NamedTuple):
         last["calls"] += change
         last["station"], last["reward"] = event["station"], last["calls"] if change > 0 else 0
 
+    def track(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
+        self.last[0]["calls"] += change
+        self.last[0]["reward"] = 0
+
 
 class RsSarsaSettings(SarsaSettings):
     """Reduced-state SARSA: one value for each station and channel."""

@@ -52,6 +52,12 @@ class Vnet(NamedTuple):
         return self.chooser.release(self.value, self.value, 1.0, spectrum, event, count)
 
     def learn(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
+        self.follow(spectrum, event, channel, change, event["time_us"] >= self.learns_from_us)
+
+    def track(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
+        self.follow(spectrum, event, channel, change, False)
+
+    def follow(self, spectrum: Spectrum, event: Event, channel: Any, change: int, learning: bool) -> None:
         progress = self.progress[0]
         progress["calls"] += change
         reward, discount = self.reward_and_discount(event)
@@ -59,7 +65,7 @@ class Vnet(NamedTuple):
         error = progress["error"] = (
             reward + discount * shift.weights - (1 - discount) * self.value.sums[0]["value"]
         )
-        steps = self.steps(error, discount, shift) if event["time_us"] >= self.learns_from_us else _NO_STEPS
+        steps = self.steps(error, discount, shift) if learning else _NO_STEPS
         self.value.update(spectrum, event["station"], channel, change, shift, steps)
         progress["average"] += progress["average_step"] * error if self.returns == AVERAGE else 0.0
         progress["step"] = max(progress["step"] * self.decays[0], _LEAST_STEP)
