@@ -1,0 +1,22 @@
+"""What a station policy of your own imports. docs/own-policy.md is the manual."""
+
+from typing import TypeVar
+
+from bs_agent.calls.policies.user import CallView
+from bs_agent.calls.spectrum import NO_CHANNEL
+from bs_agent.flows.policies.user import FlowView
+from bs_agent.flows.policy import KEEP, PASS
+from bs_agent.user.source import COMPILED
+
+__all__ = ["BLOCK", "HERE", "THERE", "CallView", "FlowView", "compiled"]
+
+BLOCK = NO_CHANNEL  # what `choose_take` returns to refuse a call
+HERE, THERE = KEEP, PASS  # the two stations of a shared zone: the one that decides, and the other
+
+Policy = TypeVar("Policy", bound=type)
+
+
+def compiled(policy: Policy) -> Policy:
+    """Have the class's methods compiled into the event loop. It stays an ordinary class."""
+    setattr(policy, COMPILED, True)
+    return policy
