@@ -1,0 +1,90 @@
+"""The tables of docs/backhaul.md, and the soak test of the claim protocol.
+
+python -m benchmarks.backhaul study
+python -m benchmarks.backhaul soak [EVENTS]
+"""
+
+import itertools
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import bsemu
+from tests.soak import soak
+
+CUT_ALL = {"kind": "cut", "stations": "all"}
+GOOD = {"delay": "20ms", "loss": 0.01}
+BACKHAULS = {
+    "Perfect": {},
+    "20 ms, 1% loss": {"backhaul": GOOD},
+    "100 ms, 1% loss": {"backhaul": GOOD | {"delay": "100ms"}},
+    "400 ms, 1% loss": {"backhaul": GOOD | {"delay": "400ms"}},
+    "600 ms, 1% loss": {"backhaul": GOOD | {"delay": "600ms"}},
+    "20 ms, 10% loss": {"backhaul": GOOD | {"loss": 0.1}},
+    "20 ms, 30% loss": {"backhaul": GOOD | {"loss": 0.3}},
+    "20 ms, 50% loss": {"backhaul": GOOD | {"loss": 0.5}},
+    "20 ms, 1% loss; controller out from 12 h to 13 h": {
+        "backhaul": GOOD,
+        "outage": [{"kind": "cut", "controller": True, "start": "12h", "end": "13h"}],
+    },
+}
+MID_RUN_CUT = {"backhaul": GOOD, "outage": [CUT_ALL | {"start": "8h", "end": "16h"}]}
+CUTS = {
+    "Every link cut from the start": {"backhaul": GOOD, "outage": [CUT_ALL]},
+    "Before a cut at 8 h (1 h to 8 h)": MID_RUN_CUT | {"warmup": "1h", "duration": "8h"},
+    "Its first half hour": MID_RUN_CUT | {"warmup": "8h", "duration": "8.5h"},
+    "The rest of it (to 16 h)": MID_RUN_CUT | {"warmup": "8.5h", "duration": "16h"},
+    "Once healed (16.5 h to 24 h)": MID_RUN_CUT | {"warmup": "16.5h"},
+}
+
+
+def cells(scenario, policy, *wanted):
+    metrics = bsemu.compare(scenario, policies=[policy], seeds=16).case(policy).metrics
+    means = [(metrics[name].mean if name in metrics else None, scale, form) for name, scale, form in wanted]
+    return ["–" if mean is None else format(mean * scale, form) for mean, scale, form in means]
+
+
+def study():
+    blocking, messages = ("blocking_total", 100, ".2f"), ("messages_per_call", 1, ".0f")
+    waits = ("setup_time_s", 1000, ".0f"), ("setup_time_p99_s", 1000, ".0f")
+    for name, scenario in BACKHAULS.items():
+        row = [
+            *cells(scenario, "local-pg", blocking, *waits, messages),
+            *cells(scenario, "aa-vnet", blocking, *waits, messages),
+        ]
+        optimistic = scenario | {"backhaul": scenario.get("backhaul", {}) | {"protocol": "optimistic"}}
+        print(
+            "",
+            name,
+            *row,
+            *cells(optimistic, "local-pg", blocking, ("reuse_violations", 1, ",.0f")),
+            "",
+            sep=" | ",
+        )
+    for name, scenario in CUTS.items():
+        row = cells(scenario, "local-pg", blocking, ("calls_dropped", 1, ".1f"))
+        print("", name, *row, *cells(scenario, "fixed", blocking), "", sep=" | ")
+
+
+def soak_test(events=100_000_000):
+    totals, policies = {"claims": Counter(), "optimistic": Counter()}, ("local-pg", "random", "nominal-first")
+    with tempfile.TemporaryDirectory() as folder:
+        for protocol, wanted in (("claims", int(events)), ("optimistic", int(events) // 20)):
+            total, seeds = totals[protocol], itertools.count(1000)
+            while total["events"] < wanted:
+                seed = next(seeds)
+                ran, found = soak(seed, Path(folder), 30_000, protocol, policies[seed % len(policies)])
+                assert found == ran.total("reuse_violations"), (
+                    f"seed {seed}: the checker and the run disagree"
+                )
+                total.update(runs=1, found_by_checker=found)
+                total.update(
+                    {name: int(ran.total(name)) for name in ("events", "reuse_violations", "claims_refused")}
+                )
+            print(protocol, dict(total), flush=True)
+    assert totals["claims"]["found_by_checker"] == 0
+
+
+if __name__ == "__main__":
+    {"study": study, "soak": soak_test}[sys.argv[1]](*sys.argv[2:])
