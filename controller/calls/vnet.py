@@ -19,6 +19,9 @@ from simclock.settings import MINUTE_US
 
 AVERAGE, MDP, SMDP = range(3)
 SEMI, RESIDUAL, TDC = range(3)
+# The tide is the mean of the calls over ten events per call: about five call durations, on any network.
+_TIDE_EVENTS_PER_CALL = 10
+_EBB_DEVIATIONS = 4
 _NO_STEPS = (0.0, 0.0, 0.0, 0.0)
 _LEAST_STEP = 1e-30  # Keeps the steps from decaying to subnormal numbers, which are slow.
 
@@ -27,7 +30,16 @@ PROGRESS = np.dtype(
     [("last_us", np.int64)]
     + [
         (name, np.float64)
-        for name in ("calls", "average", "error", "step", "average_step", "correction_step")
+        for name in (
+            "calls",
+            "tide",
+            "high_tide",
+            "average",
+            "error",
+            "step",
+            "average_step",
+            "correction_step",
+        )
     ]
 )
 
@@ -43,6 +55,7 @@ class Vnet(NamedTuple):
     decays: tuple[float, float, float]  # of the three steps, per event
     most_gains: tuple[float, float]  # how much of its own error one step of θ, and one of v, may remove
     learns_from_us: int
+    pauses: bool
     progress: Array  # one PROGRESS
 
     def choose_take(self, spectrum: Spectrum, event: Event, count: int) -> Any:
@@ -60,6 +73,7 @@ class Vnet(NamedTuple):
     def follow(self, spectrum: Spectrum, event: Event, channel: Any, change: int, learning: bool) -> None:
         progress = self.progress[0]
         progress["calls"] += change
+        learning &= not (self.pauses and self.is_ebbing())
         reward, discount = self.reward_and_discount(event)
         shift = self.value.measure(spectrum, event["station"], channel, change)
         error = progress["error"] = (
@@ -71,6 +85,19 @@ class Vnet(NamedTuple):
         progress["step"] = max(progress["step"] * self.decays[0], _LEAST_STEP)
         progress["average_step"] = max(progress["average_step"] * self.decays[1], _LEAST_STEP)
         progress["correction_step"] = max(progress["correction_step"] * self.decays[2], _LEAST_STEP)
+
+    def is_ebbing(self) -> bool:
+        """Whether the network carries fewer calls than it once did, by more than chance would explain.
+
+        Steps taken as it drains make eligible channels look like a loss, which later ones cannot undo.
+        """
+        progress = self.progress[0]
+        progress["tide"] += (progress["calls"] - progress["tide"]) / (
+            _TIDE_EVENTS_PER_CALL * progress["tide"] + 1
+        )
+        progress["high_tide"] = max(progress["high_tide"], progress["tide"])
+        shortfall = progress["high_tide"] - progress["calls"]
+        return shortfall > 0 and shortfall**2 > _EBB_DEVIATIONS**2 * progress["high_tide"]
 
     def reward_and_discount(self, event: Event) -> tuple[Any, Any]:
         """Equations 5.1 and 5.2, from the calls in progress. The sojourn is the one that this event ends."""

@@ -87,6 +87,9 @@ class AaVnetSettings(ChoosingSettings):
     correction_step: float | None = Field(None, ge=0)
     """The first step size of TDC's correction. By default the thesis's, scaled and capped like the step."""
 
+    pauses: bool = True
+    """Learn nothing while the network carries far fewer calls than before. The thesis has no such rule."""
+
     def learned(self, state: State) -> Array:
         return dense_weights(state)
 
@@ -115,6 +118,7 @@ class AaVnetSettings(ChoosingSettings):
             ),
             most_gains=(_most_gain(self.step), _most_gain(self.correction_step)),
             learns_from_us=self._learns_from_us(setup),
+            pauses=self.pauses,
             progress=progress,
         )
         return _VnetAgent(

@@ -94,6 +94,16 @@ def test_given_steps_are_used_as_they_are_on_another_network(returns, gradient):
     check_against_dense(world_of(policy, duration="10min", network=network, traffic=traffic), steps)
 
 
+@pytest.mark.parametrize("name", ["aa-vnet", "sb-vnet"])
+def test_pausing_saves_the_weights_from_an_early_outage_and_changes_nothing_on_the_benchmark(name):
+    def run(pauses, **keys):
+        return run_hosts(world_of({"name": name, "pauses": pauses}, **keys))
+
+    outage = [{"kind": "down", "stations": "all", "start": "1h", "end": "2h"}]
+    assert run(True, outage=outage).blocking < run(False, outage=outage).blocking - 0.05
+    assert run(True).digest == run(False).digest
+
+
 def test_the_published_steps_diverge_on_a_larger_network_and_the_run_says_so():
     policy = {"name": "aa-vnet", "step": 2.52e-6, "correction_step": 5e-6}
     with pytest.raises(RunError, match=r"not finite.*policy\.step"):
