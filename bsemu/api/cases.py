@@ -12,7 +12,7 @@ from bsemu.results.text import setting_text
 from bsemu.scenario.load import Draft, policy_changes
 from bsemu.scenario.model import Scenario
 from bsemu.scenario.overrides import Table
-from bsemu.scenario.services import policy_named, service_named
+from bsemu.scenario.services import service_named
 from simclock.errors import InputError
 
 MOST_RUNS = 100_000
@@ -35,8 +35,7 @@ class Planned:
 
 def usual_policies(draft: Draft, changes: Table) -> list[str]:
     """The service's usual policies, after the one that the scenario names, if that is not among them."""
-    table = draft.table.get("policy")
-    named = changes.get("policy.name", table.get("name") if isinstance(table, dict) else None)
+    named = changes.get("policy.name", draft.written_policy())
     usual = list(service_named(draft.service(changes)).compared)
     return list(dict.fromkeys([str(named), *usual])) if named else usual
 
@@ -48,13 +47,13 @@ def plan_cases(
     _check_size(policies, sweep, seeds)
     points = [dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())]
     own = {policy: policy_changes("policy", policy) for policy in policies}
-    foreign = _foreign_keys(draft.service(changes), own, [*changes, *sweep])
+    service = draft.service(changes)
+    taken = {policy: draft.keys_of(own[policy]["policy.name"], service) for policy in policies}
+    foreign = _foreign_keys(taken, [*changes, *sweep])
     for policy, keys in own.items():
         if clash := set(keys) & set(sweep):
             raise InputError(f"{clash.pop()} is both swept and set in --policy {policy}")
-    drafts = {
-        policy: draft.for_policies(own[policy] | {"service": draft.service(changes)}) for policy in policies
-    }
+    drafts = {policy: draft.for_policies(own[policy] | {"service": service}) for policy in policies}
     cases = []
     for point, policy in itertools.product(points, policies):
         shared = {key: value for key, value in (changes | point).items() if key not in foreign[policy]}
@@ -67,14 +66,12 @@ def plan_cases(
     ]
 
 
-def _foreign_keys(service: str, own: Mapping[str, Table], keys: Sequence[str]) -> dict[str, set[str]]:
+def _foreign_keys(taken: Mapping[str, set[str]], keys: Sequence[str]) -> dict[str, set[str]]:
     """For each policy, the shared `policy.*` keys that only others take. One that none takes stays."""
-    lacking = {}
-    for policy, changes in own.items():
-        fields = policy_named(service, changes["policy.name"]).model_fields
-        lacking[policy] = {
-            key for key in keys if key.startswith("policy.") and key.split(".")[1] not in fields
-        }
+    lacking = {
+        policy: {key for key in keys if key.startswith("policy.") and key.split(".")[1] not in parameters}
+        for policy, parameters in taken.items()
+    }
     unknown = set.intersection(*lacking.values())
     return {policy: missing - unknown for policy, missing in lacking.items()}
 

@@ -29,7 +29,7 @@ class Meter:
         self.shown = shown
         self.bar = _bar(total) if shown and sys.stderr.isatty() else None
         self.first: tuple[float, int] | None = None  # The pace counts from here, to leave start-up out.
-        self.due_s = time.monotonic() + (0 if self.bar else LINE_EVERY_S)
+        self.due_s = 0.0
 
     def __enter__(self) -> Self:
         if self.bar:
@@ -42,7 +42,8 @@ class Meter:
 
     def update(self, done: int, describe: Callable[[int], str]) -> None:
         now_s = time.monotonic()
-        self.first = self.first or (now_s, done)
+        if self.first is None:
+            self.first, self.due_s = (now_s, done), now_s + (0 if self.bar else LINE_EVERY_S)
         if not self.shown or now_s < self.due_s:
             return
         self.due_s = now_s + (BAR_EVERY_S if self.bar else LINE_EVERY_S)

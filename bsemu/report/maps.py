@@ -26,7 +26,7 @@ _OUTLYING = 1.5  # times the size of the box that holds most stations
 def map_figure(
     name: str, caption: str, plan: CellPlan, panels: Mapping[str, Array], *, label: str, unit: str = "number"
 ) -> Figure:
-    """A map for each panel's values, all on one scale. Stations with no value are grey."""
+    """A map for each panel's values, all on one scale."""
     columns = min(len(panels), 2)
     rows = -(-len(panels) // columns)
     with drawing(4.6 * columns + 1, rows * (4.4 * shape_of(plan) + 0.4)) as canvas:
@@ -41,7 +41,8 @@ def map_figure(
             axes.set_title(printable(title), fontsize=10)
             draw_stations(axes, plan, scale.to_rgba(np.ma.masked_invalid(values)))
         tiled = " Each tile shows the mean of its stations." if plan.stations > MOST_DISCS else ""
-        return finish(canvas, name, caption + tiled)
+        gaps = plan.stations <= MOST_DISCS and any(np.isnan(values).any() for values in panels.values())
+        return finish(canvas, name, caption + tiled + " Grey stations have no value." * gaps)
 
 
 def _in_view(plan: CellPlan) -> Array:

@@ -98,6 +98,18 @@ class Draft:
 
         return anchored(scenario, folder_of)
 
+    def keys_of(self, policy: str, service: str) -> set[str]:
+        """The parameters that a policy takes. A user's own class declares some in its file."""
+        settings = policy_named(service, policy)
+        if not hasattr(settings, "further_keys"):
+            return set(settings.model_fields)
+        folder = self.folder if policy == self.written_policy() else Path()
+        return {*settings.model_fields, *settings.further_keys(str(folder / Path(policy).expanduser()))}
+
+    def written_policy(self) -> str | None:
+        table = self.table.get("policy")
+        return table.get("name") if isinstance(table, dict) else None
+
     def _parameters_for(self, role: str, name: str, service: str) -> Table:
         """The written parameters that hold under the policy `name`.
 
@@ -109,9 +121,11 @@ class Draft:
         if not parameters:
             return parameters
         owner = str(written or default_policy(service))
-        takers = policies_of(service).values() if written else [policy_named(service, name)]
-        shared = set.intersection(*(set(taker.model_fields) for taker in takers))
-        dropped = sorted((set(parameters) & set(policy_named(service, owner).model_fields)) - shared)
+        if written:
+            shared = set.intersection(*(set(each.model_fields) for each in policies_of(service).values()))
+        else:
+            shared = self.keys_of(name, service)
+        dropped = sorted((set(parameters) & self.keys_of(owner, service)) - shared)
         if dropped:
             keys = ", ".join(f"{role}.{key}" for key in dropped)
             log.info("%s runs without the scenario's settings for %s: %s", name, owner, keys)

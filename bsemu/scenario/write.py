@@ -68,6 +68,8 @@ def _key_lines(
                 yield f"{name} = {inline_toml(given[name])}\n"
             else:
                 yield f"#{name} = {default_toml(field) or '...'}\n"
+    for name in (settings and settings.model_extra) or ():
+        yield f"{name} = {inline_toml(given[name])}\n"
 
 
 def _table_lines(name: str, field: FieldInfo, value: Any) -> Iterator[str]:

@@ -52,6 +52,20 @@ def test_a_policy_key_goes_to_the_policies_that_have_it():
     assert [getattr(case.scenario.policy, "init", None) for case in cases] == [None, "zero"]
 
 
+def test_a_users_policy_is_found_beside_its_scenario_and_gets_its_own_keys(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "class Mine:\n"
+        "    def __init__(self, place=0, other=0): self.place = place\n"
+        "    def choose_take(self, view): return view.candidates[self.place]\n"
+    )
+    (tmp_path / "study.toml").write_text('[policy]\nname = "mine.py:Mine"\nother = 3')
+    draft = read_draft(tmp_path / "study.toml")
+    mine, learner, *_ = plan_cases(draft, {}, usual_policies(draft, {}), {"policy.place": [-1]}, 1)
+    assert mine.scenario.policy.name == f"{tmp_path}/mine.py:Mine"
+    assert mine.scenario.policy.model_extra == {"place": -1, "other": 3}
+    assert learner.scenario.policy == bsemu.load_scenario().policy
+
+
 def test_the_scenarios_own_policy_is_compared_first():
     assert usual_policies(read_draft("thesis"), {}) == ["local-pg", "aa-vnet", "fixed", "random"]
     assert usual_policies(read_draft(SMALL), {}) == ["fixed", "local-pg", "aa-vnet", "random"]

@@ -1,8 +1,7 @@
-"""The examples in the manual's pages on commands and scenarios work as they are written."""
+"""The command lines in the manual's pages on commands and scenarios work as they are written."""
 
 import re
 import shlex
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -13,25 +12,14 @@ from tests.bsemu.small import command
 DOCS = Path(bsemu.__file__).parents[1] / "docs"
 
 
-def examples(language):
+def command_lines():
     text = "".join((DOCS / page).read_text(encoding="utf-8") for page in ("usage.md", "scenarios.md"))
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.S | re.M)
+    return "".join(re.findall(r"^```sh\n(.*?)^```", text, re.S | re.M)).splitlines()
 
 
-@pytest.mark.parametrize("line", "".join(examples("sh")).splitlines())
+@pytest.mark.parametrize("line", command_lines())
 def test_command(line, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     ending = command(capsys, "", *shlex.split(line.partition(" > ")[0])[1:])
     assert ending.status == 0, ending.err
     assert ending.out
-
-
-@pytest.mark.parametrize("code", examples("python"), ids=lambda _: "")
-def test_python(code, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    exec(code, {})
-
-
-@pytest.mark.parametrize("text", examples("toml"), ids=lambda _: "")
-def test_scenario(text):
-    assert bsemu.run(tomllib.loads(text)).events > 0

@@ -99,6 +99,15 @@ def test_a_far_outlier_is_left_off_the_map_and_counted():
     assert "Far outliers beyond this map: 1" in texts_in(figure.svg)
 
 
+def test_flows_get_their_own_metrics_and_overload_shows(tmp_path):
+    overloaded = ["duration=20min", "traffic.mbps=200"]
+    bsemu.run("association", policy="shortest-queue", overrides=overloaded, out=tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Transfer time</th><td>–</td>" in page
+    assert "Unstable</th><td>yes</td>" in page
+    assert (tmp_path / "figures" / "map-outage.svg").exists()
+
+
 def test_one_station_with_no_traffic_gets_a_report(tmp_path):
     lonely = {"network.rows": 1, "network.cols": 1, "duration": "1ms"}
     assert bsemu.run(SMALL, overrides=lonely, out=tmp_path).metrics["blocking_total"] is None

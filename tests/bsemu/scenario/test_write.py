@@ -33,7 +33,12 @@ def validator():
 
 @pytest.mark.parametrize("write", [commented_toml, resolved_toml])
 @pytest.mark.parametrize(
-    "changes", [CHANGES, *({"service": service, "policy.name": name} for service, name in POLICIES)]
+    "changes",
+    [
+        CHANGES,
+        {"policy.name": "mine.py:Mine", "policy.step": 2},
+        *({"service": service, "policy.name": name} for service, name in POLICIES),
+    ],
 )
 def test_what_is_written_reads_back_the_same_and_fits_the_schema(write, changes, validator):
     scenario = load_scenario(overrides=changes)
