@@ -67,7 +67,7 @@ class Host:
             self._post.accept(link.receive(wait and self._status is Status.WAITING))
         self._status = status = self._walk_on()
         if link and self.peers:
-            for peer, reports in self._post.dispatch():
+            for peer, reports in self._post.dispatch(self._page):
                 link.send(peer, reports)
         if self._trace.is_full():
             self._empty_trace()
@@ -122,6 +122,7 @@ class Host:
         self._page = self._schedule.next_page(min(until_us, (self.time_us // page_us + 1) * page_us))
         if self.peers and len(self._state.waiting) < len(self._page):
             self._state = self._state._replace(waiting=np.zeros(2 * len(self._page), np.int64))
+        self._post.turn_page(len(self._page))
         self._state.place.fill(0)
 
     def _empty_trace(self) -> None:

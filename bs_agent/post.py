@@ -1,7 +1,7 @@
 """Reports on their way between hosts.
 
-A report is a row of 32-bit words: the station's number in the whole network, a seal that names the event, and the
-station's rows of the reported arrays. A message is any number of reports.
+A report is a row of 32-bit words: the station's number in the whole network, the event's second, a seal that
+names the event, and the station's rows of the reported arrays. A message is any number of reports.
 """
 
 from collections.abc import Iterable, Iterator
@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bs_agent.piece import Piece
+from bs_agent.relay import Relay
 from cellplan.graph import Graph, from_sizes
 from simclock.arrays import Array, grown
 from simclock.events import Event, key_of
 from simclock.kernel import compiled, inline
+from simclock.settings import SECOND_US
 
-_HEADER = 2
+_HEADER = 3
 _NONE = -1
 _OUTBOX_REPORTS = 256
 
@@ -44,6 +46,11 @@ def _seal(event: Event) -> Any:
     return np.uint32(key_of(event, event["time_us"]) >> np.uint64(32))
 
 
+@inline
+def _second(event: Event) -> Any:
+    return np.uint32(event["time_us"] // SECOND_US)
+
+
 @compiled
 class Inbox(NamedTuple):
     """Reports that have arrived, in a queue for each station."""
@@ -56,6 +63,7 @@ class Inbox(NamedTuple):
     foreign: Array  # the foreign stations' numbers in the whole network, in rising order
     foreign_rows: Array  # and their rows on this host
     owner: Array
+    relayed: bool  # whether a host may bring the reports of other hosts' stations
 
     def file_new(self) -> bool:
         """Queue the rows that have come since the last call; return whether there were any."""
@@ -63,7 +71,8 @@ class Inbox(NamedTuple):
         for row in range(first, self.marks[1]):
             place = min(np.searchsorted(self.foreign, self.rows[row, 0]), len(self.foreign) - 1)
             station = self.foreign_rows[place]
-            if self.foreign[place] != self.rows[row, 0] or self.owner[station] != self.senders[row]:
+            entitled = self.relayed or self.owner[station] == self.senders[row]
+            if self.foreign[place] != self.rows[row, 0] or not entitled:
                 self.senders[row] = _NONE
                 continue
             if self.ends[station, 0] == _NONE:
@@ -74,15 +83,32 @@ class Inbox(NamedTuple):
         return first < self.marks[1]
 
     def apply(self, event: Event, columns: Columns) -> bool:
-        """Copy the report on this event into its station's rows, if it has arrived. Drop any that is not it."""
+        """Copy the report on this event into its station's rows, if it has arrived.
+
+        Those on earlier seconds are dropped. Later ones are kept, since relays may overtake each other.
+        """
         station = event["station"]
-        while self.ends[station, 0] != _NONE:
-            row = self.ends[station, 0]
-            self.ends[station, 0], self.senders[row] = self.following[row], _NONE
-            if self.rows[row, 1] == _seal(event):
+        previous, row = _NONE, self.ends[station, 0]
+        while row != _NONE:
+            found = self.rows[row, 1] == _second(event) and self.rows[row, 2] == _seal(event)
+            if found or self.rows[row, 1] < _second(event):
+                self.use_up(station, previous, row)
+            else:
+                previous = row
+            if found:
                 unpack(columns, station, self.rows, row, _HEADER)
                 return True
+            row = self.following[row]
         return False
+
+    def use_up(self, station: Any, previous: Any, row: Any) -> None:
+        self.senders[row] = _NONE
+        if previous == _NONE:
+            self.ends[station, 0] = self.following[row]
+        else:
+            self.following[previous] = self.following[row]
+        if self.ends[station, 1] == row:
+            self.ends[station, 1] = previous
 
 
 @compiled
@@ -91,42 +117,40 @@ class Outbox(NamedTuple):
 
     rows: Array  # _OUTBOX_REPORTS for each peer
     used: Array  # per peer
-    due: Array  # per peer: how many to send now, which is all or none
     audience: Graph  # the peers that hear each own station
-    patient: Array  # per peer: whether its reports can wait until it needs them
-    peer_of: Array  # per station
     numbers: Array
+    log: Array  # for a relay only: the report on each event of the page
+    logged: Array  # one number: the position of an own event whose messages are still to be sent, or _NONE
 
     def is_heard(self, station: Any) -> bool:
         return self.audience.starts[station] < self.audience.starts[np.int64(station) + 1]
 
     def publish(self, events: Array, position: int, columns: Columns) -> bool:
-        """Post the report on an own event. Return whether some peer's rows are now full."""
+        """Post the report on an own event. Return whether the post must go before the next event."""
+        if len(self.log):
+            self.keep(events, position, columns)
+            self.logged[0] = position
+            return True
         station = np.int64(events[position]["station"])
-        full = waiting = False
+        full = False
         for entry in range(self.audience.starts[station], self.audience.starts[station + 1]):
             peer = np.int64(self.audience.members[entry])
-            row = peer * _OUTBOX_REPORTS + self.used[peer]
-            self.rows[row, 0], self.rows[row, 1] = self.numbers[station], _seal(events[position])
-            pack(columns, station, self.rows, row, _HEADER)
+            self.draw_up(events[position], columns, self.rows, peer * _OUTBOX_REPORTS + self.used[peer])
             self.used[peer] += 1
             full |= self.used[peer] == _OUTBOX_REPORTS
-            waiting |= self.patient[peer]
-            if self.due[peer] or not self.patient[peer] or self.used[peer] == _OUTBOX_REPORTS:
-                self.due[peer] = self.used[peer]
-        if waiting:
-            self.release_needed(events, position)
         return full
 
-    def release_needed(self, events: Array, position: int) -> None:
-        """Between one-station hosts, send only to those with an event before the next one here: half as many."""
-        for later in range(position + 1, len(events)):
-            peer = self.peer_of[events[later]["station"]]
-            if peer == _NONE:
-                return
-            self.due[peer] = self.used[peer]
-        for peer in range(len(self.due)):
-            self.due[peer] = self.used[peer]
+    def keep(self, events: Array, position: int, columns: Columns) -> None:
+        if len(self.log):
+            self.draw_up(events[position], columns, self.log, position)
+
+    def draw_up(self, event: Event, columns: Columns, rows: Array, row: Any) -> None:
+        rows[row, 0], rows[row, 1], rows[row, 2] = (
+            self.numbers[event["station"]],
+            _second(event),
+            _seal(event),
+        )
+        pack(columns, event["station"], rows, row, _HEADER)
 
 
 class Post:
@@ -138,14 +162,14 @@ class Post:
         width = _HEADER + report_words
         self._report_bytes = 4 * width
         peer_of = np.concatenate([np.full(piece.own, _NONE), peer_of])
+        self._relay = Relay(piece) if self.peers and piece.host_sizes.max() == 1 else None
         self.outbox = Outbox(
             rows=np.zeros((len(peers) * _OUTBOX_REPORTS, width), np.uint32),
             used=np.zeros(len(peers), np.int64),
-            due=np.zeros(len(peers), np.int64),
             audience=_audience(piece, peer_of, len(peers)),
-            patient=(piece.host_sizes[peers] == 1) & (piece.own == 1),
-            peer_of=peer_of,
             numbers=piece.index,
+            log=np.zeros((0, width), np.uint32),
+            logged=np.full(1, _NONE),
         )
         foreign_rows = piece.own + np.argsort(piece.index[piece.own : piece.heard])
         self.inbox = Inbox(
@@ -157,10 +181,17 @@ class Post:
             foreign=piece.index[foreign_rows].astype(np.uint32),
             foreign_rows=foreign_rows,
             owner=piece.owner,
+            relayed=self._relay is not None,
         )
         self._outgoing = self.outbox.rows.reshape(-1).data.cast("B") if self.peers else memoryview(b"")
         self._arrived = 0
         self._make_room(1024)
+
+    def turn_page(self, events: int) -> None:
+        if self._relay and len(self.outbox.log) < events:
+            self.outbox = self.outbox._replace(
+                log=np.zeros((2 * events, self.outbox.log.shape[1]), np.uint32)
+            )
 
     def accept(self, messages: Iterable[tuple[int, bytes]]) -> None:
         for peer, reports in messages:
@@ -174,13 +205,21 @@ class Post:
             self.inbox.senders[first : self._arrived] = peer
         self.inbox.marks[1] = self._arrived
 
-    def dispatch(self) -> Iterator[tuple[int, bytes]]:
+    def dispatch(self, events: Array) -> Iterable[tuple[int, bytes]]:
         """The messages to send now, each with its peer."""
-        due, used = self.outbox.due, self.outbox.used
-        for peer in due.nonzero()[0].tolist():
+        if self._relay is None:
+            return self._empty_outbox()
+        if (position := self.outbox.logged.item()) == _NONE:
+            return ()
+        self.outbox.logged[0] = _NONE
+        return self._relay.messages(events, position, self.outbox.log)
+
+    def _empty_outbox(self) -> Iterator[tuple[int, bytes]]:
+        used = self.outbox.used
+        for peer in used.nonzero()[0].tolist():
             first = peer * _OUTBOX_REPORTS * self._report_bytes
-            reports = self._outgoing[first : first + due.item(peer) * self._report_bytes].tobytes()
-            due[peer] = used[peer] = 0
+            reports = self._outgoing[first : first + used.item(peer) * self._report_bytes].tobytes()
+            used[peer] = 0
             yield self.peers[peer], reports
 
     def _make_room(self, count: int) -> None:

@@ -63,7 +63,7 @@ def walk(
 ) -> int:
     """Go as far as can be gone; return a Status."""
     place = state.place[0]
-    alone = len(outbox.due) == 0
+    alone = len(outbox.used) == 0
     place["news"] |= inbox.file_new()
     if place["news"] and place["retried"] == place["to_retry"]:
         _begin_pass(state, place)
@@ -88,6 +88,7 @@ def walk(
                 full = outbox.publish(events, position, columns)
                 stop = 0 if retrying and state.own > 1 else stop
         elif inbox.apply(event, columns):
+            outbox.keep(events, position, columns)
             asking = bool(stations.hear(event))
         else:
             _defer(state, place, position, station)

@@ -1,10 +1,14 @@
 """A crew is all the hosts of one run, wherever they are."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
+import numpy as np
+
+from bs_agent.measures import Tally
 from bs_agent.state import State
 from bsemu.backends.job import Cut, Health, Side
+from simclock.arrays import Array
 
 _MOST_NAMED = 3
 
@@ -20,6 +24,19 @@ class HostLost(Exception):
     def __init__(self, fates: Mapping[str, str]) -> None:
         super().__init__(listed([f"{host} {fate}" for host, fate in fates.items()], "; "))
         self.fates = fates
+
+
+class Collator:
+    """Puts hosts' tallies in station order. It does what `gather` does, in the time that every cut can afford."""
+
+    def __init__(self, stations: Sequence[Array]) -> None:
+        self.stations = stations
+        self._order = np.argsort(np.concatenate(stations))
+
+    def __call__(self, parts: Sequence[Tally]) -> Tally:
+        if len(parts) == 1:
+            return {name: rows.take(self._order, axis=0) for name, rows in parts[0].items()}
+        return self([{name: np.concatenate([part[name] for part in parts]) for name in parts[0]}])
 
 
 class Crew(Protocol):

@@ -3,11 +3,11 @@
 import time
 
 from bs_agent.host import Host
-from bs_agent.state import State, gather, merge
+from bs_agent.state import State, merge
 from bs_agent.trace import in_order
+from bsemu.backends.crew import Collator
 from bsemu.backends.job import Cut, Health, Job, Side
 from bsemu.world import build_host
-from simclock.arrays import Array
 
 
 class LocalCrew:
@@ -16,12 +16,12 @@ class LocalCrew:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._hosts: dict[Side, Host] = {}
-        self._stations: dict[Side, list[Array]] = {}
+        self._collators: dict[Side, Collator] = {}
 
     def start(self, time_us: int, states: dict[Side, State]) -> None:
         for side, world in self._job.worlds.items():
             piece = world.piece(world.owners(1), 0)
-            self._stations[side] = [piece.index]
+            self._collators[side] = Collator([piece.index])
             self._hosts[side] = build_host(world.scenario, piece, self._job.trace and side == "stations")
             if states:
                 self._hosts[side].restore(time_us, states[side].take(piece.index))
@@ -31,12 +31,12 @@ class LocalCrew:
             host.run(until_us)
 
     def cut(self) -> Cut:
-        tallies = {side: gather(self._stations[side], [host.tally()]) for side, host in self._hosts.items()}
+        tallies = {side: self._collators[side]([host.tally()]) for side, host in self._hosts.items()}
         host = self._hosts["stations"]
         return Cut(host.time_us, tallies, in_order([host.take_trace()]) if self._job.trace else None)
 
     def snapshot(self) -> dict[Side, State]:
-        return {side: merge(self._stations[side], [host.snapshot()]) for side, host in self._hosts.items()}
+        return {side: merge([host.piece.index], [host.snapshot()]) for side, host in self._hosts.items()}
 
     def rest(self, seconds: float) -> None:
         time.sleep(seconds)

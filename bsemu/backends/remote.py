@@ -11,9 +11,9 @@ from dataclasses import replace
 import numpy as np
 import zmq
 
-from bs_agent.state import State, gather, merge
+from bs_agent.state import State, merge
 from bs_agent.trace import in_order
-from bsemu.backends.crew import HostLost
+from bsemu.backends.crew import Collator, HostLost
 from bsemu.backends.job import Cut, Health, Job, Side
 from bsemu.backends.roster import Roster, Seat
 from bsemu.transport.addresses import Address
@@ -74,6 +74,7 @@ class RemoteCrew:
         self._job, self._placement, self._roster = placement.job, placement, roster
         self._health = Health(placement.hosts, hosts_up=0)
         self._stations: dict[Seat, Array] = {}
+        self._collators: dict[Side, Collator] = {}
         self._time_us = 0
         roster.on_change = lambda: tell(self.health)
 
@@ -88,6 +89,8 @@ class RemoteCrew:
         self._roster.epoch = secrets.randbits(31)
         self._time_us = time_us
         self._ask(lambda seat: self._assignment(seat, states))
+        for side in self._job.worlds:
+            self._collators[side] = Collator([self._stations[seat] for seat in self._seats(side)])
 
     def run(self, until_us: int) -> None:
         self._ask(lambda _: Run(until_us=until_us), math.inf if self._job.window_us else _STUCK_S)
@@ -95,14 +98,13 @@ class RemoteCrew:
 
     def cut(self) -> Cut:
         read = self._read(Read(what="cut"))
-        tallies = {
-            side: gather(stations, [part.rows for part in parts]) for side, (stations, parts) in read.items()
-        }
-        trace = in_order([part.whole["trace"] for part in read["stations"][1]]) if self._job.trace else None
+        tallies = {side: self._collators[side]([part.rows for part in parts]) for side, parts in read.items()}
+        trace = in_order([part.whole["trace"] for part in read["stations"]]) if self._job.trace else None
         return Cut(self._time_us, tallies, trace)
 
     def snapshot(self) -> dict[Side, State]:
-        return {side: merge(*parts) for side, parts in self._read(Read(what="snapshot")).items()}
+        read = self._read(Read(what="snapshot"))
+        return {side: merge(self._collators[side].stations, parts) for side, parts in read.items()}
 
     def rest(self, seconds: float) -> None:
         until_s = time.monotonic() + seconds
@@ -125,14 +127,10 @@ class RemoteCrew:
             state=[state.rows, state.whole] if state else [],
         )
 
-    def _read(self, order: Read) -> dict[Side, tuple[list[Array], list[State]]]:
-        """For each side, its hosts' stations and what they hold."""
+    def _read(self, order: Read) -> dict[Side, list[State]]:
         answers = self._ask(lambda _: order)
         return {
-            side: (
-                [self._stations[seat] for seat in self._seats(side)],
-                [State(answers[seat].rows, answers[seat].whole) for seat in self._seats(side)],
-            )
+            side: [State(answers[seat].rows, answers[seat].whole) for seat in self._seats(side)]
             for side in self._job.worlds
         }
 
