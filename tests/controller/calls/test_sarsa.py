@@ -10,10 +10,10 @@ from tests.controller.calls.replay import Grid, assert_best, choices
 from tests.hosts import run_hosts, world_of
 
 MOST_CALLS = {"rs-sarsa": 0, "tt-sarsa": 30, "v-sarsa": 70, "distributed-rs-sarsa": 0}
-# Corner stations carry over 30 calls, and every station blocks some.
+# One station carries over 30 calls, where TT-SARSA's table ends, and many calls are blocked.
 BUSY = {
     "network": {"rows": 2, "cols": 8},
-    "traffic": {"erlangs": 40, "handoff_probability": 0.3},
+    "traffic": {"erlangs": 15, "handoff_probability": 0.3, "hotspot": [{"stations": ["0"], "factor": 4}]},
     "duration": "20min",
 }
 
