@@ -39,6 +39,7 @@ PLACE = np.dtype(
         ("retried", np.int64),  # how many of the last pass's have been tried again,
         ("to_retry", np.int64),  # and how many it left
         ("news", np.int64),  # whether reports have come since this pass began
+        ("asked", np.int64),  # whether an event left the loop unfinished, and so must be the next to run
     ]
 )
 
@@ -65,8 +66,9 @@ def walk(
     place = state.place[0]
     alone = len(outbox.used) == 0
     place["news"] |= inbox.file_new()
-    if place["news"] and place["retried"] == place["to_retry"]:
+    if place["news"] and not place["asked"] and place["retried"] == place["to_retry"]:
         _begin_pass(state, place)
+    place["asked"] = False
     # What a retry reports is what the peers wait for. Were it sent after the interior, hosts would take turns.
     stop = len(events) if alone else place["next"] + _STRIDE
     while not trace.is_full():
@@ -83,6 +85,7 @@ def walk(
             _defer(state, place, position, station)
         elif station < state.own:
             if not stations.act(event, trace):
+                place["asked"] = True
                 return Status.ASKING.value
             if not alone and outbox.is_heard(station):
                 full = outbox.publish(events, position, columns)
