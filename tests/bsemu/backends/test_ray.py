@@ -1,0 +1,58 @@
+"""Real actors, on the private cluster that the backend starts."""
+
+import ipaddress
+import os
+
+import psutil
+import pytest
+
+from bsemu.backends.cluster import cluster
+from bsemu.backends.spread import map_runs
+from simclock.errors import InputError
+from simclock.settings import MINUTE_US
+from tests.bsemu.backends.jobs import once_at, small_job, witnessed
+from tests.bsemu.backends.processes import alive, hosts_under, until
+from tests.bsemu.backends.test_spread import refuse
+
+HERE = psutil.Process()
+
+pytestmark = pytest.mark.xdist_group("ray")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def private_cluster():
+    before, home = set(HERE.children()), os.environ.get("HOME")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("RAY_ADDRESS", raising=False)
+        with cluster():
+            assert os.environ.get("HOME") == home
+            yield
+            family = set(HERE.children(recursive=True)) - before
+    until(lambda: not alive(family), seconds=30)
+
+
+def test_actors_give_the_local_result_though_one_dies_and_one_freezes(monkeypatch, caplog):
+    monkeypatch.setenv("BSEMU_PATIENCE", "4s")
+    deeds = [
+        once_at(4 * MINUTE_US, lambda: hosts_under(HERE)[0].kill()),
+        once_at(8 * MINUTE_US, lambda: hosts_under(HERE)[0].suspend()),
+    ]
+    _, seen = witnessed(
+        small_job(), lambda time_us: [deed(time_us) for deed in deeds], backend="ray", hosts=2
+    )
+    assert seen.health[-1].recoveries >= 2
+    assert "gave no sign of life" in caplog.text
+    until(lambda: not hosts_under(HERE), seconds=60)
+
+
+def test_the_private_cluster_listens_on_loopback_only():
+    sockets = [each for process in alive(HERE.children(recursive=True)) for each in process.net_connections()]
+    addresses = {each.laddr.ip.removeprefix("::ffff:") for each in sockets if each.status == "LISTEN"}
+    assert addresses
+    assert all(ipaddress.ip_address(address).is_loopback for address in addresses)
+
+
+def test_whole_runs_spread_over_the_cluster():
+    assert dict(map_runs(abs, [-1, -2, 3], "ray")) == {0: 1, 1: 2, 2: 3}
+    with pytest.raises(InputError, match=r"^no 5$"):
+        list(map_runs(refuse, [5], "ray"))
