@@ -9,7 +9,7 @@ from bs_agent.service import Service
 FLOWS = Service(
     name="flows",
     traffic=FlowTraffic,
-    compared=("shortest-queue", "smallest-workload", "best-data-rate", "best-peak-rate"),
+    compared=("local-pg", "shortest-queue", "smallest-workload", "best-peak-rate"),
     readings=READINGS,
     metrics=METRICS,
     trace_actions=TRACE_ACTIONS,

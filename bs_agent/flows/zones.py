@@ -58,10 +58,14 @@ class ZoneTable(NamedTuple):
         return cls(*(np.array(piece.given.rows[f"zones.{name}"]) for name in cls._fields))
 
 
+def shared_columns(plan: CellPlan) -> int:
+    return max(int(plan.adjacency.sizes().max()), 1)
+
+
 def even_zones(plan: CellPlan, centre_share: float, centre_mbps: float, shared_mbps: float) -> ZoneTable:
     """A station with no neighbour has all its traffic in its centre."""
     adjacent = plan.adjacency.sizes()[:, None]
-    columns = np.arange(1 + max(adjacent.max(), 1))
+    columns = np.arange(1 + shared_columns(plan))
     if plan.stations * len(columns) > MOST_ZONE_CELLS:
         raise InputError(
             f"network: for flows, stations times the most neighbours of one may be {MOST_ZONE_CELLS:,} at most"
@@ -116,6 +120,15 @@ def owns(number: Any, other_number: Any) -> Any:
     return (number < other_number) == ((number + other_number) & 1 == 0)
 
 
+def owned_zones(piece: Piece) -> Array:
+    """For each own station and each adjacent one, whether the first owns their zone."""
+    sizes = piece.adjacency.sizes()[: piece.own]
+    owned = np.arange(piece.given.rows["zones.shares"].shape[1] - 1) < sizes[:, None]
+    others = piece.index[piece.adjacency.members[: sizes.sum()]]
+    owned[owned.nonzero()] = owns(np.repeat(piece.index[: piece.own], sizes), others)
+    return owned
+
+
 @compiled
 class Zones(NamedTuple):
     adjacency: Graph
@@ -125,3 +138,10 @@ class Zones(NamedTuple):
 
     def between(self, station: Any, other: Any) -> Any:
         return np.uint64(zone_between(self.adjacency, station, other))
+
+    def counts_here(self, station: Any, zone: Any) -> Any:
+        """What a flow of the zone adds to this station's `shared` users."""
+        return self.usual_mbps / self.peak_mbps[station, zone]
+
+    def counts_there(self, station: Any, zone: Any) -> Any:
+        return self.usual_mbps / self.far_mbps[station, zone]

@@ -2,4 +2,6 @@
 
 from bs_agent.service import Registry
 
-POLICIES: Registry = {}
+POLICIES: Registry = {
+    "global-pg": "controller.flows.global_pg:GlobalPgSettings",
+}
