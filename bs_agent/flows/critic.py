@@ -91,8 +91,8 @@ class Critic(NamedTuple):
             put(work, row, row8(self.systems, (station, row)))
             put(self.systems, (station, row), row8(work, row) * (1 - _EVENTS_PER_FIT / memory))
         self.regularise(station)
-        # Users never lower the cost. A fit that said so would draw flows to a long queue, and never recover.
-        if _solve(work) and work[_MAIN, _COST] > 0:
+        if _solve(work):
+            # Users never lower the cost. A fit that said so would draw flows to a long queue.
             main, cross = work[_MAIN, _COST], work[_CROSS, _COST]
             self.prices[station, 0] = max(main + work[_USERS, _COST] + work[_SHARED, _COST], 0.0)
             self.prices[station, 1] = max(2 * main + cross, 0.0)

@@ -28,7 +28,7 @@ from simclock.kernel import compiled
 from simclock.maths import exp
 from simclock.settings import SECOND_US
 
-_USUAL_STEP = 0.02
+_USUAL_STEP = 0.002
 _SQUARE_WEIGHT = 0.1
 _COST_WEIGHT = 0.02
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bs_agent.backhaul.measures import HEARING_METRICS
 from bs_agent.flows.stability import is_unstable
 from bs_agent.measures import TRAFFIC_READINGS, Metric, Reading, Span, ratio
 from simclock.kernel import inline
@@ -103,4 +104,5 @@ METRICS = (
     Metric("flows_lost", "Flows blocked or dropped", "count", _sum("flows_blocked", "flows_dropped")),
     Metric("messages_per_flow", "Messages per flow", "number", _per_flow("reports")),
     Metric("bytes_per_flow", "Bytes per flow", "number", _per_flow("report_bytes")),
+    *HEARING_METRICS,
 )

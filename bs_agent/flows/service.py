@@ -1,5 +1,7 @@
 """Flows, as a service."""
 
+from bs_agent.backhaul.measures import HEARING_READINGS
+from bs_agent.flows.backhaul import BackhaulFlowModel
 from bs_agent.flows.measures import METRICS, READINGS
 from bs_agent.flows.model import FlowModel
 from bs_agent.flows.stations import TRACE_ACTIONS
@@ -15,6 +17,7 @@ FLOWS = Service(
     trace_actions=TRACE_ACTIONS,
     reach=lambda setup, reuse_distance: setup.policy.reach(reuse_distance),
     events_per_arrival=lambda setup: 3 - 2 * setup.traffic.centre_share,
-    build=FlowModel,
+    build=lambda setup, piece: (BackhaulFlowModel if setup.imperfect else FlowModel)(setup, piece),
     inputs=lambda setup, plan: setup.traffic.zones(plan).to_state() | setup.policy.inputs(plan),
+    backhaul_readings=HEARING_READINGS,
 )
