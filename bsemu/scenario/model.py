@@ -9,7 +9,9 @@ from bs_agent.outages import OutageSettings
 from bs_agent.service import PolicySettings
 from bsemu.scenario.services import policy_named, service_named
 from cellplan.settings import NetworkSettings
+from cellplan.size import stated_stations
 from simclock.settings import (
+    MINUTE_US,
     Duration,
     PositiveDuration,
     Settings,
@@ -22,6 +24,8 @@ from simclock.traffic import TrafficSettings
 DEFAULT_SERVICE = "calls"
 USUAL_SAMPLES = 100
 MOST_SAMPLES = 100_000
+_STATION_SAMPLES = 40_000  # stations times samples, up to which their cost does not matter
+_CHEAP_INTERVAL_US = 15 * MINUTE_US  # in which a station has many more events than a sample costs
 
 _ROUND_INTERVALS = (
     "100ms 200ms 500ms 1s 2s 5s 10s 15s 30s 1min 2min 5min 10min 15min 30min 1h 2h 3h 6h 12h 1d"
@@ -29,9 +33,14 @@ _ROUND_INTERVALS = (
 _ROUND_INTERVALS += " 2d 4d 7d 14d 30d"
 
 
-def round_interval_us(duration_us: int) -> int:
-    """The round interval that comes nearest to giving the usual number of samples."""
-    wanted_us = duration_us / USUAL_SAMPLES
+def round_interval_us(duration_us: int, stations: int = 0) -> int:
+    """The round interval that comes nearest to giving the usual number of samples.
+
+    A sample costs as much as a few events at every station, so a large network takes them less often.
+    """
+    share = min(stations, _STATION_SAMPLES // 2) / _STATION_SAMPLES  # of the run; half at most
+    sparing_us = min(share * duration_us, _CHEAP_INTERVAL_US)
+    wanted_us = max(duration_us / USUAL_SAMPLES, sparing_us)
     intervals_us = map(parse_duration, _ROUND_INTERVALS.split())
     return min(intervals_us, key=lambda each: max(each / wanted_us, wanted_us / each))
 
@@ -49,10 +58,11 @@ class Scenario(Settings):
     """Simulated time, the warm-up included."""
     warmup: Duration = Field(default="0s")  # type: ignore[assignment]
     """Time at the start that is left out of the metrics."""
-    sample: PositiveDuration = Field(default=None)  # type: ignore[assignment]
-    """The interval of the time series. By default, a round one that gives about 100 samples."""
     network: NetworkSettings = Field(default={})  # type: ignore[assignment]
     """The stations and their channels."""
+    sample: PositiveDuration = Field(default=None)  # type: ignore[assignment]
+    """The interval of the time series. By default, a round one that gives about 100 samples; fewer in a short run
+    on a large grid."""
     traffic: SerializeAsAny[TrafficSettings] = Field(default={})  # type: ignore[assignment]
     """What the stations are offered."""
     policy: SerializeAsAny[PolicySettings] = Field(default={})  # type: ignore[assignment]
@@ -75,7 +85,8 @@ class Scenario(Settings):
     def _round_by_default(cls, given: Any, info: ValidationInfo) -> Any:
         if given is not None:
             return given
-        return format_duration(round_interval_us(info.data.get("duration", 1)))
+        stations = stated_stations(info.data["network"]) if "network" in info.data else None
+        return format_duration(round_interval_us(info.data.get("duration", 1), stations or 0))
 
     @field_validator("traffic", mode="before")
     @classmethod

@@ -118,6 +118,12 @@ def test_a_file_saved_on_windows_is_read(tmp_path):
     assert load_scenario(written(tmp_path, "\ufeffseed = 5\r\n")).seed == 5
 
 
+@pytest.mark.parametrize(("duration", "minutes"), [("10min", 5), ("2h", 15), ("4d", 60)])
+def test_a_large_grid_takes_few_samples_in_a_short_run(duration, minutes):
+    scenario = load_scenario({"duration": duration, "network": {"layout": "hexagon", "radius": 200}})
+    assert scenario.sample == minutes * MINUTE_US
+
+
 def test_values_are_toml_or_else_text():
     values = split_list('8, 3min,[1,2],"a,b",{x=1,y=2},true')
     assert list(map(parse_value, values)) == [8, "3min", [1, 2], "a,b", {"x": 1, "y": 2}, True]
