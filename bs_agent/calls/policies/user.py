@@ -39,10 +39,10 @@ class Channels(NamedTuple):
         return sets[row, int(channel) >> 6] >> (int(channel) & 63) & 1 == 1
 
     def allows(self, moment: Array, choice: Any) -> bool:
-        for place in range(moment[COUNT]):
-            if self.offered[place] == choice:
-                return True
-        return choice == NO_CHANNEL and moment[METHOD] == TAKE
+        allowed = (choice == NO_CHANNEL) & (moment[METHOD] == TAKE)
+        for channel in self.offered[: moment[COUNT]]:  # Leaving early would cost a mispredicted branch.
+            allowed |= channel == choice
+        return allowed
 
     def rule(self, moment: Array) -> str:
         blocking = "BLOCK or " if moment[METHOD] == TAKE else ""

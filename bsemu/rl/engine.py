@@ -1,0 +1,137 @@
+"""One host, stepped from decision to decision. Every environment is a thin layer over it."""
+
+import logging
+import operator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from bs_agent.digest import combine
+from bs_agent.measures import Tally
+from bs_agent.state import gather
+from bs_agent.user.view import ROW, TIME_US
+from bs_agent.walk import Status
+from bsemu.api.session import build_world
+from bsemu.results.measure import counters_of, measure_all, span_since
+from bsemu.rl.asking import AskingSettings
+from bsemu.scenario.load import Source, load_scenario
+from bsemu.scenario.names import imported
+from bsemu.scenario.overrides import Overrides
+from bsemu.world import build_host
+from simclock.errors import InputError, RunError
+from simclock.settings import SECOND_US
+
+MOST_OBSERVED = 10_000_000  # numbers in one observation
+_ASKING = {"calls": "bsemu.rl.calls:Asking", "flows": "bsemu.rl.flows:Asking"}
+
+log = logging.getLogger("bsemu")
+
+
+class Problem:
+    """What all episodes of an environment share."""
+
+    def __init__(self, source: Source, overrides: Overrides, whole: bool, releases: bool, strict: bool) -> None:
+        written = load_scenario(source, overrides=overrides)
+        asking = imported(_ASKING[written.service])
+        shared = written.policy.model_dump(include={"guard"})
+        self.settings: AskingSettings = asking(name="environment", whole=whole, releases=releases, **shared)
+        self.world = build_world(written.model_copy(update={"policy": self.settings, "controller": None}))
+        self.strict = strict
+        scenario, plan = self.world.scenario, self.world.plan
+        if whole and (self.world.setup.imperfect or any(outage.controller for outage in scenario.outage)):
+            raise InputError(
+                "backhaul: the centralized environment needs a perfect backhaul; StationsEnv takes any"
+            )
+        self.size = self.settings.observation_size(plan.stations, plan.channels)
+        if self.size > MOST_OBSERVED:
+            raise InputError(f"network: an observation would have {self.size:,} numbers; the limit is {MOST_OBSERVED:,}")
+        self.choices = self.settings.choices(plan.channels)
+        self.piece = self.world.piece(self.world.owners(1), 0)
+        self.ids: list[str] = self.piece.ids.tolist()  # by row
+        self.has_warned = False
+
+    def observation_space(self) -> spaces.Box:
+        return spaces.Box(0, self.settings.highest, (self.size,), np.float32)
+
+    def action_space(self) -> spaces.Discrete:
+        return spaces.Discrete(len(self.choices))
+
+
+def next_seed(given: int | None, generator: np.random.Generator) -> int:
+    """An episode's seed: the one given, which means what it does to `bsemu run`, or else a drawn one."""
+    return int(generator.integers(2**63) if given is None else given)
+
+
+class Episode:
+    """Until it is over, a decision is open. `observation` and `mask` are overwritten at the next."""
+
+    def __init__(self, problem: Problem, seed: int) -> None:
+        self.problem, self.seed = problem, seed
+        scenario = problem.world.scenario.model_copy(update={"seed": seed})
+        self._host = build_host(scenario, problem.piece, trace=False)
+        policy = self._host.model.agent.policy
+        observer = policy.decider.window
+        self.observation, self.mask = observer.observation, observer.mask
+        self.local_reward, self.moment = policy.circle.reward.data, policy.circle.moment.data
+        self._answers, self._mask, self._cost = policy.decider.answers.data, self.mask.data, observer.cost.data
+        self._until_us = scenario.warmup
+        self._warm: Tally | None = None
+        self._paid = 0.0
+        self.is_over = False
+        self.illegal_actions = 0
+        self._run_on()
+
+    def act(self, action: Any) -> None:
+        """Make the open decision, and run to the next."""
+        action = operator.index(action)
+        if not 0 <= action < len(self._mask):
+            raise InputError(f"action {action} is not from 0 to {len(self._mask) - 1}")
+        if not self.is_over:
+            self._answers[self.moment[ROW]] = self.problem.choices[action] if self._mask[action] else self._instead(action)
+            self._run_on()
+
+    def network_reward(self) -> float:
+        """Since the last call."""
+        paid, self._paid = self._paid, self._cost[0]
+        return paid - self._paid
+
+    def where(self) -> dict[str, Any]:
+        return {"station": self.problem.ids[self.moment[ROW]], "time_s": self.moment[TIME_US] / SECOND_US}
+
+    def results(self) -> dict[str, Any]:
+        """At the end, what `bsemu run` gives for the same decisions."""
+        world, tally = self.problem.world, self._tally()
+        span = span_since(self._warm or {}, tally, world.scenario.duration - world.scenario.warmup)
+        return {
+            "seed": self.seed,
+            "metrics": measure_all(world.service, span),
+            "digest": combine(tally["digest"]),
+            "events": int(tally["events"].sum()),
+            "illegal_actions": self.illegal_actions,
+        }
+
+    def _run_on(self) -> None:
+        while (status := self._host.advance(self._until_us)) is not Status.ASKING:
+            if status is Status.DONE and self._warm is None:
+                self._warm = counters_of(self.problem.world.service.readings, self._tally())
+                self._until_us = self.problem.world.scenario.duration
+            elif status is Status.DONE:
+                tally = self._tally()
+                self._cost[0] = float(sum(tally[name].sum() for name in self.problem.settings.costs))
+                self.is_over = True
+                return
+
+    def _tally(self) -> Tally:
+        return gather([self.problem.piece.index], [self._host.tally()])
+
+    def _instead(self, action: int) -> int:
+        problem = self.problem
+        if problem.strict or not problem.has_warned:
+            fault = "station {station} at {time_s:.6f} s: action {} is masked out".format(action, **self.where())
+            if problem.strict:
+                raise RunError(fault)
+            log.warning("%s. Such an action blocks an arriving call, and moves none at a departure.", fault)
+            problem.has_warned = True
+        self.illegal_actions += 1
+        return problem.settings.fallback(self.moment)
