@@ -50,8 +50,12 @@ class _UserAgent(Agent):
     def illegal(self, choice: Any, view: View) -> RunError:
         method = getattr(self.user.policy, self.user.methods[self.circle.moment[METHOD]])
         code = getattr(method, "__code__", None)
-        place = f'\n  File "{code.co_filename}", line {code.co_firstlineno}, in {code.co_name}' if code else ""
-        return self.failure(f"returned {choice!r}, but must return {view.tables.rule(view.circle.moment)}{place}")
+        place = (
+            f'\n  File "{code.co_filename}", line {code.co_firstlineno}, in {code.co_name}' if code else ""
+        )
+        return self.failure(
+            f"returned {choice!r}, but must return {view.tables.rule(view.circle.moment)}{place}"
+        )
 
 
 class PlainAgent(_UserAgent):

@@ -95,7 +95,9 @@ def tag_of(policy: type, methods: tuple[str, ...]) -> Tag:
             overload(function, jit_options=_OPTIONS, strict=False)(_giving(function))
         for name, member in members.items():
             _add_member(kind, name, member)
-        _registered[tag._numba_type_] = _Registered(policy.__name__, [members[name] for name in methods], kind)
+        _registered[tag._numba_type_] = _Registered(
+            policy.__name__, [members[name] for name in methods], kind
+        )
     return tag
 
 
@@ -143,7 +145,14 @@ def _function_facts(function: FunctionType, functions: list[Any]) -> Iterator[An
     for code in codes:
         constants = [repr(each) for each in code.co_consts if not isinstance(each, CodeType)]
         # An exception that compiled code raises names its file and line.
-        yield code.co_code, code.co_names, code.co_varnames, constants, code.co_filename, list(code.co_lines())
+        yield (
+            code.co_code,
+            code.co_names,
+            code.co_varnames,
+            constants,
+            code.co_filename,
+            list(code.co_lines()),
+        )
     used = [function.__globals__.get(name) for name in names]
     enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
     yield from _facts((*used, *enclosed, function.__defaults__), names, functions)
@@ -194,7 +203,11 @@ def _check_types(function: FunctionType, own: Any, view: Any) -> None:
     try:
         dispatcher.compile((own, view))
     except (errors.NumbaError, errors.UnsupportedBytecodeError, KeyError, TypeError) as error:
-        text = f"self has no attribute {error}: set it in __init__" if isinstance(error, KeyError) else str(error)
+        text = (
+            f"self has no attribute {error}: set it in __init__"
+            if isinstance(error, KeyError)
+            else str(error)
+        )
         lines = [line for line in re.sub(r"\x1b\[\d*m", "", text).splitlines() if line.strip()]
         raise InputError(
             f"{where} cannot be compiled; without @compiled it runs as plain Python.\n"

@@ -25,6 +25,7 @@ COMMANDS = {
     "plan": "bsemu.cli.plan:plan",
     "init": "bsemu.cli.scenarios:init",
     "policies": "bsemu.cli.policies:policies",
+    "check": "bsemu.cli.check:check",
     "schema": "bsemu.cli.scenarios:schema",
 }
 

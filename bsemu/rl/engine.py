@@ -31,7 +31,9 @@ log = logging.getLogger("bsemu")
 class Problem:
     """What all episodes of an environment share."""
 
-    def __init__(self, source: Source, overrides: Overrides, whole: bool, releases: bool, strict: bool) -> None:
+    def __init__(
+        self, source: Source, overrides: Overrides, whole: bool, releases: bool, strict: bool
+    ) -> None:
         written = load_scenario(source, overrides=overrides)
         asking = imported(_ASKING[written.service])
         shared = written.policy.model_dump(include={"guard"})
@@ -45,7 +47,9 @@ class Problem:
             )
         self.size = self.settings.observation_size(plan.stations, plan.channels)
         if self.size > MOST_OBSERVED:
-            raise InputError(f"network: an observation would have {self.size:,} numbers; the limit is {MOST_OBSERVED:,}")
+            raise InputError(
+                f"network: an observation would have {self.size:,} numbers; the limit is {MOST_OBSERVED:,}"
+            )
         self.choices = self.settings.choices(plan.channels)
         self.piece = self.world.piece(self.world.owners(1), 0)
         self.ids: list[str] = self.piece.ids.tolist()  # by row
@@ -74,7 +78,11 @@ class Episode:
         observer = policy.decider.window
         self.observation, self.mask = observer.observation, observer.mask
         self.local_reward, self.moment = policy.circle.reward.data, policy.circle.moment.data
-        self._answers, self._mask, self._cost = policy.decider.answers.data, self.mask.data, observer.cost.data
+        self._answers, self._mask, self._cost = (
+            policy.decider.answers.data,
+            self.mask.data,
+            observer.cost.data,
+        )
         self._until_us = scenario.warmup
         self._warm: Tally | None = None
         self._paid = 0.0
@@ -88,7 +96,9 @@ class Episode:
         if not 0 <= action < len(self._mask):
             raise InputError(f"action {action} is not from 0 to {len(self._mask) - 1}")
         if not self.is_over:
-            self._answers[self.moment[ROW]] = self.problem.choices[action] if self._mask[action] else self._instead(action)
+            self._answers[self.moment[ROW]] = (
+                self.problem.choices[action] if self._mask[action] else self._instead(action)
+            )
             self._run_on()
 
     def network_reward(self) -> float:
@@ -128,7 +138,9 @@ class Episode:
     def _instead(self, action: int) -> int:
         problem = self.problem
         if problem.strict or not problem.has_warned:
-            fault = "station {station} at {time_s:.6f} s: action {} is masked out".format(action, **self.where())
+            fault = "station {station} at {time_s:.6f} s: action {} is masked out".format(
+                action, **self.where()
+            )
             if problem.strict:
                 raise RunError(fault)
             log.warning("%s. Such an action blocks an arriving call, and moves none at a departure.", fault)

@@ -144,13 +144,16 @@ class UsersCalls(NamedTuple):
         return self.decider.decide(self.view_on(spectrum))
 
     def view_on(self, spectrum: Spectrum) -> CallView:
-        tables = Channels(spectrum.channels, spectrum.held, spectrum.nominal, spectrum.candidates, spectrum.blocked)
+        tables = Channels(
+            spectrum.channels, spectrum.held, spectrum.nominal, spectrum.candidates, spectrum.blocked
+        )
         return CallView(self.circle, tables)
 
 
 class UserSettings(UserPolicySettings, CallPolicySettings):
     """Your own class, in plain Python or compiled. Other keys go to its __init__."""
 
+    model_config = UserPolicySettings.model_config  # The last base's would refuse those keys.
     methods: ClassVar = ("choose_take", "choose_release")
 
     def reach(self, reuse_distance: int) -> int:
@@ -158,7 +161,9 @@ class UserSettings(UserPolicySettings, CallPolicySettings):
 
     def wire(self, setup: Setup, piece: Piece, circle: Circle, decider: Any, methods: int) -> Agent:
         paid = np.zeros(piece.own, np.int64)
-        policy = UsersCalls(stream(setup.seed, CHOICES), methods > RELEASE, circle, piece.index, paid, decider)
+        policy = UsersCalls(
+            stream(setup.seed, CHOICES), methods > RELEASE, circle, piece.index, paid, decider
+        )
         return Agent(policy, Memory(private={"user.paid": paid}))
 
     def small_view(self, circle: Circle, piece: Piece) -> CallView:

@@ -109,6 +109,7 @@ class UsersFlows(NamedTuple):
 class UserSettings(UserPolicySettings, FlowPolicySettings):
     """Your own class, in plain Python or compiled. Other keys go to its __init__."""
 
+    model_config = UserPolicySettings.model_config  # The last base's would refuse those keys.
     methods: ClassVar = ("choose_station",)
 
     def wire(self, setup: Setup, piece: Piece, circle: Circle, decider: Any, methods: int) -> Agent:

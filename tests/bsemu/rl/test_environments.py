@@ -1,0 +1,178 @@
+"""The environments pass their libraries' tests, and give what `bsemu run` gives for the same decisions."""
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from pettingzoo.test import api_test, seed_test
+
+import bsemu
+from bsemu.rl import CentralEnv, CentralVectorEnv, StationsEnv
+
+CHANNELS = 21
+OUTAGE = [{"kind": "down", "stations": ["1"], "start": "3min", "end": "4min"}]
+CALLS = {
+    "duration": "20min",
+    "warmup": "2min",
+    "network": {"rows": 4, "cols": 4, "channels": CHANNELS},
+    "traffic": {"erlangs": 4},
+    "policy": {"name": "nominal-first", "guard": 1},
+    "outage": OUTAGE,
+}
+# With these rates, two stations never offer a flow the same one, so the built-in policy tosses no coin.
+ZONES = [{"stations": ["1", "*"], "peak_mbps": [5, 4.13]}]
+FLOWS = {
+    "service": "flows",
+    "duration": "10min",
+    "warmup": "2min",
+    "network": {"rows": 1, "cols": 3},
+    "traffic": {"mbps": 12, "zone": ZONES},
+    "policy": {"name": "best-data-rate"},
+    "outage": OUTAGE,
+}
+BACKHAUL = {"backhaul": {"delay": "200ms", "loss": 0.1}}
+
+
+def nominal_first(observation):
+    candidates, _, nominal = observation[: 3 * CHANNELS].reshape(3, -1) > 0
+    if observation[6 * CHANNELS]:
+        return np.flatnonzero(candidates & ~nominal if any(candidates & ~nominal) else candidates)[-1]
+    return np.argmax(candidates & nominal) if any(candidates & nominal) else np.flatnonzero(candidates)[-1]
+
+
+def best_data_rate(observation):
+    users, _, _, peak_mbps = observation[:8].reshape(2, 4).T
+    return np.argmax(peak_mbps / (users + 1))
+
+
+PLAYED = pytest.mark.parametrize(
+    ("scenario", "play"), [(CALLS, nominal_first), (FLOWS, best_data_rate)], ids=["calls", "flows"]
+)
+BOTH = pytest.mark.parametrize("scenario", [CALLS, FLOWS], ids=["calls", "flows"])
+
+
+def steps_of(env, play, seed):
+    """Each step's observation and reward, and the last info."""
+    (observation, info), ended, steps = env.reset(seed=seed), False, []
+    while not ended:
+        assert env.action_masks()[play(observation)]
+        observation, reward, _, ended, info = env.step(play(observation))
+        steps.append((observation, reward))
+    return steps, info
+
+
+@BOTH
+def test_gymnasiums_checker(scenario):
+    check_env(gymnasium.make("bsemu/Central-v0", scenario=scenario).unwrapped)
+
+
+@BOTH
+@pytest.mark.filterwarnings("ignore::UserWarning")  # advice, such as not to use a Dict space for the mask
+def test_pettingzoos_tests(scenario):
+    short = scenario | {"duration": "5min"}
+    api_test(StationsEnv(short), num_cycles=300)
+    seed_test(lambda: StationsEnv(short), num_cycles=100)
+
+
+@PLAYED
+def test_the_central_environment_replays_a_built_in_policy(scenario, play):
+    steps, info = steps_of(CentralEnv(scenario, strict=True), play, seed=7)
+    result = bsemu.run(scenario, seed=7)
+    assert (info["digest"], info["events"]) == (result.digest, result.events)
+    assert info["metrics"] == pytest.approx(result.metrics)
+    whole = bsemu.run(scenario | {"warmup": "0s"}, seed=7).metrics
+    cost = (
+        whole["blocking_total"] * whole["calls_offered"]
+        if scenario is CALLS
+        else whole["mean_users"] * 3 * 600
+    )
+    assert sum(reward for _, reward in steps) == pytest.approx(-cost)
+
+
+@PLAYED
+@pytest.mark.parametrize("backhaul", [{}, BACKHAUL], ids=["perfect", "imperfect"])
+def test_the_stations_replay_a_built_in_policy(scenario, play, backhaul):
+    env, rewards = StationsEnv(scenario | backhaul, strict=True), []
+    env.reset(seed=7)
+    for agent in env.agent_iter():
+        seen, reward, _, ended, info = env.last()
+        assert ended or agent == f"station_{info['station']}"
+        rewards.append(reward)
+        env.step(None if ended else play(seen["observation"]))
+    assert info["digest"] == bsemu.run(scenario | backhaul, seed=7).digest
+    assert max(rewards) <= 0 < -sum(rewards)
+
+
+def test_the_local_planes_follow_from_the_whole_network():
+    steps, _ = steps_of(CentralEnv(CALLS), nominal_first, seed=1)
+    row, col = np.divmod(np.arange(16), 4)
+    rows, cols = row[:, None] - row, col[:, None] - col
+    hops = (abs(rows) + abs(cols) + abs(rows + cols)) // 2
+    for observation, _ in steps[::5]:
+        planes, (departure, handoff) = (
+            observation[: 6 * CHANNELS].reshape(6, -1),
+            observation[6 * CHANNELS :][:2],
+        )
+        stations = observation[6 * CHANNELS + 2 :].reshape(16, -1)
+        held, (here,), other = (
+            stations[:, :-2],
+            np.flatnonzero(stations[:, -2]),
+            np.flatnonzero(stations[:, -1]),
+        )
+        assert planes[1].tolist() == held[here].tolist()
+        assert planes[3] @ held[here] == planes[3].sum() == departure
+        assert planes[4] == pytest.approx(held[np.isin(hops[here], (1, 2))].mean(axis=0))
+        assert planes[5] == pytest.approx(held[np.isin(hops[here], (3, 4))].mean(axis=0))
+        assert hops[here, other].tolist() == [1] * int(handoff)
+
+
+@PLAYED
+def test_each_copy_in_a_vector_plays_as_it_would_alone(scenario, play):
+    short = scenario | {"duration": "5min"}
+    vector = gymnasium.make_vec("bsemu/Central-v0", 2, scenario=short)
+    assert isinstance(vector, CentralVectorEnv)
+    (observations, _), played, results = vector.reset(seed=3), [], []
+    while len(results) < 2:
+        observations, rewards, _, ended, info = vector.step([play(each) for each in observations])
+        assert observations in vector.observation_space
+        played.append(rewards[1])
+        results += [info["results"][1]["digest"]] if ended[1] else []
+    alone = CentralEnv(short)
+    (first, one), (second, other) = steps_of(alone, play, 4), steps_of(alone, play, None)
+    assert results == [one["digest"], other["digest"]] and len(set(results)) == 2
+    assert played == [reward for _, reward in [*first, (None, 0), *second]]
+
+
+def test_a_masked_action_blocks_or_moves_nothing_and_is_counted(caplog):
+    def always_channel_zero(env):
+        (_, info), ended = env.reset(), False
+        while not ended:
+            *_, ended, info = env.step(0)
+        return info
+
+    info = always_channel_zero(CentralEnv(CALLS))
+    assert info["illegal_actions"] > 100 and info["metrics"]["reuse_violations"] == 0
+    assert caplog.text.count("is masked out") == 1
+    with pytest.raises(bsemu.RunError, match=r"station \d+ at .* action 0 is masked out"):
+        always_channel_zero(CentralEnv(CALLS, strict=True))
+
+
+def test_without_releases_only_arrivals_are_decided():
+    steps, info = steps_of(CentralEnv(CALLS, releases=False), nominal_first, seed=1)
+    assert info["metrics"]["moves_per_call"] == 0
+    assert not any(observation[6 * CHANNELS] for observation, _ in steps)
+
+
+def test_an_episode_without_traffic_ends_at_once():
+    env = CentralEnv(CALLS, overrides={"traffic.erlangs": 0})
+    env.reset()
+    assert env.step(0)[1:4] == (0, False, True)
+
+
+def test_refusals():
+    with pytest.raises(bsemu.InputError, match="needs a perfect backhaul"):
+        CentralEnv(CALLS | BACKHAUL)
+    env = CentralEnv(CALLS)
+    env.reset()
+    with pytest.raises(bsemu.InputError, match="action -1 is not from 0 to 21"):
+        env.step(-1)
