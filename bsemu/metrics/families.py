@@ -61,11 +61,11 @@ class Families:
 
     def add_map(self, plan: CellPlan, places: Places) -> None:
         east, north = (places.means(axis) for axis in plan.positions.T)
-        located = [
-            ({"station": name, "x": f"{x:.9g}", "y": f"{y:.9g}", "stations": f"{size:.0f}"}, 1)
-            for name, x, y, size in zip(places.names, east, north, places.sizes, strict=True)
-        ]
-        self.add("station_info", "gauge", "Where each station, or tile of stations, is.", located)
+        named = [{"station": name} for name in places.names]
+        spots = [{"x": f"{x:.9g}", "y": f"{y:.9g}"} for x, y in zip(east, north, strict=True)]
+        located = [(name | spot, 1) for name, spot in zip(named, spots, strict=True)]
+        self.add("station_info", "gauge", "Where the station, or the tile's centre, is.", located)
+        self.add("station_size", "gauge", "1, or the tile's stations.", zip(named, places.sizes, strict=True))
 
     def add_results(self, side: str, metrics: Sequence[Metric], span: Span) -> None:
         for metric in metrics:

@@ -1,0 +1,31 @@
+"""Fill the kernel cache, for the policies named as SERVICE:POLICY or else for every built-in one."""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+
+from bsemu.backends.child import usable_cores
+from bsemu.scenario.load import load_scenario
+from bsemu.scenario.services import SERVICES, policies_of
+from bsemu.world import World, build_host
+from simclock.settings import MINUTE_US
+
+MOST_COMPILERS = 4  # Each needs about half a gigabyte.
+
+
+def compile_policy(name: str) -> str:
+    """Do all that a host does in a run, a return to a checkpoint included."""
+    service, policy = name.split(":")
+    world = World(load_scenario({"service": service}, policy=policy))
+    piece = world.piece(world.owners(1), 0)
+    host, successor = (build_host(world.scenario, piece, trace=False) for _ in range(2))
+    host.run(MINUTE_US)
+    host.tally()
+    successor.restore(MINUTE_US, host.snapshot())
+    return name
+
+
+if __name__ == "__main__":
+    built_in = [f"{service}:{policy}" for service in SERVICES for policy in policies_of(service)]
+    with ProcessPoolExecutor(min(usable_cores(), MOST_COMPILERS)) as pool:
+        for compiled in pool.map(compile_policy, sys.argv[1:] or built_in):
+            print("compiled", compiled)

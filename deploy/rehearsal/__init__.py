@@ -1,0 +1,1 @@
+"""The compose stack without a Docker engine: its commands run as processes, on Linux."""

@@ -1,0 +1,54 @@
+"""A real Prometheus, with the shipped command and configuration."""
+
+import json
+import shutil
+import subprocess
+from http.client import HTTPConnection
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
+
+if TYPE_CHECKING:
+    from deploy.rehearsal.stack import Stack
+
+
+class Prometheus:
+    def __init__(self, stack: "Stack") -> None:
+        service, folder = stack.services["prometheus"], stack.folder / "prometheus"
+        mounts = {}
+        for mount in service["volumes"]:
+            mounts[mount["target"]] = shutil.copytree(stack.mounted(mount), folder / mount["type"])
+        for file in (folder / "bind").iterdir():
+            file.write_text(stack.addressed(file.read_text()))
+        self._address = f"{stack.addresses['prometheus']}:{service['ports'][0]['target']}"
+        options = [*service["command"], f"--web.listen-address={self._address}"]
+        for target, path in mounts.items():
+            options = [option.replace(f"={target}", f"={path}") for option in options]
+        with (folder / "log").open("wb") as log:
+            self._process = subprocess.Popen(["prometheus", *options], stdout=log, stderr=log)
+
+    def query(self, expression: str, at_s: float | None = None) -> list[dict[str, Any]]:
+        """The series of an instant query; none while Prometheus is starting."""
+        return self._ask("query", query=expression, **({"time": at_s} if at_s else {}))
+
+    def query_range(self, expression: str, start_s: float, end_s: float) -> list[dict[str, Any]]:
+        return self._ask("query_range", query=expression, start=start_s, end=end_s, step=2)
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def _ask(self, endpoint: str, **parameters: object) -> list[dict[str, Any]]:
+        connection = HTTPConnection(self._address, timeout=30)
+        try:
+            connection.request("GET", f"/api/v1/{endpoint}?{urlencode(parameters)}")
+            response = connection.getresponse()
+            if response.status == 503:
+                return []
+            answer = json.load(response)
+        except ConnectionRefusedError:
+            return []
+        finally:
+            connection.close()
+        if answer["status"] != "success":
+            raise RuntimeError(f"{parameters['query']}: {answer['error']}")
+        return answer["data"]["result"]
