@@ -13,8 +13,8 @@ x-image: &image
 
 x-participant: &participant
   <<: *image
-  environment:
-    BSEMU_CLOCK: clock:7600
+  environment: &meeting
+    BSEMU_CLOCK: clock:5570
     BSEMU_KEY_FILE: /keys/key
     BSEMU_HEALTH_FILE: /tmp/alive
   read_only: true
@@ -49,13 +49,14 @@ x-ray: &ray
 services:
   clock:
     <<: *participant
-    command: >-
-      bsemu clock "${BSEMU_SCENARIO:-hotspot}"
-      --hosts ${BSEMU_HOSTS:-19} --speed ${BSEMU_SPEED:-30}
-      --runs /results --metrics-address clock --metrics-port 9464
-      ${BSEMU_POLICY:+--policy "${BSEMU_POLICY}"}
-      ${BSEMU_CONTROLLER:+--controller "${BSEMU_CONTROLLER}"}
-      ${BSEMU_OPTIONS:-}
+    command: bsemu clock --runs /results --metrics-address clock --metrics-port 9464 ${BSEMU_OPTIONS:-}
+    environment:
+      <<: *meeting
+      BSEMU_SCENARIO: ${BSEMU_SCENARIO:-hotspot}
+      BSEMU_POLICY: ${BSEMU_POLICY:-}
+      BSEMU_CONTROLLER: ${BSEMU_CONTROLLER:-}
+      BSEMU_SPEED: ${BSEMU_SPEED:-30}
+      BSEMU_HOSTS: ${BSEMU_HOSTS:-19}
     working_dir: /inputs
     volumes:
       - keys:/keys

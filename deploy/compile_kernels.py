@@ -5,7 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from bsemu.backends.child import usable_cores
 from bsemu.scenario.load import load_scenario
-from bsemu.scenario.services import SERVICES, policies_of
+from bsemu.scenario.services import SERVICES, USERS_POLICY, registry_of
 from bsemu.world import World, build_host
 from simclock.settings import MINUTE_US
 
@@ -24,8 +24,11 @@ def compile_policy(name: str) -> str:
     return name
 
 
+def built_in() -> list[str]:
+    return [f"{each}:{policy}" for each in SERVICES for policy in registry_of(each) if policy != USERS_POLICY]
+
+
 if __name__ == "__main__":
-    built_in = [f"{service}:{policy}" for service in SERVICES for policy in policies_of(service)]
     with ProcessPoolExecutor(min(usable_cores(), MOST_COMPILERS)) as pool:
-        for compiled in pool.map(compile_policy, sys.argv[1:] or built_in):
+        for compiled in pool.map(compile_policy, sys.argv[1:] or built_in()):
             print("compiled", compiled)

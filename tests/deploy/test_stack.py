@@ -1,0 +1,137 @@
+"""The compose file's own commands, from the built wheel, beside a real Prometheus."""
+
+import math
+import sys
+import time
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+import bsemu
+from bsemu.metrics.families import result_name
+from bsemu.scenario.services import service_named
+from deploy.rehearsal.image import ROOT, Image
+from deploy.rehearsal.stack import Stack
+from tests.bsemu.metrics.runs import KINDS
+from tests.bsemu.metrics.scraping import needs_prometheus
+from tests.deploy.dashboards import BOARDS, queries
+from tests.deploy.programs import needs_compose
+
+pytestmark = [
+    needs_compose,
+    needs_prometheus,
+    pytest.mark.skipif(sys.platform != "linux", reason="needs all of 127.0.0.0/8, as Linux has"),
+]
+
+DURATION = "duration=3h"
+TIME = "bsemu_simulated_seconds_total"
+OTHER_RUNS = {"flows": "flows", "backhaul": "calls over a backhaul"}  # for the dashboards that need one
+
+
+@pytest.fixture(scope="module")
+def image(tmp_path_factory):
+    return Image(tmp_path_factory.mktemp("image"), ["calls:local-pg", "calls:aa-vnet"])
+
+
+@pytest.fixture(scope="module")
+def run(image, tmp_path_factory):
+    """The default stack on fewer hosts. A station is killed and restarted, and later the clock."""
+    variables = {"BSEMU_HOSTS": "3", "BSEMU_SPEED": "500", "BSEMU_OPTIONS": f"--set {DURATION}"}
+    began_s = time.time()
+    with Stack(image, tmp_path_factory.mktemp("stack"), variables) as stack:
+        station, clock = stack.containers["station-2"], stack.containers["clock-1"]
+        stack.wait_for(f"{TIME} > 0")
+        stack.wait_until(lambda: all(each.is_healthy() for each in stack.containers.values()), "health", 30)
+        station.kill()
+        station.start()
+        stack.wait_for(f"bsemu_recoveries_total > 0 and {TIME} > 3600")
+        clock.kill()
+        clock.start()
+        stack.wait_to_end()
+        stack.wait_for("max_over_time(bsemu_run_finished[1m]) == 1")
+        (folder,) = stack.volume("results").iterdir()
+        yield SimpleNamespace(
+            stack=stack,
+            prometheus=stack.prometheus,
+            result=bsemu.load_results(folder),
+            span=(began_s, last_scrape_s(stack.prometheus)),
+        )
+
+
+def last_scrape_s(prometheus):
+    (series,) = prometheus.query(f"{TIME}[5m]")
+    return series["values"][-1][0]
+
+
+def test_the_run_has_the_local_digests_after_both_restarts(run):
+    local = bsemu.run("hotspot", overrides=[DURATION])
+    assert (run.result.digest, run.result.controller.digest) == (local.digest, local.controller.digest)
+
+
+def test_the_images_kernels_were_all_that_it_needed(run, image):
+    def compiled(folder):
+        return {path.relative_to(folder): path.stat().st_mtime for path in folder.rglob("*.nb[ic]")}
+
+    assert compiled(run.stack.volume("kernels")) == compiled(image.folders["/kernels"]) != {}
+
+
+def test_the_last_scrape_equals_the_results_file(run):
+    def last(name, side):
+        found = run.prometheus.query(f'bsemu_{name}{{side="{side}"}}', run.span[1])
+        return {each["metric"].get("station"): float(each["value"][1]) for each in found}
+
+    for side, score in run.result.scores().items():
+        assert last("events_total", side) == {None: score.events}
+        for metric in service_named("calls").metrics:
+            assert last(result_name(metric), side).get(None) == score.metrics[metric.name]
+        rows = run.result.station_table().filter(side=side)
+        for reading in service_named("calls").readings:
+            name = f"station_{reading.name}{'_total' * (reading.kind == 'counter')}"
+            assert last(name, side) == dict(rows["station", reading.name].rows())
+
+
+def test_no_counter_of_the_network_stepped_back(run):
+    found = run.prometheus.query('{__name__=~"bsemu_.*_total", side!=""}[1h]', run.span[1])
+    assert len(found) > 100
+    for series in found:
+        values = [float(value) for _, value in series["values"]]
+        assert values == sorted(values), series["metric"]
+
+
+def test_alerts_run_and_saw_the_lost_host(run):
+    (group,) = yaml.safe_load((ROOT / "deploy/prometheus/alerts.yml").read_text())["groups"]
+    true = {rule["alert"] for rule in group["rules"] if run.prometheus.query_range(rule["expr"], *run.span)}
+    assert "HostLost" in true
+    assert "ReuseViolation" not in true
+    assert run.prometheus.query_range('ALERTS{alertname="HostLost", alertstate="firing"}', *run.span)
+
+
+@pytest.mark.parametrize("uid", BOARDS)
+def test_every_panel_gets_data(run, uid):
+    start_s, end_s = another_run(run, OTHER_RUNS[uid]) if uid in OTHER_RUNS else run.span
+    for title, target in queries(uid):
+        if target["instant"]:
+            found = run.prometheus.query(target["expr"], end_s)
+            values = [series["value"] for series in found]
+        else:
+            found = run.prometheus.query_range(target["expr"], start_s, end_s)
+            values = [value for series in found for value in series["values"]]
+        assert any(math.isfinite(float(value)) for _, value in values), f"{title}: {target['expr']}"
+        if target.get("format") == "table":
+            assert len({(float(each["metric"]["x"]), float(each["metric"]["y"])) for each in found}) == 19
+
+
+def another_run(run, kind):
+    """Serve a run of another kind where the clock was."""
+    source, overrides = KINDS[kind]
+    began_s = time.time()
+    bsemu.run(
+        source,
+        overrides=["duration=1h", *overrides],
+        speed=720,
+        metrics_address=run.stack.addresses["clock"],
+        metrics_port=9464,
+    )
+    run.stack.wait_for("up == 0")
+    return began_s, last_scrape_s(run.prometheus)
