@@ -58,7 +58,7 @@ class Server(socketserver.ThreadingTCPServer):
     def note_visit(self, reader: tuple[str, str], began_s: float) -> None:
         with self._visited:
             last = self._visits.get(reader)
-            interval_s = began_s - last.began_s if last else USUAL_INTERVAL_S
+            interval_s = min(began_s - last.began_s, LONGEST_INTERVAL_S) if last else USUAL_INTERVAL_S
             self._visits = {
                 other: visit
                 for other, visit in self._visits.items()

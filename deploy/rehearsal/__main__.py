@@ -28,8 +28,7 @@ def rehearse(folder: Path) -> bool:
         stack.wait_for("bsemu_recoveries_total > 0 and bsemu_simulated_seconds_total > 4500")
         _show_memory(stack)
         stack.wait_to_end()
-        (results,) = stack.volume("results").iterdir()
-        digest = bsemu.load_results(results).digest
+    digest = stack.results().digest
     local = bsemu.run("hotspot", overrides=[DURATION]).digest
     print(f"digest after a station was killed: {digest}\ndigest in one process:             {local}")
     return digest == local

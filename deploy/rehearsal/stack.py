@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import psutil
 
+from bsemu.results.folder import load_results
 from deploy.rehearsal.compose import resolve
 from deploy.rehearsal.image import Image
 from deploy.rehearsal.prometheus import Prometheus
@@ -111,6 +112,10 @@ class Stack:
 
     def volume(self, name: str) -> Path:
         return self.folder / "volumes" / name
+
+    def results(self) -> Any:
+        (folder,) = self.volume("results").iterdir()
+        return load_results(folder)
 
     def wait_until(self, condition: Callable[[], object], what: str, limit_s: float = 240) -> None:
         """A container that fails ends the wait, with its log."""

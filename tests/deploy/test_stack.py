@@ -27,6 +27,11 @@ pytestmark = [
 DURATION = "duration=3h"
 TIME = "bsemu_simulated_seconds_total"
 OTHER_RUNS = {"flows": "flows", "backhaul": "calls over a backhaul"}  # for the dashboards that need one
+LOWEST = """
+class Lowest:
+    def choose_take(self, view):
+        return view.candidates[0]
+"""
 
 
 @pytest.fixture(scope="module")
@@ -50,11 +55,10 @@ def run(image, tmp_path_factory):
         clock.start()
         stack.wait_to_end()
         stack.wait_for("max_over_time(bsemu_run_finished[1m]) == 1")
-        (folder,) = stack.volume("results").iterdir()
         yield SimpleNamespace(
             stack=stack,
             prometheus=stack.prometheus,
-            result=bsemu.load_results(folder),
+            result=stack.results(),
             span=(began_s, last_scrape_s(stack.prometheus)),
         )
 
@@ -135,3 +139,23 @@ def another_run(run, kind):
     )
     run.stack.wait_for("up == 0")
     return began_s, last_scrape_s(run.prometheus)
+
+
+def test_a_users_policy_runs_without_a_controller(image, tmp_path):
+    (inputs := tmp_path / "my inputs").mkdir()
+    (inputs / "lowest.py").write_text(LOWEST)
+    variables = {
+        "BSEMU_INPUTS": str(inputs),
+        "BSEMU_POLICY": "lowest.py:Lowest",
+        "BSEMU_CONTROLLER": "none",
+        "BSEMU_HOSTS": "2",
+        "BSEMU_SPEED": "300",
+        "BSEMU_OPTIONS": "--set duration=10min --no-report",
+    }
+    with Stack(image, tmp_path, variables) as stack:
+        stack.wait_to_end()
+    result = stack.results()
+    local = bsemu.run(
+        "hotspot", policy=f"{inputs}/lowest.py:Lowest", controller="none", overrides=["duration=10min"]
+    )
+    assert (result.digest, result.controller) == (local.digest, None)
