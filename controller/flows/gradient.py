@@ -18,7 +18,8 @@ def finite_differences(
 ) -> Array:
     """Equation 6 of Combes et al. (2013), at these weights or at zero. All runs meet the same traffic.
 
-    The result has the weights' shape. Tied weights move together, by `epsilon` in all, and each gets their mean derivative.
+    The result has the weights' shape. Tied weights move together, by `epsilon` in all, and each gets their mean
+    derivative.
     """
     bench = Bench(world)
     centre, groups = bench.starting_weights("zero") if weights is None else weights, bench.groups(tie)

@@ -33,6 +33,11 @@ from simclock.settings import SECOND_US
 
 _USUAL_STEP = 0.01
 _PRICE_WEIGHT = 0.01
+# In airtimes. Under overload, neighbours would otherwise drive each other's prices up without end.
+_HIGHEST_PRICE = 30
+
+# The flows that went to the neighbour, and the recent mean of the prices there.
+PASSED = np.dtype([("flows", np.int64), ("price", np.float64)])
 
 
 @flow_policy
@@ -55,11 +60,12 @@ class ActorCritic(NamedTuple):
         float  # in the log odds that the weights tend to; negative, unless the gradient is reversed
     )
     spillover: float
+    highest_price: float
     softmax: Softmax
     gradients: Gradients
     critic: Critic
     outages: Array  # per own station: how many hold it down
-    usual_prices: Array  # per shared zone: at the neighbour, for the flows that went there
+    passed: Array  # per shared zone
 
     def choose(self, loads: Array, zones: Zones, event: Event, zone: Any) -> Any:
         station, shared, time_s = event["station"], shared_index(zone), loads[event["station"]]["time_s"]
@@ -107,10 +113,11 @@ class ActorCritic(NamedTuple):
         shared = max(
             there["shared"] - counts * (verdict == KEEP), 0.0
         )  # The owner's report has the flow in it.
-        usual = self.usual_prices[station, shared_index(zone)]
-        usual += _PRICE_WEIGHT * (self.critic.price(event["other"], counts, there["centre"], shared) - usual)
-        self.usual_prices[station, shared_index(zone)] = usual
-        return self.spillover * usual
+        price = min(self.critic.price(event["other"], counts, there["centre"], shared), self.highest_price)
+        passed = self.passed[station, shared_index(zone)]
+        passed["flows"] += 1
+        passed["price"] += max(_PRICE_WEIGHT, 2 / (passed["flows"] + 1)) * (price - passed["price"])
+        return self.spillover * passed["price"]
 
     def consults(self, event: Event) -> bool:
         return event["step"] == DECIDE or event["step"] == ADMIT
@@ -123,7 +130,7 @@ class LocalPgSettings(SoftmaxSettings):
     """"slides" is that of equations 15 and 16, which is much noisier."""
     temperature: float = Field(0.08, ge=1e-3, le=1e3)
     """The critic's difference in cost that gives odds of e to 1, in units of a shared flow's mean airtime."""
-    spillover: float = Field(0.6, ge=0, le=1)
+    spillover: float = Field(0.8, ge=0, le=1)
     """The part of a neighbour's price that a station's critic is charged for each flow that goes there."""
 
     def build(self, setup: Setup, piece: Piece) -> Agent:
@@ -142,12 +149,13 @@ class LocalPgSettings(SoftmaxSettings):
             learn_after_s=self.learn_after / SECOND_US,
             odds_per_cost=(1 if step < 0 else -1) / (self.temperature * airtime_s),
             spillover=float(self.spillover),
+            highest_price=_HIGHEST_PRICE * airtime_s,
             softmax=agent.softmax,
             gradients=agent.gradients,
             critic=critic,
-            usual_prices=np.zeros(agent.gradients.periods.shape),
+            passed=np.zeros(agent.gradients.periods.shape, PASSED),
             outages=np.zeros(piece.own, np.int32),
         )
-        private = {"critic.outages": agent.policy.outages, "usual_prices": agent.policy.usual_prices}
-        agent.memory |= memory | Memory(private=private)
+        agent.memory |= memory | Memory(private={"critic.outages": agent.policy.outages})
+        agent.memory |= Memory.of_fields(agent.policy.passed, "passed.")
         return agent
