@@ -94,7 +94,7 @@ class Chooser(NamedTuple):
         """
         looking = self.look_ahead and event["step"] == LEAVE
         otherwise = _best_eligible(ahead, spectrum, event["other"]) if looking else -np.inf
-        chosen, best, admits = NO_CHANNEL, -np.inf, False
+        chosen, best, admits = np.int64(NO_CHANNEL), -np.inf, False
         for place in range(count):
             channel = np.int64(spectrum.candidates[place])
             gain, admitted = -values.worth(spectrum, event["station"], channel, 1), False

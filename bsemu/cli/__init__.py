@@ -19,6 +19,7 @@ COMMANDS = {
     "run": "bsemu.cli.run:run",
     "compare": "bsemu.cli.compare:compare",
     "resume": "bsemu.cli.run:resume",
+    "reproduce": "bsemu.cli.reproduce:reproduce",
     "clock": "bsemu.cli.services:clock",
     "station": "bsemu.cli.services:station",
     "controller": "bsemu.cli.services:controller",

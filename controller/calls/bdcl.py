@@ -34,7 +34,7 @@ class Bdcl(NamedTuple):
         for place in range(count):
             if has(spectrum.nominal, station, spectrum.candidates[place]):
                 return np.int64(spectrum.candidates[place])
-        lender, chosen = self.richest_neighbour(spectrum, station), NO_CHANNEL
+        lender, chosen = self.richest_neighbour(spectrum, station), np.int64(NO_CHANNEL)
         for place in range(count):
             if has(spectrum.nominal, lender, spectrum.candidates[place]):
                 chosen = np.int64(spectrum.candidates[place])

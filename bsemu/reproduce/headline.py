@@ -1,0 +1,64 @@
+"""The stations' own learner beside the best published agent, from light load to heavy."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bsemu.reproduce.bound import least_blocking
+from bsemu.reproduce.study import Lab, Rerun, Study, finding, world_named
+from bsemu.reproduce.thesis import TOTAL, WITHOUT_HANDOFFS, load_axis
+from bsemu.results.text import number_text
+
+if TYPE_CHECKING:
+    from bsemu.report.canvas import Figure
+
+POLICIES = ("local-pg", "local-pg,borrow=all", "aa-vnet", "nominal-first", "fixed")
+_BOUND = "Lower bound"
+_BASE = "aa-vnet"
+_LEAST_ERLANGS = 6  # Below this, the good policies block a call or two in all their runs.
+
+
+def headline(lab: Lab) -> Study:
+    axis = load_axis([erlangs for erlangs in lab.effort.erlangs if erlangs >= _LEAST_ERLANGS])
+    rerun = lab.rerun("thesis", dict(zip(POLICIES, POLICIES, strict=True)), WITHOUT_HANDOFFS, axis)
+    bounds = [least_blocking(world_named("thesis").plan, erlangs) for erlangs in axis.values]
+    table = rerun.table("Calls blocked (%)", TOTAL)
+    table.rows.append([_BOUND, *(number_text(bound, "fraction") for bound in bounds)])
+    most = max(axis.values)
+    findings = [
+        finding(f"{policy} at {most:g} Erlangs", None, rerun.estimate(policy, TOTAL, most), "fraction", 0)
+        for policy in POLICIES
+    ]
+    text = (
+        "On the thesis's benchmark without hand-offs, local-pg keeps to its rule of one move per departure, as "
+        "aa-vnet and nominal-first do. With borrow=all it goes beyond that rule: rather than block a call, a station "
+        "asks its interferers to move theirs. No policy can pass the lower bound in the steady state."
+    )
+    tables = [table, rerun.table("Moves per call", "moves_per_call")]
+    return Study("Beyond the thesis", [text], [rerun], findings, tables, lambda: [_figure(rerun, bounds)])
+
+
+def _figure(rerun: Rerun, bounds: list[float]) -> "Figure":
+    """Blocking, and beside it the same as a share of AA-VNet's, since light loads are lost near zero."""
+    from bsemu.report.canvas import MARKERS, colour_of, drawing, finish
+
+    assert rerun.axis
+    loads, base = rerun.axis.values, rerun.curve(_BASE, TOTAL)[0]
+    with drawing(width_in=9, height_in=3.6) as canvas, np.errstate(divide="ignore", invalid="ignore"):
+        plain, relative = canvas.subplots(1, 2)
+        lines = {}
+        for look, policy in enumerate(POLICIES):
+            means, margins = rerun.curve(policy, TOTAL)
+            style: Any = {"color": colour_of(look), "marker": MARKERS[look], "markersize": 4}
+            lines[policy] = plain.errorbar(loads, 100 * means, 100 * margins, **style).lines[0]
+            if policy != "fixed":
+                margins = rerun.curve(policy, TOTAL, less=_BASE)[1]
+                relative.errorbar(loads, 100 * means / base, 100 * margins / base, **style)
+        for axes, bound in ((plain, np.array(bounds)), (relative, bounds / base)):
+            (lines[_BOUND],) = axes.plot(loads, 100 * bound, "--", color="#555", linewidth=0.9)
+            axes.set(xlabel=rerun.axis.label, xticks=loads, ylim=(0, None))
+            axes.grid(True)
+        plain.set(ylabel="Calls blocked (%)")
+        relative.set(ylabel=f"Calls blocked, where {_BASE} is 100")
+        canvas.legend(lines.values(), lines, loc="outside upper center", ncols=len(lines))
+        return finish(canvas, "headline", "Calls blocked against load, with 95% intervals over the seeds.")

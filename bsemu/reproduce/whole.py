@@ -1,0 +1,89 @@
+"""Every experiment in turn, and the report on them."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from bsemu.reproduce import slides, thesis
+from bsemu.reproduce.headline import headline
+from bsemu.reproduce.study import Effort, Lab, Study
+from bsemu.results import folder
+from bsemu.results.files import write_whole
+from bsemu.results.reproduction import Reproduction
+
+EXPERIMENTS = (
+    headline,
+    thesis.earlier_work,
+    thesis.sarsa_with_handoffs,
+    thesis.returns,
+    thesis.gradients,
+    thesis.look_ahead,
+    thesis.exploration,
+    thesis.loads,
+    slides.comparison,
+    slides.gradient_accuracy,
+    slides.learning,
+)
+
+_SOURCES = (
+    "The thesis is Torstein Sørnes, “Contributions to centralized dynamic channel allocation reinforcement learning "
+    "agents” (2018). The slides are those of Combes, El Bouloumi, Senecal and Altman on association (2013)."
+)
+_VERDICTS = (
+    "Measured numbers are means with 95% intervals, and differences are paired by seed. One agrees if its mean is "
+    f"within {thesis.TOLERANCE_POINTS} point of the thesis, or rounds to the slides' number. It disagrees if its "
+    "whole interval is further off than that."
+)
+
+log = logging.getLogger("bsemu")
+
+
+def reproduce(
+    effort: Effort, out: Path | None = None, overwrite: bool = False, progress: bool = False
+) -> Reproduction:
+    with ExitStack() as stack:
+        if out:
+            folder.check_free(out, overwrite)
+            stack.enter_context(folder.locked(out))
+        lab, studies = Lab(effort, progress), []
+        for experiment in EXPERIMENTS:
+            studies.append(experiment(lab))
+            log.info("done %d of %d: %s", len(studies), len(EXPERIMENTS), studies[-1].title)
+        result = Reproduction(
+            seeds=list(range(1, effort.seeds + 1)), experiments=[study.experiment() for study in studies]
+        )
+        if out:
+            folder.clear(out)
+            write_whole(out / folder.RESULTS, result.model_dump_json(indent=1))
+            _write_report(out, result, studies)
+    return result
+
+
+def _write_report(out: Path, result: Reproduction, studies: Sequence[Study]) -> None:
+    from bsemu.report.page import Page, Section, write_page
+
+    sections = [Section("Summary", [result.score_text(), _VERDICTS], [result.disagreements()])]
+    for study, experiment in zip(studies, result.experiments, strict=True):
+        figures, published = study.draw(), any(each.published is not None for each in study.findings)
+        sections.append(
+            Section(
+                study.title,
+                study.text,
+                [replace(experiment.table(), title="")] * published + list(study.tables),
+                figures=figures if len(figures) > 1 else (),
+                wide_figures=figures if len(figures) == 1 else (),
+                listings={"Command": "\n".join(experiment.commands)} if experiment.commands else {},
+            )
+        )
+    made_with = ", ".join(f"{name} {version}" for name, version in result.versions.items())
+    sections.append(Section("Sources", [_SOURCES, f"Made with {made_with}."]))
+    write_page(
+        out,
+        Page(
+            "The published results, rerun",
+            f"By bsemu reproduce, on seeds 1 to {len(result.seeds)}.",
+            sections,
+        ),
+    )
