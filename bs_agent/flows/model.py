@@ -50,6 +50,7 @@ class FlowModel(Model):
             },
         ) | Memory.of_fields(queues.ledger)
         self._piece = piece
+        self._catch_up = _catch_up.bind(queues, 0.0)
         self._report_bytes = 4 * (self.memory | self.agent.memory).report_words()
 
     def resolve(self) -> bool:
@@ -62,7 +63,7 @@ class FlowModel(Model):
     def tally(self, time_us: int) -> Tally:
         # Catching up at a window's end would change the rounding of all that follows, so a copy does it.
         queues, time_s = deepcopy(self.stations.queues), time_us / SECOND_US
-        _catch_up(queues, time_s)
+        self._catch_up(queues, time_s)
         ledger, loads = queues.ledger, queues.loads[: len(queues.ledger)]
         backlog_s = np.maximum(loads["idle_at_s"] - time_s, 0)
         overloaded = is_falling_behind(backlog_s, ledger["spell_squares"], self._piece.stations)

@@ -144,7 +144,7 @@ class SoftmaxSettings(FlowPolicySettings, LearnerSettings):
     memory: PositiveDuration = duration("35s")
     """Without a critic: how long a choice is credited with what follows."""
     learn_after: Duration = duration("0s")
-    """The weights stay as they started until this time."""
+    """Nothing is learned before this time."""
 
     def learned(self, state: State) -> Array:
         return state.rows["weights"]

@@ -30,9 +30,10 @@ def is_unstable(span: Span) -> bool:
     """
     if span.total("overloaded"):
         return True
-    if span.total("airtime_seconds") <= span.seconds:
-        return False
     readings = span.readings
+    # The total is there for speed: it is ready at once for a single station.
+    if span.total("airtime_seconds") <= span.seconds or readings["airtime_seconds"].max() <= span.seconds:
+        return False
     # Counting each flow at the mean size takes the luck of the sizes out, however heavy their tail.
     excess_s = np.minimum(readings["airtime_seconds"], readings["expected_airtime_seconds"]) - span.seconds
     worst = np.argsort(-excess_s)[: np.count_nonzero(excess_s > 0)]

@@ -91,7 +91,7 @@ def _cells(
     zone: ZoneSettings, place: dict[str, int], adjacency: Graph, key: str
 ) -> Iterator[tuple[int, int, int]]:
     """The rows and columns that a zone stands in, each with its station's position in `zone.stations`."""
-    named = zone.stations[:1] if zone.stations[-1] == EVERY_NEIGHBOUR else zone.stations
+    named = zone.stations[:1] if zone.stations[1:] == (EVERY_NEIGHBOUR,) else zone.stations
     if unknown := [name for name in named if name not in place]:
         raise InputError(f"{key}: stations: the network has no station {unknown[0]!r}")
     first = place[named[0]]

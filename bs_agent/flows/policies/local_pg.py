@@ -93,7 +93,7 @@ class ActorCritic(NamedTuple):
             return
         self.outages[station] += np.int32(step == DOWN) - np.int32(step == UP)
         cost = cost_until(loads[station], self.outage, loads[station]["time_s"])
-        if self.outages[station] or step == UP:
+        if self.outages[station] or step == UP or loads[station]["time_s"] < self.learn_after_s:
             self.critic.restart(station, loads[station], cost)
         else:
             self.critic.learn(station, loads[station], cost, self.charge(loads, zones, event, verdict))
