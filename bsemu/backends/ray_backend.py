@@ -24,7 +24,7 @@ def actors(job: Job, tell: Callable[[Health], None]) -> Iterator[RemoteCrew]:
     key, limits = Key.new(), Limits(patience_s(), _START_S)
     with cluster(), clock_socket(key, Address(ray.util.get_node_ip_address())) as (socket, clock):
         placement = Placement(job, host_count(job, len(_cores())))
-        with closing(_Actors(clock, key, placement.seats)) as launcher:
+        with closing(_Actors(clock, key, placement)) as launcher:
             yield RemoteCrew(placement, Roster(socket, placement.seats, launcher, limits), tell)
 
 
@@ -67,17 +67,17 @@ class HostActor:
 
 
 class _Actors:
-    def __init__(self, clock: Address, key: Key, seats: list[Seat]) -> None:
-        self._clock, self._key, self._seats = clock, key, seats
+    def __init__(self, clock: Address, key: Key, placement: Placement) -> None:
+        self._clock, self._key, self._hosts = clock, key, placement.hosts
         self._class = ray.remote(HostActor)
         self._running: dict[str, tuple[Any, Any]] = {}
         # A host claims a core if there is one for each. Otherwise they share, or most would never start.
-        self._claim = int(len(seats) <= ray.available_resources().get("CPU", 0))
+        self._claim = int(len(placement.seats) <= ray.available_resources().get("CPU", 0))
 
     def start(self, name: str, seat: Seat) -> None:
         """Hosts with near numbers have near stations, so each node gets a run of them."""
         cores = _cores()
-        node = cores[self._seats.index(seat) * len(cores) // len(self._seats)]
+        node = cores[seat.number * len(cores) // self._hosts if seat.side == "stations" else -1]
         strategy = NodeAffinitySchedulingStrategy(node, soft=True, _spill_on_unavailable=True)
         actor = self._class.options(num_cpus=self._claim, scheduling_strategy=strategy).remote()
         self._running[name] = actor, actor.serve.remote(Ticket(self._clock, self._key, seat.side, name))

@@ -21,7 +21,6 @@ from simclock.errors import InputError, RunError
 log = logging.getLogger("bsemu.clock")
 
 _TICK_S = 0.1
-_FAREWELL_MS = 1000
 
 
 @dataclass(eq=False)
@@ -126,9 +125,14 @@ class Roster:
             self.on_change()
 
     def dismiss(self, farewell: Dismiss) -> None:
-        for peer in [*self._seated, *self._spares]:
-            self._send(peer, farewell)
-        self._socket.linger = _FAREWELL_MS
+        """Wait for the hosts to hang up. One that saw the connection close first would drop its last message."""
+        peers, until_s = {*self._seated, *self._spares}, time.monotonic() + self.limits.silence_s
+        while (
+            peers := {peer for peer in peers if self._send(peer, farewell)}
+        ) and time.monotonic() < until_s:
+            time.sleep(_TICK_S)
+            while self._socket.poll(0):
+                peers.add(self._socket.recv_multipart()[0])
 
     def _hear(self, peer: bytes, frames: list[bytes]) -> None:
         seat = self._seated.get(peer)

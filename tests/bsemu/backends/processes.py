@@ -35,8 +35,8 @@ def ending(process):
     return process.returncode, said
 
 
-def result(process):
-    printed, said = process.communicate(timeout=PATIENT_S)
+def result(process, seconds=PATIENT_S):
+    printed, said = process.communicate(timeout=seconds)
     assert process.returncode == 0, said
     return json.loads(printed) | {"said": said}
 

@@ -1,0 +1,21 @@
+# What a job needs on any Ray cluster with Python 3.11 or later. Submit from the repository's root.
+working_dir: .
+excludes: [.git, .venv, docs, tests]
+
+# All that bsemu depends on but Ray itself, which must stay the cluster's own.
+pip:
+  - fastexcel>=0.12
+  - filelock>=3.16
+  - jinja2>=3.1
+  - matplotlib>=3.9
+  - msgpack>=1.1
+  - numba>=0.68
+  - numpy>=2.2
+  - polars>=2.0
+  - prometheus-client>=0.21
+  - pydantic>=2.11
+  - pyzmq>=27
+  - rich>=14
+  - scipy>=1.15
+  - tomli-w>=1.2
+  - typer>=0.20

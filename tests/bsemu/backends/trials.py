@@ -1,0 +1,76 @@
+"""Trials in which a real run is disturbed at a random moment, and must still write what an undisturbed one does."""
+
+import filecmp
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from tests.bsemu.backends.processes import alive, bsemu, hosts_under, result, until
+
+COMPARED = ("trace.csv", "out/series.csv", "out/station-series.csv", "out/stations.csv")
+
+
+class Trials:
+    def __init__(self, folder, rng, duration="2h", patience="4s"):
+        self.folder, self.rng, self.duration = Path(folder), rng, duration
+        self.environment = {"BSEMU_PATIENCE": patience}
+        self.cluster = None  # the process that Ray's actors descend from, if it is not the run
+        self.count = 0
+        with self._start() as run:
+            self.digest = result(run)["digest"]
+        self.expected = self.current
+
+    def lose_a_host(self, backend, number):
+        """Send one host the signal. Return what the clock said of it."""
+        hosts = self.rng.randint(2, 4)
+        with self._start("--backend", backend, "--hosts", hosts) as run:
+            self._await_random_moment()
+            victim = self.rng.choice(until(lambda: hosts_under(self.cluster or run))[-hosts:])
+            victim.send_signal(number)
+            said = self._check(result(run))
+        until(lambda: not alive([victim]), seconds=60)
+        assert "going back to" in said, "the run had ended before it was disturbed"
+        return next(line for line in said.splitlines() if "going back to" in line)
+
+    def lose_the_run(self, backend, while_writing):
+        """Kill the command, and resume on other hosts. Return whether it left half a checkpoint."""
+        before, after = self.rng.sample(range(1, 5), 2)
+        with self._start("--backend", backend, "--hosts", before) as run:
+            self._await_random_moment(latest=0.3 if while_writing else 0.8)
+            draft = self.current / "out" / "checkpoint" / "checkpoint.part"
+            until(lambda: not while_writing or draft.exists() or run.poll() is not None, pause_s=0.0002)
+            with suppress(psutil.NoSuchProcess):
+                run.send_signal(signal.SIGKILL)
+        torn = draft.exists()
+        with bsemu("resume", self.current / "out", "--json", "--backend", "zmq", "--hosts", after) as run:
+            self._check(result(run))
+        return torn
+
+    def _start(self, *options):
+        self.count += 1
+        self.current = self.folder / str(self.count)
+        self.current.mkdir()
+        outputs = [
+            "--trace",
+            self.current / "trace.csv",
+            "--out",
+            self.current / "out",
+            "--no-report",
+            "--json",
+        ]
+        return bsemu("run", "--set", f"duration={self.duration}", *outputs, *options, **self.environment)
+
+    def _await_random_moment(self, latest=0.8):
+        """The trace shows how far the run has come, whatever the machine's speed."""
+        trace, size = self.current / "trace.csv", (self.expected / "trace.csv").stat().st_size
+        wanted = self.rng.uniform(0, latest) * size
+        until(lambda: trace.exists() and trace.stat().st_size > wanted)
+        time.sleep(self.rng.uniform(0, 0.05))
+
+    def _check(self, ran):
+        assert ran["digest"] == self.digest
+        assert filecmp.cmpfiles(self.expected, self.current, COMPARED, shallow=False)[0] == list(COMPARED)
+        return ran["said"]
