@@ -12,10 +12,14 @@ from simclock.settings import MINUTE_US
 MOST_COMPILERS = 4  # Each needs about half a gigabyte.
 
 
+def world_of(name: str) -> World:
+    service, policy = name.split(":")
+    return World(load_scenario({"service": service}, policy=policy))
+
+
 def compile_policy(name: str) -> str:
     """Do all that a host does in a run, a return to a checkpoint included."""
-    service, policy = name.split(":")
-    world = World(load_scenario({"service": service}, policy=policy))
+    world = world_of(name)
     piece = world.piece(world.owners(1), 0)
     host, successor = (build_host(world.scenario, piece, trace=False) for _ in range(2))
     host.run(MINUTE_US)

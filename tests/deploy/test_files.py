@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from bsemu.backends.cluster import quiet_environment
+from deploy.compile_kernels import built_in, world_of
 from deploy.rehearsal.compose import resolve
 from deploy.rehearsal.image import DOCKERFILE, ROOT, context_paths, instructions
 from tests.bsemu.metrics.scraping import needs_prometheus
@@ -33,6 +34,14 @@ def test_all_that_the_dockerfile_copies_is_in_its_context():
     sources = {word for words in instructions("COPY") for word in words[:-1] if not word.startswith("--")}
     assert sources <= {".", *context_paths()}
     assert [name for name in context_paths() if not (ROOT / name).exists()] == []
+
+
+def test_the_image_can_build_a_world_for_every_built_in_policy():
+    names = built_in()
+    assert {"calls:aa-vnet", "flows:local-pg"} <= set(names)
+    assert [
+        f"{each.service}:{each.policy.name}" for each in (world_of(name).scenario for name in names)
+    ] == names
 
 
 def test_the_docs_explain_every_variable():
