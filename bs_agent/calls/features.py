@@ -1,88 +1,130 @@
-"""What `local-pg` sees of a channel at a station, counted as if the station did not hold it."""
+"""What `local-pg` sees of a channel at a station, counted as if the station did not hold it.
+
+A *loser* is an interferer that could use the channel, and would lose it. One that is *barred* has other users of
+the channel in its range, and gets it back when they have gone. A *user* holds it just out of the station's range.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bs_agent.calls.spectrum import Spectrum, as_flags
+from bs_agent.calls.experience import UNIT, Experience
+from bs_agent.calls.spectrum import Spectrum, has
 from bs_agent.piece import Piece
-from bs_agent.sets import BLOCK, NO_SET, StationSets, blocks_for, group
+from bs_agent.sets import NO_SET, StationSets, block_of, group, lane_of
+from cellplan.graph import Graph
 from simclock.arrays import Array, aligned_zeros
 from simclock.kernel import compiled
-from simclock.lanes import below, bit_counts, equal, put, row8, row16, row64, where
+from simclock.lanes import Lanes, below, bit_counts, equal, put, root, row8, row16, row64, where
 
-# A loser is an interferer that could use the channel, and would lose it. A user holds it just out of range.
+# In the order of the lanes, with the starting weights that benchmarks/starting_weights.py found.
 _TABLE = {
-    "losers_with_1": -4.0,
-    "losers_with_2": -3.0,
-    "losers_with_3": -2.4,
-    "losers_with_4": -2.0,
-    "losers_with_5": -1.6,
-    "losers_with_more": -1.2,
-    "losers_of_nominal": -0.6,
-    "unused": 0.0,
-    "users_same_colour": 2.4,
-    "users_aside": 0.4,
-    "users_in_line": -0.6,
-    "users_further": -0.4,
-    "nominal": 0.0,
-    "nominal_rank": 0.0,
+    "losers": -4.7,
+    "losers_adjacent": -5.4,
+    "losers_sheltered": 0.1,
+    "losers_busier": -2.3,
+    "losers_with_1": -4.3,
+    "losers_with_2": -0.9,
+    "losers_with_5": -2.0,
+    "losers_root": -3.0,
+    "barred_once": -5.3,
+    "barred_once_adjacent": -1.1,
+    "barred_twice": -3.5,
+    "users": -5.2,
+    "users_in_line": -1.6,
+    "users_same_colour": -0.3,
+    "nominal": -1.5,
+    "contention": -7.8,
 }
 FEATURES, STARTING_WEIGHTS = tuple(_TABLE), tuple(_TABLE.values())
-_SAME_COLOUR, _ASIDE, _IN_LINE, _FURTHER, _ITSELF, _INTERFERERS = range(6)
-_MORE, _OF_NOMINAL, _RANK = 5, 6, 13
+
+# Each of the first eight lanes counts the losers in one set of stations. The next eight have sets of their own.
+_ALL, _ADJACENT, _SHELTERED, _BUSIER, _WITH_1, _WITH_2, _WITH_5, _ROOT = range(8)
+_ONCE, _ONCE_ADJACENT, _TWICE, _USERS, _IN_LINE, _SAME_COLOUR, _NOMINAL, _CONTENTION = range(8)
 
 
 @compiled
 class Features(NamedTuple):
-    around: StationSets
-    nominal_at: Array  # (blocks, channels): the mask of the stations where the channel is nominal
-    ranks: Array  # per own station and channel: 255 for its first nominal channel, falling to 0
+    around: StationSets  # eight masks for each part; `_sets_around` says which
+    experience: Experience
     values: Array  # 16 lanes for each candidate
 
-    def describe(self, spectrum: Spectrum, station: Any, count: int, holding: int) -> None:
-        """Fill in `values`. `holding` is 1 if the station holds the candidates, else 0."""
+    def count_stations(self, spectrum: Spectrum, station: Any, count: int, holding: int) -> None:
+        """Count stations for each candidate. `holding` is 1 if the station holds the candidates, else 0."""
         earlier = 0
         for part in self.around.parts_of(station):
-            block, sets = self.around.blocks[part], row8(self.around.masks, part)
-            eligible = row64(spectrum.eligible, block)
-            scarce = where(1 << _MORE, ~below(eligible, _MORE + 1 - holding), sets & 0)
-            for lane in range(_MORE):
-                scarce = where(1 << lane, equal(eligible, lane + 1 - holding), scarce)
+            block, near = self.around.blocks[part], self.around.masks[part, _ALL]
+            sets = row8(self.around.masks, part)
+            # Where a block has no interferer, most of its tables need not be fetched.
+            low = self.loser_sets(spectrum, station, part, holding) if near else sets & 0
+            high = where(1 << _TWICE, near, sets)
             for place in range(count):
                 channel = spectrum.candidates[place]
-                nominal = self.nominal_at[block, channel]
-                losers = spectrum.clear[holding, block, channel] & self.around.masks[part, _INTERFERERS]
-                users = where(1 << _ITSELF, sets & nominal, sets & spectrum.holders[block, channel])
-                counts = bit_counts(where(1 << _OF_NOMINAL, nominal, scarce) & losers, users)
-                counts += where(earlier, row16(self.values, place), 0)
-                put(
-                    self.values,
-                    place,
-                    where(1 << _RANK, self.ranks[station, channel] * np.float32(1 / 255), counts),
-                )
+                losers, others = low, high & spectrum.holders[block, channel]
+                if near:
+                    users = row64(spectrum.users, (block, channel))
+                    losers = low & equal(users, holding)
+                    others = where(1 << _ONCE | 1 << _ONCE_ADJACENT, high & equal(users, holding + 1), others)
+                    others = where(1 << _TWICE, high & equal(users, holding + 2), others)
+                counts = bit_counts(losers, others) + where(earlier, row16(self.values, place), 0)
+                put(self.values, place, counts)
             earlier = -1
 
+    def loser_sets(self, spectrum: Spectrum, station: Any, part: Any, holding: int) -> Lanes:
+        """The interferers that each of the first eight lanes counts, if they are losers."""
+        block, near, traffic = (
+            self.around.blocks[part],
+            self.around.masks[part, _ALL],
+            self.experience.traffic,
+        )
+        own, eligible = (
+            np.int64(traffic[block_of(station), lane_of(station)]),
+            row64(spectrum.eligible, block),
+        )
+        sets = where(1 << _ADJACENT | 1 << _SHELTERED, row8(self.around.masks, part), near)
+        sets = where(1 << _BUSIER, near & ~below(row64(traffic, block), own + own // 4 + 1), sets)
+        sets = where(1 << _WITH_1, near & below(eligible, 2 - holding), sets)
+        sets = where(1 << _WITH_2, near & below(eligible, 3 - holding), sets)
+        return where(1 << _WITH_5, near & below(eligible, 6 - holding), sets)
 
-def features_for(piece: Piece) -> Features:
+    def finish(self, spectrum: Spectrum, station: Any, place: int) -> Lanes:
+        """A counted candidate's features, which are also left in `values`."""
+        channel, values = spectrum.candidates[place], row16(self.values, place)
+        values = where(1 << _ROOT, root(values), values)
+        values = where(1 << 8 + _NOMINAL, np.float32(has(spectrum.nominal, station, channel)), values)
+        contention = np.float32(self.experience.contention[station, channel]) * np.float32(1 / UNIT)
+        values = where(1 << 8 + _CONTENTION, contention, values)
+        put(self.values, place, values)
+        return values
+
+
+def features_for(piece: Piece, experience: Experience) -> Features:
+    around = _sets_around(piece, experience.interferers)
+    return Features(around, experience, aligned_zeros((piece.channels, 16), np.float32))
+
+
+def _sets_around(piece: Piece, interferers: Graph) -> StationSets:
+    """All interferers, the adjacent ones, the sheltered ones (with fewer interferers), and the three sets of users."""
     graph, hops, paths = piece.neighbourhoods
-    colours = piece.colours[: piece.heard].astype(np.uint16)
-    set_of = np.where(paths > 1, np.uint8(_ASIDE), np.uint8(_IN_LINE))
-    set_of[np.repeat(colours, graph.sizes()) == colours[graph.members]] = _SAME_COLOUR
-    set_of[hops > piece.reuse_distance] = _FURTHER
-    set_of[hops < piece.reuse_distance] = _INTERFERERS
-    set_of[hops > 2 * (piece.reuse_distance - 1)] = NO_SET
-
-    nominal = np.zeros((blocks_for(piece.heard) * BLOCK, piece.channels), np.uint8)
-    nominal[: piece.heard] = as_flags(piece.nominal[: piece.heard], piece.channels)
-    by_block = np.ascontiguousarray(nominal.reshape(-1, BLOCK, piece.channels).transpose(0, 2, 1))
-    own = nominal[: piece.own]
-    later = np.cumsum(own[:, ::-1], axis=1, dtype=np.uint32)[:, ::-1]
-    return Features(
-        around=group(graph, piece.own, set_of, sets=8, itself=_ITSELF),
-        nominal_at=np.packbits(by_block, axis=2, bitorder="little")
-        .view(np.int64)
-        .reshape(-1, piece.channels),
-        ranks=(own * later * 255 // np.maximum(later[:, :1], 1)).astype(np.uint8),
-        values=aligned_zeros((piece.channels, 16), np.float32),
-    )
+    colours, crowds = piece.colours[: piece.heard].astype(np.uint16), interferers.sizes().astype(np.uint16)
+    near, next_out = hops < piece.reuse_distance, hops == piece.reuse_distance
+    # Sets may overlap, so first sort each station into one of seven kinds, and then join the kinds.
+    kind = np.where(next_out & (paths == 1), np.uint8(5), np.uint8(4))
+    kind[next_out & (np.repeat(colours, graph.sizes()) == colours[graph.members])] = 6
+    sheltered = crowds[graph.members] < np.repeat(crowds, graph.sizes())
+    np.copyto(kind, (hops == 1).view(np.uint8) + 2 * sheltered.view(np.uint8), where=near)
+    kind[hops > 2 * (piece.reuse_distance - 1)] = NO_SET
+    around = group(graph, piece.own, kind, sets=8, itself=7)
+    joined = {
+        _ALL: (0, 1, 2, 3),
+        _ADJACENT: (1, 3),
+        _SHELTERED: (2, 3),
+        _USERS: (4, 5, 6),
+        _IN_LINE: (5,),
+        _SAME_COLOUR: (6,),
+    }
+    masks = [np.bitwise_or.reduce(around.masks[:, kinds], axis=1) for kinds in joined.values()]
+    around.masks[:] = 0
+    for lane, mask in zip(joined, masks, strict=True):
+        around.masks[:, lane] = mask
+    return around

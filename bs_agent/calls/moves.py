@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bs_agent.calls.stations import RELEASE, TAKE, CallStations
+from bs_agent.calls.stations import NO_SLOT, RELEASE, TAKE, CallStations
 from bs_agent.calls.traffic import ARRIVE, ENTER
 from bs_agent.digest import fold
 from bs_agent.trace import Trace
@@ -69,12 +69,17 @@ class MovingStations(NamedTuple):
     def hear(self, event: Event) -> None:
         station = np.int64(event["station"])
         for entry in range(self.listed.shape[1]):
-            if self.listed[station, entry, 0] == 0:
+            number, old, new = (
+                self.listed[station, entry, 0],
+                self.listed[station, entry, 1],
+                self.listed[station, entry, 2],
+            )
+            if number == 0 or max(old, new) >= self.inner.spectrum.channels:
                 break
             for place in range(self.interferers.starts[station], self.interferers.starts[station + 1]):
                 holder = self.interferers.members[place]
-                if self.numbers[holder] + 1 == self.listed[station, entry, 0]:
-                    self.shift(holder, self.listed[station, entry, 1], self.listed[station, entry, 2])
+                if self.numbers[holder] + 1 == number:
+                    self.shift(holder, old, new)
         self.inner.hear(event)
 
     def shift(self, holder: Any, old: Any, new: Any) -> None:
@@ -83,5 +88,6 @@ class MovingStations(NamedTuple):
         held[holder, np.int64(old) >> 6] &= ~bit(old)
         held[holder, np.int64(new) >> 6] |= bit(new)
         inner.spectrum.catch_up(holder)
-        if holder < len(inner.ledger):
-            inner.slot_channels[holder, inner.slot_on(holder, old)] = new
+        slot = inner.slot_on(holder, old) if holder < len(inner.ledger) else NO_SLOT
+        if slot != NO_SLOT:
+            inner.slot_channels[holder, slot] = new
