@@ -102,6 +102,8 @@ def _run_all(
         for text, label in labels.items()
         for seed in seeds
     ]
+    # Each case's first run comes early, so that the cores compile different policies instead of waiting for one.
+    trials.sort(key=lambda trial: trial.seed != seeds[0])
     waiting: dict[str, dict[int, tuple[Score, Array]]] = {text: {} for text in labels}
     pooled: dict[str, Pooled] = {}
     means: dict[str, Array] = {}

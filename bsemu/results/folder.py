@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from bsemu.results.comparison import Comparison
 from bsemu.results.files import PARTIAL, write_whole
+from bsemu.results.reproduction import Reproduction
 from bsemu.results.run import Record, RunResult
 from bsemu.scenario.write import resolved_toml
 from simclock.errors import InputError
@@ -117,12 +118,12 @@ def read_record(path: Path, *kinds: type[Stored]) -> Stored:
         raise InputError(f"cannot read {path}: {reason}") from None
 
 
-def load_results(folder: str | os.PathLike[str]) -> RunResult | Comparison:
-    """Read back what `run` or `compare` wrote to its `out` folder."""
+def load_results(folder: str | os.PathLike[str]) -> RunResult | Comparison | Reproduction:
+    """Read back what `run`, `compare` or `reproduce` wrote to its `out` folder."""
     from bsemu.results.sheets import read_sheet
 
     folder = Path(folder).absolute()
-    result: RunResult | Comparison = read_record(folder / RESULTS, RunResult, Comparison)  # type: ignore[assignment]
+    result: Any = read_record(folder / RESULTS, RunResult, Comparison, Reproduction)
     if isinstance(result, RunResult):
         result._station_table = partial(read_sheet, folder / STATIONS, ("side", "station"))
     return result
