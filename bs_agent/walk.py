@@ -22,7 +22,7 @@ from simclock.settings import SECOND_US
 # Further than this past the oldest deferred event, most events are held back and walking on is wasted.
 _LOOK_AHEAD_US = 2 * SECOND_US
 # How many new events a host with peers walks before it looks at its post again.
-_STRIDE = 512
+_STRIDE = 2048
 
 
 class Status(IntEnum):

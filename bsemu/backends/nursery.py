@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
 from bsemu.backends.child import describe_exit, parent
-from bsemu.backends.worker import Ticket, serve, yield_to_others
+from bsemu.backends.worker import Ticket, serve
 from bsemu.scenario.model import Scenario
 from bsemu.world import build_host
 
@@ -47,7 +47,6 @@ def _host(ticket: Ticket, lifeline: tuple[int, int], inherited: tuple[Connection
         pipe.close()
     os.close(lifeline[1])
     threading.Thread(target=_end_with_nursery, args=lifeline[:1], daemon=True).start()
-    yield_to_others()
     serve(ticket)
 
 

@@ -11,7 +11,7 @@ from bsemu.backends.cluster import cluster
 from bsemu.backends.job import Health, Job
 from bsemu.backends.remote import Placement, RemoteCrew, clock_socket, host_count, patience_s
 from bsemu.backends.roster import Limits, Roster, Seat
-from bsemu.backends.worker import Ticket, serve, yield_to_others
+from bsemu.backends.worker import Ticket, serve
 from bsemu.transport.addresses import Address
 from bsemu.transport.keys import Key
 from simclock.errors import InputError, RunError
@@ -62,7 +62,6 @@ def _cores() -> list[str]:
 
 class HostActor:
     def serve(self, ticket: Ticket) -> None:
-        yield_to_others()
         serve(ticket)
 
 

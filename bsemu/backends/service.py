@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from bsemu.backends.interrupt import Interrupts
 from bsemu.backends.job import Side
-from bsemu.backends.worker import Ticket, serve, yield_to_others
+from bsemu.backends.worker import Ticket, serve
 from bsemu.transport.addresses import Address, own_address_towards
 from bsemu.transport.keys import read_key
 from simclock.errors import RunError
@@ -34,7 +34,6 @@ def join(
             f"the clock at {clock}", lambda: own_address_towards(clock_address), deadline_s
         )
         log.info("joining the clock at %s", clock_address)
-        yield_to_others()
         name = f"process {os.getpid()} on {socket.gethostname()}"
         serve(Ticket(clock_address, key, side, name, own, deadline_s, health_file))
 

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import traceback
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
@@ -58,15 +57,6 @@ def serve(ticket: Ticket) -> None:
         if order.failed:
             raise RunError(order.reason)
         log.info("%s", order.reason)
-
-
-def yield_to_others() -> None:
-    """Keep this thread, and those that it starts, from taking the core of the thread that wakes them.
-
-    Otherwise every message costs two more switches between threads, and none is sent in a batch.
-    """
-    with suppress(AttributeError, OSError):  # Linux only
-        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 class _Worker:

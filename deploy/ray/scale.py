@@ -54,7 +54,7 @@ def main() -> None:
 
 def _measure(stations: int, hosts: int, overrides: list[str], out: Path) -> dict[str, Any]:
     side, began_s = math.isqrt(stations), time.monotonic()
-    size = [f"network.rows={side}", f"network.cols={side}", "duration=10min", "sample=5min"]
+    size = [f"network.rows={side}", f"network.cols={side}", "duration=10min"]
     result = bsemu.run(overrides=size + overrides, backend="ray", hosts=hosts)
     (out / f"{result.stations}-stations-{hosts}-hosts.json").write_text(result.model_dump_json(indent=1))
     return {

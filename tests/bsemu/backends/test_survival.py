@@ -10,7 +10,7 @@ from tests.bsemu.backends.trials import Trials
 
 @pytest.fixture(scope="module")
 def trials(tmp_path_factory):
-    return Trials(tmp_path_factory.mktemp("trials"), random.Random(1), duration="1h")
+    return Trials(tmp_path_factory.mktemp("trials"), random.Random(1))
 
 
 def test_a_host_is_killed_at_a_random_moment(trials):

@@ -14,7 +14,7 @@ COMPARED = ("trace.csv", "out/series.csv", "out/station-series.csv", "out/statio
 
 
 class Trials:
-    def __init__(self, folder, rng, duration="2h", patience="4s"):
+    def __init__(self, folder, rng, duration="1h", patience="4s"):
         self.folder, self.rng, self.duration = Path(folder), rng, duration
         self.environment = {"BSEMU_PATIENCE": patience}
         self.cluster = None  # the process that Ray's actors descend from, if it is not the run
