@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bsemu.api.checking import check as check
     from bsemu.api.comparing import compare as compare
     from bsemu.api.running import resume as resume
     from bsemu.api.running import run as run
@@ -22,6 +23,7 @@ _HOMES = {
     "run": "bsemu.api.running",
     "resume": "bsemu.api.running",
     "compare": "bsemu.api.comparing",
+    "check": "bsemu.api.checking",
     "load_scenario": "bsemu.scenario.load",
     "load_results": "bsemu.results.folder",
     "Scenario": "bsemu.scenario.model",

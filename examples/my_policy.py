@@ -1,6 +1,4 @@
-"""A station policy for calls. Try: bsemu compare --policy nominal-first --policy examples/my_policy.py:MyPolicy"""
-
-import numpy as np
+"""A station policy for calls. Try: bsemu compare --policy nominal-first --policy examples/my_policy.py"""
 
 from bsemu.policy import compiled
 
@@ -13,19 +11,19 @@ class MyPolicy:
         self.courtesy, self.trouble = courtesy, 0.0
 
     def choose_take(self, view):
-        return view.candidates[np.argmax(self.worths(view))]
+        return max(self.worths(view))[1]
 
     def choose_release(self, view):
-        return view.candidates[np.argmin(self.worths(view))]
+        return min(self.worths(view))[1]
 
     def worths(self, view):
         """Reuse channels as tightly as is allowed, and borrow least from neighbours who report blocking."""
         view.report[0] = self.trouble = 0.95 * self.trouble - 0.05 * view.reward
-        worths = np.zeros(len(view.candidates))
-        for neighbour in range(view.neighbours):
-            cost = self.courtesy * (1 + view.reported(neighbour, 0)) * (view.hops(neighbour) < 3)
+        worths = [0.0] * len(view.candidates)
+        for other in range(view.neighbours):
+            cost = self.courtesy * (1 + view.reported(other, 0)) * (view.hops(other) < 3)
             for place, channel in enumerate(view.candidates):
-                worths[place] += view.neighbour_holds(neighbour, channel) - cost * view.is_nominal_at(
-                    neighbour, channel
+                worths[place] += view.neighbour_holds(other, channel) - cost * view.is_nominal_at(
+                    other, channel
                 )
-        return worths
+        return [(worths[place], channel) for place, channel in enumerate(view.candidates)]

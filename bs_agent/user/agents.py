@@ -2,6 +2,7 @@
 
 import operator
 import traceback
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,10 @@ from bs_agent.piece import Piece
 from bs_agent.service import Setup
 from bs_agent.state import State
 from bs_agent.user import keeping
-from bs_agent.user.compiling import as_record, tag_of
+from bs_agent.user.compiling import DIVIDER, as_record, tag_of
 from bs_agent.user.deciders import NO_CHOICE, UNANSWERED, Copier, IllegalChoiceError, Inside, Outside
-from bs_agent.user.source import FAILURES, UsersClass, is_ours, users_traceback
-from bs_agent.user.view import CHOICE, DRAWS, METHOD, ROW, TIME_US, View, circle_of, small_circle
+from bs_agent.user.source import FAILURES, UsersClass, users_traceback
+from bs_agent.user.view import CHOICE, DRAWS, METHOD, ROW, TIME_US, View, circle_of, copy_row, small_circle
 from simclock.errors import InputError, RunError
 from simclock.settings import SECOND_US
 
@@ -120,7 +121,10 @@ class CompiledAgent(_UserAgent):
     def __init__(self, user: UsersClass, settings: Any, setup: Setup, piece: Piece) -> None:
         super().__init__(user, settings, piece)
         self.records = as_record(user.make()).repeat(piece.own)
-        self.connect(setup, Inside(tag_of(user.policy, user.methods), self.records))
+        words = self.records.view(np.int64).reshape(piece.own, -1)
+        before = np.zeros((1, self.records.dtype.fields[DIVIDER][1] // 8), np.int64)  # type: ignore[index]
+        self.inside = Inside(tag_of(user.policy, user.methods), self.records, words, before)
+        self.connect(setup, self.inside)
         self.memory |= Memory.of_fields(self.records, "user.self.")
 
     @staticmethod
@@ -134,12 +138,20 @@ class CompiledAgent(_UserAgent):
         if isinstance(error, IllegalChoiceError):
             raise self.illegal(self.circle.moment[CHOICE].item(), view) from None
         frames = traceback.extract_tb(error.__traceback__)
-        if all(is_ours(frame.filename) for frame in frames):
+        if not any(
+            Path(frame.filename).resolve() == Path(self.user.source.file).resolve() for frame in frames
+        ):
             error = self._replay(error, view)
         raise self.failure(f"failed.\n{users_traceback(error)}") from error
 
     def _replay(self, error: Exception, view: View) -> BaseException:
         """Compiled code gives a line only for `raise` and `assert`. To find any other, decide again in Python."""
+        copy_row(
+            self.inside.before,
+            0,
+            self.inside.words[:, : self.inside.before.shape[1]],
+            self.circle.moment[ROW],
+        )
         policy, record = self.user.make(), self.records[self.circle.moment[ROW]]
         for name in vars(policy):
             vars(policy)[name] = record[name].copy() if record[name].ndim else record[name].item()
@@ -149,6 +161,7 @@ class CompiledAgent(_UserAgent):
                 getattr(policy, self.user.methods[self.circle.moment[METHOD]])(view)
         except FAILURES as again:
             if isinstance(again, ArithmeticError if isinstance(error, ArithmeticError) else type(error)):
+                again.__suppress_context__ = True
                 return again
         error.add_note("Compiled code kept no line for this. Run with --set policy.plain=true to see it.")
         return error

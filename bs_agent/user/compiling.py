@@ -7,8 +7,10 @@ one of those, a `Tag`, carries a fingerprint of all the code and constants that 
 import hashlib
 import inspect
 import re
+import reprlib
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -17,7 +19,7 @@ import numba
 import numpy as np
 from numba.core import errors, types
 from numba.core.datamodel.models import OpaqueModel, RecordModel
-from numba.extending import NativeValue, overload, overload_method, register_model, unbox
+from numba.extending import NativeValue, overload, overload_attribute, overload_method, register_model, unbox
 
 from simclock.arrays import Array
 from simclock.errors import InputError
@@ -27,6 +29,7 @@ from simclock.primitive import primitive
 _OPTIONS = {"_nrt": True, "boundscheck": True, "error_model": "python", "forceinline": True}
 _LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names}
 _MOST_LINES = 30
+DIVIDER = "__divider__"
 
 
 class _TagType(types.Type):
@@ -57,24 +60,23 @@ _registered: dict[Any, _Registered] = {}
 
 
 def as_record(policy: Any) -> Array:
-    """A new policy's attributes, as an array of one record."""
-    values = {}
-    for name, value in vars(policy).items():
-        values[name] = np.array(value, dtype=None if _is_numeric(value) else object)
-        if values[name].dtype.kind not in "biufc":
-            raise InputError(
-                f"policy.name: {type(policy).__name__} is compiled, so self.{name} must be a number or an array "
-                f"of numbers, not a {type(value).__name__}"
-            )
+    """A new policy's attributes, as an array of one record: single numbers, then the field DIVIDER, then arrays."""
+    values = {name: _as_array(policy, name) for name in vars(policy)} | {DIVIDER: np.array(0)}
     fields = [(name, value.dtype, value.shape) for name, value in values.items()]
-    record = np.zeros(1, np.dtype(fields or [("_nothing", np.uint8)], align=True))
+    record = np.zeros(1, np.dtype(sorted(fields, key=lambda field: field[2] != ()), align=True))
     for name, value in values.items():
         record[name] = value
     return record
 
 
-def _is_numeric(value: Any) -> bool:
-    return not isinstance(value, list | tuple) or len({np.shape(item) for item in value}) <= 1
+def _as_array(policy: Any, name: str) -> Array:
+    with suppress(ValueError):  # for rows of unequal length
+        if (array := np.array(vars(policy)[name])).dtype.kind in "biufc" and array.size:
+            return array
+    raise InputError(
+        f"policy.name: {type(policy).__name__} is compiled, so self.{name} must be a number or an array of numbers "
+        f"with a fixed size, not {reprlib.repr(vars(policy)[name])}"
+    )
 
 
 def tag_of(policy: type, methods: tuple[str, ...]) -> Tag:
@@ -114,7 +116,7 @@ def _add_member(kind: type, name: str, member: Any) -> None:
         overload_method(kind, name, jit_options=_OPTIONS, strict=False)(_giving(member))
     else:
         getter = member.fget if isinstance(member, property) else lambda self: member
-        numba.extending.overload_attribute(kind, name, jit_options=_OPTIONS, strict=False)(_giving(getter))
+        overload_attribute(kind, name, jit_options=_OPTIONS, strict=False)(_giving(getter))
 
 
 def _facts(value: Any, names: tuple[str, ...], functions: list[Any]) -> Iterator[Any]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from bs_agent.user.compiling import Tag, call
 from bs_agent.user.sealing import seal
-from bs_agent.user.view import CHOICE, METHOD, ROW, copy_view
+from bs_agent.user.view import CHOICE, METHOD, ROW, copy_row, copy_view
 from simclock.arrays import Array
 from simclock.kernel import compiled
 
@@ -25,12 +25,15 @@ class IllegalChoiceError(Exception):
 class Inside(NamedTuple):
     tag: Tag
     records: Array  # each own station's `self`
+    words: Array  # the same, as rows of words
+    before: Array  # the single numbers of the one that is deciding, as they were, should it fail
 
     def take_answer(self, station: Any) -> Any:
         return UNANSWERED
 
     def decide(self, view: Any) -> Any:
         moment = view.circle.moment
+        copy_row(self.words, moment[ROW], self.before, 0)
         choice = call(self.tag, moment[METHOD], self.records[np.uint64(moment[ROW])], seal(view))
         if not view.tables.allows(moment, choice):
             moment[CHOICE] = choice

@@ -137,11 +137,11 @@ def declared(policy: type, name: str, most: int) -> int:
 def users_traceback(error: BaseException) -> str:
     """The error as Python would print it, less the frames of the station that called the user's code."""
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [frame for frame in report.stack if not is_ours(frame.filename)]
+    report.stack[:] = [frame for frame in report.stack if not _is_ours(frame.filename)]
     return "".join(report.format()).rstrip()
 
 
-def is_ours(file: str) -> bool:
+def _is_ours(file: str) -> bool:
     """Compiled code names files by paths that start at the working folder."""
     return Path(file).absolute().is_relative_to(Path(__file__).parents[1])
 

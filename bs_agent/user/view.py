@@ -1,7 +1,7 @@
 """The part of a station's view that calls and flows share.
 
 A view's methods are written once. Compiled code runs them on the host's own arrays, behind a type that hides those
-(see `bs_agent.user.sealing`). Plain Python runs them on a copy of the station's neighbourhood, which holds nothing else.
+(see `bs_agent.user.sealing`). Plain Python runs them on a copy of the station's neighbourhood, and nothing else.
 """
 
 from collections.abc import Callable
@@ -81,7 +81,7 @@ def small_circle(circle: Circle) -> Circle:
 
 @inline
 def copy_row(source: Array, row: Any, target: Array, place: Any) -> None:
-    for column in range(source.shape[1]):
+    for column in range(target.shape[1]):
         target[place, column] = source[row, column]
 
 

@@ -24,6 +24,10 @@ class AskingSettings(UserPolicySettings):
     whole: bool  # whether observations and rewards are those of the whole network
     releases: bool
 
+    @property
+    def centralized(self) -> bool:  # type: ignore[override]
+        return self.whole
+
     @abstractmethod
     def observation_size(self, stations: int, channels: int) -> int: ...
 

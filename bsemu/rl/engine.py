@@ -40,8 +40,8 @@ class Problem:
         self.settings: AskingSettings = asking(name="environment", whole=whole, releases=releases, **shared)
         self.world = build_world(written.model_copy(update={"policy": self.settings, "controller": None}))
         self.strict = strict
-        scenario, plan = self.world.scenario, self.world.plan
-        if whole and (self.world.setup.imperfect or any(outage.controller for outage in scenario.outage)):
+        plan = self.world.plan
+        if whole and self.world.setup.imperfect:
             raise InputError(
                 "backhaul: the centralized environment needs a perfect backhaul; StationsEnv takes any"
             )

@@ -85,7 +85,7 @@ class Faulty:
             raise ValueError("out of ideas")
         if self.count < 5:
             return view.candidates[0]
-        if self.fault == 1:
+        if self.fault == 1 and self.count == 5:
             self.table[self.count] = 1
         if self.fault == 2:
             view.hops(view.neighbours)

@@ -79,7 +79,11 @@ def test_the_central_environment_replays_a_built_in_policy(scenario, play):
     steps, info = steps_of(CentralEnv(scenario, strict=True), play, seed=7)
     result = bsemu.run(scenario, seed=7)
     assert (info["digest"], info["events"]) == (result.digest, result.events)
-    assert info["metrics"] == pytest.approx(result.metrics)
+    differing = {name for name, value in result.metrics.items() if info["metrics"][name] != value}
+    assert differing <= {
+        "messages_per_call",
+        "bytes_per_call",
+    }  # A controller's messages are not a station's.
     whole = bsemu.run(scenario | {"warmup": "0s"}, seed=7).metrics
     cost = (
         whole["blocking_total"] * whole["calls_offered"]
