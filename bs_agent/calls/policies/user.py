@@ -136,7 +136,7 @@ class UsersCalls(NamedTuple):
             return answer
         circle.begin(event, method, self.numbers[station], self.key)
         circle.moment[COUNT], circle.moment[FREED] = count, freed
-        blocked = 0
+        blocked = np.int64(0)
         for part in spectrum.near.parts_of(station):
             lanes = row64(spectrum.blocked, spectrum.near.blocks[part])
             blocked += np.int64(total(where(spectrum.near.masks[part, 0], lanes, 0)))
