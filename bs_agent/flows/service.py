@@ -1,6 +1,5 @@
 """Flows, as a service."""
 
-from bs_agent.backhaul.measures import HEARING_READINGS
 from bs_agent.flows.backhaul import BackhaulFlowModel
 from bs_agent.flows.measures import METRICS, READINGS
 from bs_agent.flows.model import FlowModel
@@ -19,5 +18,4 @@ FLOWS = Service(
     events_per_arrival=lambda setup: 3 - 2 * setup.traffic.centre_share,
     build=lambda setup, piece: (BackhaulFlowModel if setup.imperfect else FlowModel)(setup, piece),
     inputs=lambda setup, plan: setup.traffic.zones(plan).to_state() | setup.policy.inputs(plan),
-    backhaul_readings=HEARING_READINGS,
 )

@@ -35,12 +35,12 @@ def test_tied_weights_get_their_mean_derivative():
     ids=str,
 )
 def test_each_estimator_tends_to_the_exact_gradient(policy):
-    """Forgetting shortens an estimate, the more so the longer the queues take to forget."""
-    held = {"init": "zero", "step": 0, "period": "3000h"}
+    """Forgetting shortens an estimate, so the memory here is much longer than that of the queues."""
+    held = {"init": "zero", "step": 0, "period": "3000h", "memory": "300s"}
     world = flows(policy | held, {"rows": 1, "cols": 3}, traffic=UNEQUAL | {"mbps": 7}, duration="2000h")
     estimate, truth = run_hosts(world).state.rows["gradient_sums"] / (2000 * 3600), exact_gradient(world)
     assert np.vdot(estimate, truth) > 0.97 * np.linalg.norm(estimate) * np.linalg.norm(truth)
-    assert np.linalg.norm(estimate) == pytest.approx(np.linalg.norm(truth), rel=0.35)
+    assert np.linalg.norm(estimate) == pytest.approx(np.linalg.norm(truth), rel=0.2)
 
 
 def test_the_critic_needs_the_least_data_and_the_global_cost_the_most():
