@@ -11,7 +11,10 @@ import numpy as np
 from simclock.arrays import Array, Record, grown
 from simclock.kernel import compiled
 
-FLOW = np.dtype([("finish_s", np.float64), ("arrival_s", np.float64), ("kind", np.uint64)])
+FLOW = np.dtype(
+    [("finish_s", np.float64), ("arrival_s", np.float64), ("kind", np.uint32), ("sunk_to", np.uint32)]
+)
+_SAVED = ("finish_s", "arrival_s", "kind")
 HEAP = np.dtype([("first", np.int64), ("count", np.int64), ("room", np.int64)])
 _LEAST_ROOM = 4
 
@@ -45,14 +48,14 @@ class Heaps(NamedTuple):
         while place > 0 and self.pool[np.uint64(first + ((place - 1) >> 1))]["finish_s"] > finish_s:
             self.pool[np.uint64(first + place)] = self.pool[np.uint64(first + ((place - 1) >> 1))]
             place = (place - 1) >> 1
-        flow = self.pool[np.uint64(first + place)]
-        flow["finish_s"], flow["arrival_s"], flow["kind"] = finish_s, arrival_s, kind
+        self.write(first + place, (finish_s, arrival_s, kind))
 
     def pop(self, station: Any) -> None:
+        """Take the top flow off. It stays just behind the heap, with the place that the last flow sank to."""
         heap = self.heaps[station]
         heap["count"] -= 1
         first, last = heap["first"], heap["first"] + heap["count"]
-        place, child = first, first + 1
+        place, child, top = first, first + 1, self.read(first)
         while child < last:
             child += self.pool[np.uint64(child + 1)]["finish_s"] < self.pool[np.uint64(child)]["finish_s"]
             if self.pool[np.uint64(child)]["finish_s"] >= self.pool[np.uint64(last)]["finish_s"]:
@@ -60,6 +63,28 @@ class Heaps(NamedTuple):
             self.pool[np.uint64(place)] = self.pool[np.uint64(child)]
             place, child = child, 2 * child - first + 1
         self.pool[np.uint64(place)] = self.pool[np.uint64(last)]
+        self.write(last, top)
+        self.pool[np.uint64(last)]["sunk_to"] = place - first
+
+    def unpop(self, station: Any) -> None:
+        """Undo the last `pop` exactly."""
+        heap = self.heaps[station]
+        first, last = heap["first"], heap["first"] + heap["count"]
+        heap["count"] += 1
+        place, top = np.int64(self.pool[last]["sunk_to"]), self.read(last)
+        self.pool[last] = self.pool[first + place]
+        while place > 0:
+            self.pool[first + place] = self.pool[first + ((place - 1) >> 1)]
+            place = (place - 1) >> 1
+        self.write(first, top)
+
+    def read(self, position: Any) -> tuple[Any, Any, Any]:
+        flow = self.pool[np.uint64(position)]
+        return flow["finish_s"], flow["arrival_s"], flow["kind"]
+
+    def write(self, position: Any, fields: tuple[Any, Any, Any]) -> None:
+        flow = self.pool[np.uint64(position)]
+        flow["finish_s"], flow["arrival_s"], flow["kind"] = fields
 
 
 def empty_heaps(counts: Array) -> Heaps:
@@ -81,7 +106,7 @@ def save_heaps(heaps: Heaps) -> dict[str, Array]:
     stations, places = _places(counts)
     flows = heaps.pool[heaps.heaps["first"][stations] + places]
     rows = {"flows.count": counts.copy()}
-    for name in FLOW.names or ():
+    for name in _SAVED:
         rows[f"flows.{name}"] = np.zeros((len(counts), max(counts.max(), 1)), FLOW[name])
         rows[f"flows.{name}"][stations, places] = flows[name]
     return rows
@@ -92,7 +117,7 @@ def load_heaps(rows: dict[str, Array], own: int) -> Heaps:
     heaps = empty_heaps(counts)
     heaps.heaps["count"] = counts
     stations, places = _places(counts)
-    for name in FLOW.names or ():
+    for name in _SAVED:
         heaps.pool[name][heaps.heaps["first"][stations] + places] = rows[f"flows.{name}"][stations, places]
     return heaps
 

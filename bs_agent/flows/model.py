@@ -62,7 +62,8 @@ class FlowModel(Model):
 
     def tally(self, time_us: int) -> Tally:
         # Catching up at a window's end would change the rounding of all that follows, so a copy does it.
-        queues, time_s = deepcopy(self.stations.queues), time_us / SECOND_US
+        pool = self.stations.queues.heaps.pool
+        queues, time_s = deepcopy(self.stations.queues, {id(pool): pool}), time_us / SECOND_US
         self._catch_up(queues, time_s)
         ledger, loads = queues.ledger, queues.loads[: len(queues.ledger)]
         backlog_s = np.maximum(loads["idle_at_s"] - time_s, 0)
@@ -92,5 +93,9 @@ class FlowModel(Model):
 
 @kernel
 def _catch_up(queues: Queues, time_s: float) -> None:
+    """The pool of flows, which overload makes too large to copy, is left as it was found."""
     for station in range(len(queues.ledger)):
+        count = queues.heaps.heaps[station]["count"]
         queues.catch_up(station, time_s)
+        while queues.heaps.heaps[station]["count"] < count:
+            queues.heaps.unpop(station)

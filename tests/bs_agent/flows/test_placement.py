@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from bs_agent.flows.stations import ADMIT_SHARED, BLOCK
+from bsemu.world import build_host
 from simclock.settings import MINUTE_US
 from tests.bs_agent.flows.networks import PAIR, flows
 from tests.hosts import run_hosts
@@ -39,6 +40,16 @@ def test_no_split_window_or_recovery_changes_any_reading(policy, hosts):
     np.testing.assert_array_equal(whole.trace, split.trace)
     saved = run_hosts(world, owners, [4 * MINUTE_US]).state
     assert_same(whole, run_hosts(world, rng.permutation(owners), start=(4 * MINUTE_US, saved)))
+
+
+def test_a_tally_changes_nothing():
+    world = flows(traffic={"mbps": 125, "file_mb": 1, "profile": [1, 0], "period": "1min"})
+    host = build_host(world.scenario, world.piece(world.owners(1), 0), False)
+    for end_us in (MINUTE_US // 3, MINUTE_US // 2 + 300_000, MINUTE_US):
+        host.run(end_us)
+        before = host.snapshot().rows
+        assert host.tally()["users"].sum() < before["flows.count"].sum()
+        np.testing.assert_equal(host.snapshot().rows, before)
 
 
 def test_the_controller_recovers_too():
