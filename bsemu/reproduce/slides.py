@@ -6,6 +6,7 @@ from bs_agent.flows.softmax import FEATURES
 from bsemu.reproduce.study import Axis, Lab, Study, finding, world_named
 from bsemu.results.comparison import Case
 from bsemu.results.estimate import Estimate
+from bsemu.results.text import value_text
 from bsemu.world import World, build_host
 from controller.flows.accuracy import Accuracy, accuracy
 from simclock.settings import SECOND_US
@@ -65,7 +66,7 @@ def gradient_accuracy(lab: Lab) -> Study:
     text = (
         f"The share of {lab.effort.estimates} estimates at zero weights that point uphill, by the exact gradient. The "
         "centralized and distributed estimators are the slides'; the local critic is the default of local-pg. "
-        "A dash means that 95% was not reached in the steps that were run."
+        "These numbers have no interval, and are rough. A dash means that 95% was not reached in the steps run."
     )
     return Study(
         "Slides: accuracy", [text], [], findings, draw=lambda: [_accuracy_figure(found, lab.effort.estimates)]
@@ -99,10 +100,12 @@ def learning(lab: Lab) -> Study:
         finding(f"{label}, final outage", None, rerun.estimate(label, OUTAGE), "fraction", 0)
         for label in policies
     ]
+    first, *_, last = rerun.cases["Slides' estimator"][0].series.each[OUTAGE].mean
     text = (
         f"From zero weights at {_MBPS} Mbps, with outage as the cost. Learning starts after 30 minutes, when the "
         "network is congested. The slides' text gives no number: it says that outage falls almost monotonically. "
-        "The reversed gradient is a control, which should fail."
+        f"With their own estimator it goes from {value_text(first, 'fraction')} in the first interval to "
+        f"{value_text(last, 'fraction')} in the last. The reversed gradient is a control, which should fail."
     )
     return Study(
         "Slides: learning",

@@ -127,3 +127,8 @@ def test_default_steps_learn_on_other_networks_and_loads(network, erlangs, durat
     random, aa, sb = (run_hosts(world_of(name, **keys)).blocking for name in ("random", "aa-vnet", "sb-vnet"))
     assert aa < random - 0.008
     assert sb < random + 0.05
+
+
+def test_default_steps_are_stable_on_very_few_channels():
+    ran = run_hosts(world_of("aa-vnet", network={"channels": 3}, traffic={"erlangs": 0.5}))
+    assert ran.tally["weight_norm"].max() < 100
