@@ -9,12 +9,13 @@ from bsemu.scenario.services import SERVICES, USERS_POLICY, registry_of
 from bsemu.world import World, build_host
 from simclock.settings import MINUTE_US
 
+NETWORK = {"layout": "hexagon", "wrap": True}  # Like a site list, this needs the kernels that colour a graph.
 MOST_COMPILERS = 4  # Each needs about half a gigabyte.
 
 
 def world_of(name: str) -> World:
     service, policy = name.split(":")
-    return World(load_scenario({"service": service}, policy=policy))
+    return World(load_scenario({"service": service, "network": NETWORK}, policy=policy))
 
 
 def compile_policy(name: str) -> str:
@@ -25,6 +26,8 @@ def compile_policy(name: str) -> str:
     host.run(MINUTE_US)
     host.tally()
     successor.restore(MINUTE_US, host.snapshot())
+    if not world.scenario.policy.centralized:  # A host of one station has kernels of its own.
+        build_host(world.scenario, world.piece(world.owners(world.plan.stations), 0), trace=False)
     return name
 
 

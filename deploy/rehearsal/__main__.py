@@ -28,6 +28,8 @@ def rehearse(folder: Path) -> bool:
         stack.wait_for("bsemu_recoveries_total > 0 and bsemu_simulated_seconds_total > 4500")
         _show_memory(stack)
         stack.wait_to_end()
+    compiling = [name for name, container in stack.containers.items() if "Compiling" in container.log()]
+    print(f"services that had to compile: {', '.join(compiling) or 'none'}")
     digest = stack.results().digest
     local = bsemu.run("hotspot", overrides=[DURATION]).digest
     print(f"digest after a station was killed: {digest}\ndigest in one process:             {local}")

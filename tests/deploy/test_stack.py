@@ -24,7 +24,8 @@ pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="needs all of 127.0.0.0/8, as Linux has"),
 ]
 
-DURATION = "duration=3h"
+SMALLER = ("duration=4h", "network.radius=1")
+STATIONS = 7
 TIME = "bsemu_simulated_seconds_total"
 OTHER_RUNS = {"flows": "flows", "backhaul": "calls over a backhaul"}  # for the dashboards that need one
 LOWEST = """
@@ -41,16 +42,17 @@ def image(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def run(image, tmp_path_factory):
-    """The default stack on fewer hosts. A station is killed and restarted, and later the clock."""
-    variables = {"BSEMU_HOSTS": "3", "BSEMU_SPEED": "500", "BSEMU_OPTIONS": f"--set {DURATION}"}
+    """The default stack with fewer stations. A station is killed and restarted, and later the clock."""
+    options = " ".join(f"--set {override}" for override in SMALLER)
+    variables = {"BSEMU_HOSTS": str(STATIONS), "BSEMU_SPEED": "500", "BSEMU_OPTIONS": options}
     began_s = time.time()
     with Stack(image, tmp_path_factory.mktemp("stack"), variables) as stack:
         station, clock = stack.containers["station-2"], stack.containers["clock-1"]
-        stack.wait_for(f"{TIME} > 0")
+        stack.wait_for(f"{TIME} > 1800")
         stack.wait_until(lambda: all(each.is_healthy() for each in stack.containers.values()), "health", 30)
         station.kill()
         station.start()
-        stack.wait_for(f"bsemu_recoveries_total > 0 and {TIME} > 3600")
+        stack.wait_for(f"bsemu_recoveries_total > 0 and {TIME} > 5400")
         clock.kill()
         clock.start()
         stack.wait_to_end()
@@ -69,7 +71,7 @@ def last_scrape_s(prometheus):
 
 
 def test_the_run_has_the_local_digests_after_both_restarts(run):
-    local = bsemu.run("hotspot", overrides=[DURATION])
+    local = bsemu.run("hotspot", overrides=SMALLER)
     assert (run.result.digest, run.result.controller.digest) == (local.digest, local.controller.digest)
 
 
@@ -123,7 +125,11 @@ def test_every_panel_gets_data(run, uid):
             values = [value for series in found for value in series["values"]]
         assert any(math.isfinite(float(value)) for _, value in values), f"{title}: {target['expr']}"
         if target.get("format") == "table":
-            assert len({(float(each["metric"]["x"]), float(each["metric"]["y"])) for each in found}) == 19
+            assert (
+                len({(float(each["metric"]["x"]), float(each["metric"]["y"])) for each in found})
+                == len(found)
+                >= STATIONS
+            )
 
 
 def another_run(run, kind):
