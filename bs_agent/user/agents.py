@@ -138,11 +138,11 @@ class CompiledAgent(_UserAgent):
         if isinstance(error, IllegalChoiceError):
             raise self.illegal(self.circle.moment[CHOICE].item(), view) from None
         frames = traceback.extract_tb(error.__traceback__)
-        if not any(
-            Path(frame.filename).resolve() == Path(self.user.source.file).resolve() for frame in frames
-        ):
-            error = self._replay(error, view)
-        raise self.failure(f"failed.\n{users_traceback(error)}") from error
+        has_line = Path(self.user.source.file).resolve() in {
+            Path(frame.filename).resolve() for frame in frames
+        }
+        cause = error if has_line else self._replay(error, view)
+        raise self.failure(f"failed.\n{users_traceback(cause)}") from cause
 
     def _replay(self, error: Exception, view: View) -> BaseException:
         """Compiled code gives a line only for `raise` and `assert`. To find any other, decide again in Python."""

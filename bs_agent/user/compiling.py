@@ -12,6 +12,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import EnumType
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -89,7 +90,10 @@ def tag_of(policy: type, methods: tuple[str, ...]) -> Tag:
     }
     functions: list[Any] = []
     facts = [fact for member in members.values() for fact in _facts(member, (), functions)]
-    tag = Tag(hashlib.sha256(repr((methods, list(members), facts)).encode()).hexdigest()[:32])
+    # The module's name holds a hash of the user's file. The facts add what that takes from other modules and files.
+    tag = Tag(
+        hashlib.sha256(repr((policy.__module__, methods, list(members), facts)).encode()).hexdigest()[:32]
+    )
     if tag._numba_type_ not in _registered:
         kind = type(f"Own_{tag.fingerprint}", (types.Record,), {})
         register_model(kind)(RecordModel)
@@ -121,11 +125,14 @@ def _add_member(kind: type, name: str, member: Any) -> None:
 
 def _facts(value: Any, names: tuple[str, ...], functions: list[Any]) -> Iterator[Any]:
     """All that the compiler would take from a value, of which code uses these names. Collects the functions met."""
-    value = getattr(value, "py_func", value.fget if isinstance(value, property) else value)
+    if isinstance(value, property):
+        value = value.fget
+    elif callable(value) and not isinstance(value, FunctionType | type):  # such as Numba's own wrappers
+        value = inspect.unwrap(value)
     home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
     if isinstance(value, np.ndarray):
         yield str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).digest()
-    elif isinstance(value, tuple):
+    elif isinstance(value, tuple | EnumType):
         yield type(value).__name__, [list(_facts(item, names, functions)) for item in value]
     elif isinstance(value, FunctionType | ModuleType) and str(home).partition(".")[0] in _LIBRARIES:
         yield home, value.__name__

@@ -66,7 +66,7 @@ POLICY = """
 import numpy as np
 import {sibling} as sibling
 WEIGHTS = np.zeros(5000)
-WEIGHTS[2500] = 1
+WEIGHTS[2500] = sibling.FIRST
 def helper(scale=2):
     return scale * WEIGHTS[0] + sibling.more()
 class Base:
@@ -77,7 +77,14 @@ class Mine(Base):
     def choose_take(self, view):
         return self.worth()[5]
 """
-SIBLING = "BONUS = 6\ndef more():\n    return BONUS + 7\n"
+SIBLING = """
+import numba
+FIRST = 1
+BONUS = 6
+@numba.njit
+def more():
+    return BONUS + 7
+"""
 
 
 @pytest.mark.parametrize("number", ["= 1", "=2", "= 3", "+ 4", "[5]", "= 6", "+ 7"])
