@@ -123,7 +123,7 @@ class CompiledAgent(_UserAgent):
         self.records = as_record(user.make()).repeat(piece.own)
         words = self.records.view(np.int64).reshape(piece.own, -1)
         before = np.zeros((1, self.records.dtype.fields[DIVIDER][1] // 8), np.int64)  # type: ignore[index]
-        self.inside = Inside(tag_of(user.policy, user.methods), self.records, words, before)
+        self.inside = Inside(tag_of(user.make(), user.methods), self.records, words, before)
         self.connect(setup, self.inside)
         self.memory |= Memory.of_fields(self.records, "user.self.")
 

@@ -80,13 +80,14 @@ def _as_array(policy: Any, name: str) -> Array:
     )
 
 
-def tag_of(policy: type, methods: tuple[str, ...]) -> Tag:
-    """Make the class known to the compiler. `methods` are those that the station calls, by their numbers."""
+def tag_of(station: Any, methods: tuple[str, ...]) -> Tag:
+    """Make a new policy's class known to the compiler. `methods` are those that a station calls, by number."""
+    policy = type(station)
     members = {
         name: member
         for base in reversed(policy.__mro__[:-1])
         for name, member in vars(base).items()
-        if not name.startswith("__")
+        if not name.startswith("__") and name not in vars(station)
     }
     functions: list[Any] = []
     facts = [fact for member in members.values() for fact in _facts(member, (), functions)]

@@ -20,6 +20,7 @@ class Gossip:
     """Every decision depends on all that a view shows, and on all that went before."""
 
     hops, report_size = 3, 2
+    mood = 0.5  # As with a dataclass's default, the station's own value hides this.
 
     def __init__(self, channels, spice=0.1):
         self.mood, self.uses, self.decisions = spice, np.zeros(channels), 0
