@@ -56,7 +56,7 @@ class Relay:
         detour = piece.reach + 3
         self._routes = _Routes(hops, detour, np.zeros(piece.heard, np.bool_), np.zeros(1, np.int64))
         self._owner: list[int] = piece.owner.tolist()
-        self._message = np.zeros((0, 0), np.uint32)
+        self._message: Array = np.zeros((0, 0), np.uint32)
         self._compose = _compose.bind(self._routes, np.zeros(0, EVENT), 0, self._message, self._message)
 
     def messages(self, events: Array, position: int, log: Array) -> Iterator[tuple[int, bytes]]:
@@ -73,7 +73,7 @@ class Relay:
 
 
 @kernel
-def _compose(routes: _Routes, events: Array, position: int, log: Array, message: Array) -> tuple[int, int]:
+def _compose(routes: _Routes, events: Array, position: int, log: Array, message: Array) -> tuple[Any, int]:
     """Write the next message. Return its listener and how many reports it holds, which is none after the last."""
     if routes.cursor[0] == position + 1:
         for station in range(len(routes.served)):

@@ -66,7 +66,8 @@ def _feed(
         child.answers.recv()
         while task := _take(waiting):
             child.orders.send(task[1])
-            answers.put((task[0], *child.answers.recv()))
+            result, failure = child.answers.recv()
+            answers.put((task[0], result, failure))
     except (EOFError, OSError):
         answers.put((0, None, RunError(f"a worker process {describe_exit(child.process.wait())}")))
     except Exception as error:

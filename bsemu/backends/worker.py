@@ -44,8 +44,13 @@ def serve(ticket: Ticket) -> None:
         link = PeerLink(sockets, ticket.address or own_address_towards(ticket.clock))
 
         def beat() -> Beat:
-            where = {"name": ticket.name, "side": ticket.side, "address": str(link.address)}
-            return Beat(messages=link.messages_received, waiting=link.waiting, **where)
+            return Beat(
+                name=ticket.name,
+                side=ticket.side,
+                address=str(link.address),
+                messages=link.messages_received,
+                waiting=link.waiting,
+            )
 
         line = ClockLine(sockets, ticket.clock, beat, ticket.deadline_s, ticket.health_file)
         stack.callback(line.close)

@@ -35,23 +35,26 @@ def node(
 @contextmanager
 def head(*options: str, address: str = "127.0.0.1") -> Iterator[dict[str, str]]:
     """A head, and the environment in which commands and other nodes find it."""
-    port, dashboard = _free_port(), _free_port()
+    port, dashboard, agent = _free_port(), _free_port(), _free_port()
     with tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True) as home:
         environment = {**os.environ, **quiet_environment(Path(home))}
         environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
         environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0" if address == "127.0.0.1" else "1"
         del environment["PYTHONPATH"]  # As on any cluster, a job brings its own code.
         where = [f"--node-ip-address={address}", f"--port={port}", f"--dashboard-port={dashboard}"]
+        where.append(f"--dashboard-agent-listen-port={agent}")
         with node(environment, "--head", f"--temp-dir={home}", *where, *options) as process:
-            _await_health(process, server := f"http://127.0.0.1:{dashboard}")
+            server = f"http://127.0.0.1:{dashboard}"
+            _await_health(process, f"{server}/api/gcs_healthz")
+            _await_health(process, f"http://{address}:{agent}/api/local_raylet_healthz")  # It takes the jobs.
             yield environment | {"RAY_ADDRESS": f"{address}:{port}", "RAY_API_SERVER_ADDRESS": server}
 
 
-def _await_health(process: subprocess.Popen, server: str) -> None:
+def _await_health(process: subprocess.Popen, url: str) -> None:
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     until_s = time.monotonic() + _START_S
     while process.poll() is None and time.monotonic() < until_s:
-        with suppress(OSError), direct.open(f"{server}/api/gcs_healthz", timeout=5):
+        with suppress(OSError), direct.open(url, timeout=5):
             return
         time.sleep(0.5)
     raise SystemExit("The Ray head did not start.")
