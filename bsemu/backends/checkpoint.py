@@ -79,6 +79,9 @@ class CheckpointFile:
         except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError, RuntimeError):
             raise InputError(f"the checkpoint {self.path} is truncated or damaged") from None
 
+    def read_states(self) -> dict[Side, State]:
+        return self.read().states
+
     def _check(self, header: dict[str, Any]) -> None:
         if header["version"] != VERSION:
             raise InputError(

@@ -38,6 +38,11 @@ def quiet_environment(home: Path) -> dict[str, str]:
     }
 
 
+def ray_folder() -> str:
+    """Where a cluster's files go. The path must be short, since it holds Unix sockets; TMPDIR often is not."""
+    return os.environ.get("RAY_TMPDIR", "/tmp")
+
+
 @contextmanager
 def cluster() -> Iterator[None]:
     """Be connected to Ray. A connection that the caller has made is used, and left open."""
@@ -51,7 +56,9 @@ def cluster() -> Iterator[None]:
         if address == "local":
             log.info("starting a private Ray cluster")
             home = Path(
-                stack.enter_context(tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True))
+                stack.enter_context(
+                    tempfile.TemporaryDirectory(prefix="ray-", dir=ray_folder(), ignore_cleanup_errors=True)
+                )
             )
             stack.callback(ray.shutdown)
             _start_private(home)

@@ -1,6 +1,6 @@
 """A crew is all the hosts of one run, wherever they are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -9,6 +9,9 @@ from bs_agent.measures import Tally
 from bs_agent.state import State
 from bsemu.backends.job import Cut, Health, Side
 from simclock.arrays import Array
+
+# Gives the stations' state as it was. Most snapshots are never used, so the work waits for this call.
+Snapshot = Callable[[], dict[Side, State]]
 
 _MOST_NAMED = 3
 
@@ -53,6 +56,6 @@ class Crew(Protocol):
 
     def cut(self) -> Cut: ...
 
-    def snapshot(self) -> dict[Side, State]: ...
+    def snapshot(self) -> Snapshot: ...
 
     def rest(self, seconds: float) -> None: ...

@@ -7,11 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from bs_agent.state import State
 from bsemu.backends.checkpoint import Checkpoint, CheckpointFile
-from bsemu.backends.crew import Crew, HostLost
+from bsemu.backends.crew import Crew, HostLost, Snapshot
 from bsemu.backends.interrupt import Interrupted, Interrupts
-from bsemu.backends.job import Cut, Health, Job, Observer, Outcome, Side
+from bsemu.backends.job import Cut, Health, Job, Observer, Outcome
 from simclock.clock import WINDOW_S, Chore, Clock, Timetable
 from simclock.errors import RunError
 from simclock.settings import SECOND_US, format_duration
@@ -46,11 +45,12 @@ class Driver:
         self._file = CheckpointFile(job.checkpoints, job) if job.checkpoints else None
         self._keeps_checkpoints = bool(self._file) or job.backend != "local"
         self._checkpoint = Checkpoint()
+        self._snapshot: Snapshot = dict  # The checkpoint's states are as large as the run, and stay on disk.
         if self._file and job.resume:
-            self._checkpoint = self._file.read()
+            self._checkpoint, self._snapshot = replace(self._file.read(), states={}), self._file.read_states
             self._rewind()
         elif self._keeps_checkpoints:
-            self._keep({}, 0.0)
+            self._keep(dict, 0.0)
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
@@ -75,7 +75,7 @@ class Driver:
 
     def _attempt(self, crew: Crew) -> Outcome:
         """Run from the last checkpoint to the end."""
-        crew.start(self._checkpoint.time_us, self._checkpoint.states)
+        crew.start(self._checkpoint.time_us, self._snapshot())
         self._clock.set(self._checkpoint.time_us)
         self._cuts = Chore(WINDOW_S / 2, _CUT_SHARE)
         self._cut: Cut | None = None
@@ -91,9 +91,9 @@ class Driver:
         else:
             self._run_windows(crew)
         run_seconds = self._run_seconds()
-        states = crew.snapshot() if self._file or self._job.keep_state else {}
+        states = crew.snapshot()() if self._file or self._job.keep_state else {}
         if self._file:
-            self._keep(states, run_seconds)
+            self._keep(lambda: states, run_seconds)
         final = self._cut or crew.cut()
         return Outcome(crew.health.hosts, run_seconds, final, states if self._job.keep_state else {})
 
@@ -122,12 +122,13 @@ class Driver:
                 observer.on_cut(self._cut)
             self.tell_health(crew.health)
 
-    def _keep(self, states: dict[Side, State], run_seconds: float) -> None:
+    def _keep(self, snapshot: Snapshot, run_seconds: float) -> None:
         marks = {observer.name: mark for observer in self._observers if (mark := observer.mark())}
-        checkpoint = Checkpoint(self._clock.time_us, run_seconds, states, marks)
+        checkpoint = Checkpoint(self._clock.time_us, run_seconds, marks=marks)
         if self._file:
-            self._file.write(checkpoint)
+            self._file.write(replace(checkpoint, states=snapshot()))
         self._checkpoint = checkpoint
+        self._snapshot = self._file.read_states if self._file else snapshot
         self._failures.clear()
 
     def _recover(self, loss: HostLost) -> None:

@@ -5,7 +5,7 @@ import time
 from bs_agent.host import Host
 from bs_agent.state import State, merge
 from bs_agent.trace import in_order
-from bsemu.backends.crew import Collator
+from bsemu.backends.crew import Collator, Snapshot
 from bsemu.backends.job import Cut, Health, Job, Side
 from bsemu.world import build_host
 
@@ -35,8 +35,9 @@ class LocalCrew:
         host = self._hosts["stations"]
         return Cut(host.time_us, tallies, in_order([host.take_trace()]) if self._job.trace else None)
 
-    def snapshot(self) -> dict[Side, State]:
-        return {side: merge([host.piece.index], [host.snapshot()]) for side, host in self._hosts.items()}
+    def snapshot(self) -> Snapshot:
+        states = {side: merge([host.piece.index], [host.snapshot()]) for side, host in self._hosts.items()}
+        return lambda: states
 
     def rest(self, seconds: float) -> None:
         time.sleep(seconds)

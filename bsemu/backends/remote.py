@@ -13,10 +13,11 @@ import zmq
 
 from bs_agent.state import State, merge
 from bs_agent.trace import in_order
-from bsemu.backends.crew import Collator, HostLost
+from bsemu.backends.crew import Collator, HostLost, Snapshot
 from bsemu.backends.job import Cut, Health, Job, Side
 from bsemu.backends.roster import Roster, Seat
 from bsemu.transport.addresses import Address
+from bsemu.transport.codec import Spool
 from bsemu.transport.keys import Key
 from bsemu.transport.line import BEAT_S
 from bsemu.transport.messages import Answer, Assign, Failure, Message, Read, Run
@@ -102,9 +103,15 @@ class RemoteCrew:
         trace = in_order([part.whole["trace"] for part in read["stations"]]) if self._job.trace else None
         return Cut(self._time_us, tallies, trace)
 
-    def snapshot(self) -> dict[Side, State]:
-        read = self._read(Read(what="snapshot"))
-        return {side: merge(self._collators[side].stations, parts) for side, parts in read.items()}
+    def snapshot(self) -> Snapshot:
+        spool = Spool()
+        read = self._read(Read(what="snapshot"), spool)
+
+        def states() -> dict[Side, State]:
+            spool.fill()
+            return {side: merge(self._collators[side].stations, parts) for side, parts in read.items()}
+
+        return states
 
     def rest(self, seconds: float) -> None:
         until_s = time.monotonic() + seconds
@@ -127,7 +134,9 @@ class RemoteCrew:
             state=[state.rows, state.whole] if state else [],
         )
 
-    def _read(self, order: Read) -> dict[Side, list[State]]:
+    def _read(self, order: Read, spool: Spool | None = None) -> dict[Side, list[State]]:
+        for seat in self._roster.seats:
+            seat.decoder.spool = spool
         answers = self._ask(lambda _: order)
         return {
             side: [State(answers[seat].rows, answers[seat].whole) for seat in self._seats(side)]

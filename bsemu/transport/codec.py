@@ -4,6 +4,8 @@ A message is one frame of msgpack. Its large arrays follow in parts, each an emp
 that a checkpoint of any size passes through sockets that refuse large frames, and is never copied whole.
 """
 
+import tempfile
+import weakref
 from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,6 +16,7 @@ from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from bsemu.transport.messages import MESSAGES, Message
 from simclock.arrays import Array
+from simclock.errors import RunError
 
 PART_BYTES = 1 << 20
 _INLINE_BYTES = 1 << 14
@@ -36,10 +39,32 @@ def encode(message: Message) -> Iterator[list[Any]]:
             yield [b"", part]
 
 
+class Spool:
+    """Keeps the contents of large arrays in a temporary file. Until they are filled, the arrays take no memory."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._gaps: list[memoryview] = []
+        weakref.finalize(self, self._file.close)
+
+    def keep(self, gap: memoryview, part: bytes) -> None:
+        try:
+            self._file.write(part)
+        except OSError as error:
+            raise RunError(f"cannot keep a checkpoint in {tempfile.gettempdir()}: {error.strerror}") from None
+        self._gaps.append(gap)
+
+    def fill(self) -> None:
+        self._file.seek(0)
+        for gap in self._gaps:
+            self._file.readinto(gap)
+
+
 class Decoder:
     """Puts one sender's messages together again. Whatever is malformed is dropped."""
 
     def __init__(self, takes_parts: bool = True) -> None:
+        self.spool: Spool | None = None  # where parts go for now, in place of their arrays
         self._takes_parts = takes_parts
         self._unfinished: Message | None = None
         self._gaps: deque[memoryview] = deque()
@@ -50,7 +75,10 @@ class Decoder:
             return self._begin(frames[0])
         if not self._gaps or len(frames) != 2 or len(frames[1]) != len(self._gaps[0]):
             return None
-        self._gaps.popleft()[:] = frames[1]
+        if self.spool:
+            self.spool.keep(self._gaps.popleft(), frames[1])
+        else:
+            self._gaps.popleft()[:] = frames[1]
         if self._gaps:
             return None
         message, self._unfinished = self._unfinished, None

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from bsemu.backends.cluster import quiet_environment
+from bsemu.backends.cluster import quiet_environment, ray_folder
 
 _START_S = 180
 
@@ -36,7 +36,7 @@ def node(
 def head(*options: str, address: str = "127.0.0.1") -> Iterator[dict[str, str]]:
     """A head, and the environment in which commands and other nodes find it."""
     port, dashboard, agent = _free_port(), _free_port(), _free_port()
-    with tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True) as home:
+    with tempfile.TemporaryDirectory(prefix="ray-", dir=ray_folder(), ignore_cleanup_errors=True) as home:
         environment = {**os.environ, **quiet_environment(Path(home))}
         environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
         environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0" if address == "127.0.0.1" else "1"

@@ -63,6 +63,15 @@ def test_a_run_outlives_a_host_the_controller_and_their_parent(monkeypatch, capl
     assert not caplog.messages[-1].endswith("going back to 0s")
 
 
+def test_large_hosts_go_back_to_a_checkpoint_that_was_kept_in_a_temporary_file(monkeypatch, caplog):
+    monkeypatch.setattr(driver, "CHECKPOINT_INTERVAL_S", 0)
+    monkeypatch.setattr(driver, "_CHECKPOINT_SHARE", 1e9)
+    job = small_job(network={"rows": 30, "cols": 30}, duration="4min")
+    witnessed(job, once_at(2 * MINUTE_US, lambda: hosts_under(HERE)[0].kill()), backend="zmq", hosts=2)
+    assert "going back to" in caplog.text
+    assert "going back to 0s" not in caplog.text
+
+
 def test_a_frozen_host_is_replaced(monkeypatch, caplog):
     monkeypatch.setenv("BSEMU_PATIENCE", "3s")
     frozen = []

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bs_agent.trace import TRACE
-from bsemu.transport.codec import PART_BYTES, Decoder, encode
+from bsemu.transport.codec import PART_BYTES, Decoder, Spool, encode
 from bsemu.transport.messages import Answer, Beat, Run
 
 ARRAYS = {
@@ -33,6 +33,15 @@ def test_arrays_arrive_whole_and_writable_with_beats_between_their_parts():
     for name, array in ARRAYS.items():
         np.testing.assert_array_equal(rows[name], array, strict=True)
         assert rows[name].flags.writeable
+
+
+def test_spooled_arrays_are_filled_on_request():
+    decoder = Decoder()
+    decoder.spool = Spool()
+    *_, answer = map(decoder.feed, frames_of(Answer(epoch=3, rows=ARRAYS)))
+    answer.rows["large"].fill(0)
+    decoder.spool.fill()
+    np.testing.assert_equal(answer.rows, ARRAYS)
 
 
 def answer_holding(*description):
