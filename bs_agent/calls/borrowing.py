@@ -1,6 +1,7 @@
 """Borrowing: rather than block a call, have the interferers that hold some channel move their calls off it.
 
-The holders of one channel do not interfere with each other, so each can move to any channel eligible for it.
+The holders of one channel do not interfere with each other, so each can move to any channel eligible for it. One
+that has none is *stuck*, unless another of the asker's interferers can make way for it first.
 """
 
 from typing import Any, NamedTuple
@@ -9,15 +10,16 @@ import numpy as np
 
 from bs_agent.calls.experience import UNIT, Experience
 from bs_agent.calls.moves import NO_MOVE
-from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum, has
+from bs_agent.calls.spectrum import Spectrum, has
 from bs_agent.calls.traffic import is_handoff
 from cellplan.graph import Graph
 from simclock.arrays import Array
 from simclock.events import Event
 from simclock.kernel import compiled, inline
 
-MOST_HOLDERS = 3
+MOST_HOLDERS, MOST_MOVES = 3, 5
 _MOVE_COST = 2.0  # for a holder with one eligible channel, against a contention of one
+_STUCK_COST = 1000.0  # more than all other costs of a channel together
 
 
 @compiled
@@ -26,40 +28,75 @@ class Borrower(NamedTuple):
     interferers: Graph
     contention: Array
     costs: Array  # per channel
-    wanted: Array  # one entry: the channel that is being cleared, or NO_CHANNEL between events
 
     def next_move(self, spectrum: Spectrum, arrival: Event) -> tuple[Any, Any, Any]:
-        station = np.int64(arrival["station"])
-        if spectrum.eligible_at(station) or not (self.for_new_calls or is_handoff(arrival)):
+        """Each move makes its channel cheaper to clear, so no plan need be kept from one to the next."""
+        asker = np.int64(arrival["station"])
+        if spectrum.eligible_at(asker) or not (self.for_new_calls or is_handoff(arrival)):
             return NO_MOVE
-        channel = self.cheapest(spectrum, station) if self.wanted[0] == NO_CHANNEL else self.wanted[0]
-        if channel == NO_CHANNEL:
-            return NO_MOVE
-        self.wanted[0] = channel if spectrum.users_near(station, channel) > 1 else NO_CHANNEL
-        for place in range(self.interferers.starts[station], self.interferers.starts[station + 1]):
-            holder = np.int64(self.interferers.members[place])
+        channel = self.cheapest(spectrum, asker)
+        if self.costs[channel] >= _STUCK_COST:
+            return self.make_way(spectrum, asker)
+        for entry in self.around(asker):
+            holder = np.int64(self.interferers.members[entry])
             if has(spectrum.held, holder, channel):
-                return holder, channel, _refuge(spectrum, holder, station)
+                return holder, channel, _refuge(spectrum, holder, asker)
         return NO_MOVE
 
-    def cheapest(self, spectrum: Spectrum, station: Any) -> Any:
-        """The channel to clear: one that the interferers seldom use, whose holders have channels to spare."""
+    def around(self, station: Any) -> Any:
+        return range(self.interferers.starts[station], self.interferers.starts[np.int64(station) + 1])
+
+    def cheapest(self, spectrum: Spectrum, asker: Any) -> int:
+        """Fill in the costs. A cheap channel is seldom used nearby, and its holders have channels to spare."""
         for channel in range(spectrum.channels):
-            hopeless = spectrum.users_near(station, channel) > MOST_HOLDERS or has(
-                spectrum.held, station, channel
+            hopeless = spectrum.users_near(asker, channel) > MOST_HOLDERS or has(
+                spectrum.held, asker, channel
             )
-            self.costs[channel] = np.inf if hopeless else self.contention[station, channel] / UNIT
-        for place in range(self.interferers.starts[station], self.interferers.starts[station + 1]):
-            holder, count = self.interferers.members[place], 0
-            cost = _MOVE_COST / spectrum.eligible_at(holder) if spectrum.eligible_at(holder) else np.inf
-            for word in range(spectrum.held.shape[1]):
-                count = spectrum.offer(count, word, spectrum.held[holder, word])
-            for entry in range(count):
-                self.costs[spectrum.candidates[entry]] += cost
+            self.costs[channel] = np.inf if hopeless else self.contention[asker, channel] / UNIT
+        for entry in self.around(asker):
+            holder = np.int64(self.interferers.members[entry])
+            spare = spectrum.eligible_at(holder)
+            cost = _MOVE_COST / spare if spare else _STUCK_COST
+            for channel in spectrum.candidates[: _offer_held(spectrum, holder)]:
+                self.costs[channel] += cost
         best = 0
         for channel in range(spectrum.channels):
             best = channel if self.costs[channel] < self.costs[best] else best
-        return best if self.costs[best] < np.inf else NO_CHANNEL
+        return best
+
+    def make_way(self, spectrum: Spectrum, asker: Any) -> tuple[Any, Any, Any]:
+        """A move that gives an eligible channel to the only stuck holder of some channel."""
+        for entry in self.around(asker):
+            stuck = np.int64(self.interferers.members[entry])
+            if spectrum.eligible_at(stuck) or not self.is_only_obstacle(spectrum, stuck):
+                continue
+            for place in self.around(stuck):
+                helper = np.int64(self.interferers.members[place])
+                if spectrum.eligible_at(helper) and self.interfere(asker, helper):
+                    for channel in spectrum.candidates[: _offer_held(spectrum, helper)]:
+                        if spectrum.users_near(stuck, channel) == 1:
+                            return helper, np.int64(channel), _refuge(spectrum, helper, asker)
+        return NO_MOVE
+
+    def is_only_obstacle(self, spectrum: Spectrum, stuck: Any) -> bool:
+        found = False
+        for channel in spectrum.candidates[: _offer_held(spectrum, stuck)]:
+            found |= self.costs[channel] < 2 * _STUCK_COST
+        return found
+
+    def interfere(self, station: Any, other: Any) -> bool:
+        found = False
+        for entry in self.around(station):
+            found |= self.interferers.members[entry] == other
+        return found
+
+
+@inline
+def _offer_held(spectrum: Spectrum, station: Any) -> int:
+    count = 0
+    for word in range(spectrum.held.shape[1]):
+        count = spectrum.offer(count, word, spectrum.held[station, word])
+    return count
 
 
 @inline
@@ -69,14 +106,11 @@ def _refuge(spectrum: Spectrum, holder: Any, asker: Any) -> Any:
     for word in range(spectrum.held.shape[1]):
         count = spectrum.offer(count, word, spectrum.eligible_word(holder, word))
     best = spectrum.candidates[0]
-    for place in range(1, count):
-        channel = spectrum.candidates[place]
+    for channel in spectrum.candidates[1:count]:
         best = channel if spectrum.users_near(asker, channel) > spectrum.users_near(asker, best) else best
     return np.int64(best)
 
 
 def borrower_for(experience: Experience, for_new_calls: bool) -> Borrower:
     costs = np.zeros(experience.contention.shape[1])
-    return Borrower(
-        for_new_calls, experience.interferers, experience.contention, costs, np.full(1, NO_CHANNEL)
-    )
+    return Borrower(for_new_calls, experience.interferers, experience.contention, costs)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from bs_agent.calls.borrowing import MOST_HOLDERS, Borrower, borrower_for
+from bs_agent.calls.borrowing import MOST_MOVES, Borrower, borrower_for
 from bs_agent.calls.experience import MOST_USERS, UNIT, Experience, experience_for
 from bs_agent.calls.features import FEATURES, STARTING_WEIGHTS, Features, features_for
 from bs_agent.calls.gradient import HISTORY, SQUARE, Gradient
@@ -141,7 +141,7 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
         return (2 if self.borrow == "none" else 3) * (reuse_distance - 1)
 
     def most_moves(self) -> int:
-        return 0 if self.borrow == "none" else MOST_HOLDERS
+        return 0 if self.borrow == "none" else MOST_MOVES
 
     def learned(self, state: State) -> Array:
         return np.hstack([state.rows["weights"], state.rows["contention"] / np.float32(UNIT)])
