@@ -10,7 +10,7 @@ from simclock.settings import MINUTE_US
 from tests.bs_agent.calls.plain_local_pg import Network
 from tests.bs_agent.test_placement import assert_same, random_world
 from tests.hosts import SlowLink, run_hosts, world_of
-from tests.networks import random_owners, violations_in
+from tests.networks import violations_in
 
 
 def borrowing(borrow="all", guard=0, **keys):
@@ -38,8 +38,10 @@ def test_random_graphs_with_outages_splits_and_restarts(tmp_path):
         alone = run_hosts(world, trace=True)
         assert violations_in(world, adjacent, alone.trace) == alone.total("reuse_violations") == 0
         stop_us = int(rng.integers(1, world.scenario.duration))
-        before = run_hosts(world, random_owners(rng, len(adjacent)), [stop_us], trace=True)
-        after = run_hosts(world, random_owners(rng, len(adjacent)), start=(stop_us, before.state), trace=True)
+        before = run_hosts(world, rng.permutation(len(adjacent)) % 4, [stop_us], trace=True)
+        after = run_hosts(
+            world, rng.permutation(len(adjacent)) % 3, start=(stop_us, before.state), trace=True
+        )
         assert_same(after, alone)
         np.testing.assert_array_equal(np.concatenate([before.trace, after.trace]), alone.trace)
         asked += moves_asked(alone)
