@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.bsemu.backends.processes import alive, bsemu, hosts_under, result, until
+from tests.bsemu.backends.processes import alive, bsemu, ending, hosts_under, result, until
 
 COMPARED = ("trace.csv", "out/series.csv", "out/station-series.csv", "out/stations.csv")
 
@@ -27,7 +27,7 @@ class Trials:
         """Send one host the signal. Return what the clock said of it."""
         hosts = self.rng.randint(2, 4)
         with self._start("--backend", backend, "--hosts", hosts) as run:
-            self._await_random_moment()
+            self._await_random_moment(run)
             victim = self.rng.choice(until(lambda: hosts_under(self.cluster or run))[-hosts:])
             victim.send_signal(number)
             said = self._check(result(run))
@@ -39,7 +39,7 @@ class Trials:
         """Kill the command, and resume on other hosts. Return whether it left half a checkpoint."""
         before, after = self.rng.sample(range(1, 5), 2)
         with self._start("--backend", backend, "--hosts", before) as run:
-            self._await_random_moment(latest=0.3 if while_writing else 0.8)
+            self._await_random_moment(run, latest=0.3 if while_writing else 0.8)
             draft = self.current / "out" / "checkpoint" / "checkpoint.part"
             until(lambda: not while_writing or draft.exists() or run.poll() is not None, pause_s=0.0002)
             with suppress(psutil.NoSuchProcess):
@@ -63,11 +63,12 @@ class Trials:
         ]
         return bsemu("run", "--set", f"duration={self.duration}", *outputs, *options, **self.environment)
 
-    def _await_random_moment(self, latest=0.8):
+    def _await_random_moment(self, run, latest=0.8):
         """The trace shows how far the run has come, whatever the machine's speed."""
         trace, size = self.current / "trace.csv", (self.expected / "trace.csv").stat().st_size
         wanted = self.rng.uniform(0, latest) * size
-        until(lambda: trace.exists() and trace.stat().st_size > wanted)
+        until(lambda: run.poll() is not None or (trace.exists() and trace.stat().st_size > wanted))
+        assert run.poll() is None, ending(run)
         time.sleep(self.rng.uniform(0, 0.05))
 
     def _check(self, ran):
