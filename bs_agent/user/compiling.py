@@ -20,7 +20,15 @@ import numba
 import numpy as np
 from numba.core import errors, types
 from numba.core.datamodel.models import OpaqueModel, RecordModel
-from numba.extending import NativeValue, overload, overload_attribute, overload_method, register_model, unbox
+from numba.extending import (
+    NativeValue,
+    lower_cast,
+    overload,
+    overload_attribute,
+    overload_method,
+    register_model,
+    unbox,
+)
 
 from simclock.arrays import Array
 from simclock.errors import InputError
@@ -185,6 +193,23 @@ def _own_type(tag: Any, record: Any) -> Any:
 @primitive(_own_type, lambda context, builder, called, tag, record: record, _TagType, types.Record)
 def _as_self(tag: Tag, record: Any) -> Any:
     return record
+
+
+@lower_cast(types.Array, types.NestedArray)
+def _fit_to_attribute(context: Any, builder: Any, given: Any, kept: Any, array: Any) -> Any:
+    """Allow `self.weights = self.weights + step`. Numba copies the bytes without a look at their type or number."""
+    if (given.dtype, given.ndim, given.layout) != (kept.dtype, kept.ndim, "C"):
+        raise errors.NumbaTypeError(
+            f"an attribute of {kept.dtype} cannot become {given}: write self.NAME[:] = ..."
+        )
+    shape = kept.shape
+
+    def check_shape(value: Array) -> None:
+        if value.shape != shape:
+            raise ValueError("a compiled policy's array must keep the shape that __init__ gave it")
+
+    context.compile_internal(builder, check_shape, types.void(given), [array])
+    return array
 
 
 def call(tag: Tag, method: int, record: Any, view: Any) -> int:

@@ -39,6 +39,7 @@ class Gossip:
             mood = stirred(mood, view.reported(neighbour, 1) + (flags + view.hops(neighbour)) / 13)
         mood = stirred(mood, self.uses[channel] + (view.holds(channel) + view.is_nominal(channel)) / 3)
         view.report[1] = self.mood = stirred(mood, view.random() + view.report[1])
+        self.uses = self.uses / 2
         self.uses[channel] += mood
         self.decisions += 1
         return view.candidates[int(self.mood * len(view.candidates))]
@@ -96,6 +97,8 @@ class Faulty:
             view.is_nominal(-1)
         if self.fault == 5:
             return TABLE[self.count]
+        if self.fault == 8:
+            self.table = np.zeros(2)
         return -2 if self.fault == 6 else view.candidates[-1] + 1
 
     def choose_release(self, view):
@@ -132,6 +135,16 @@ class Forgetful:
 class Fractional:
     def choose_take(self, view):
         return view.candidates[0] / 1
+
+
+@compiled
+class Retyping:
+    def __init__(self):
+        self.weights = np.zeros(2, np.float32)
+
+    def choose_take(self, view):
+        self.weights = np.ones(2)
+        return BLOCK
 
 
 @compiled

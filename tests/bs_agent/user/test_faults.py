@@ -56,6 +56,11 @@ def test_failures_with_flows(fault, cause, plain):
         run_hosts(world_under("Faulty", FLOWS, fault=fault, plain=plain))
 
 
+def test_a_compiled_array_keeps_its_shape():
+    with pytest.raises(RunError, match="must keep the shape"):
+        run_hosts(world_under("Faulty", LIGHT, fault=8))
+
+
 @pytest.mark.parametrize("value", [None, -1, 0.0, "0", [0], 2**70, "exit"])
 def test_a_departure_must_give_up_a_held_channel(value):
     with pytest.raises(
@@ -78,6 +83,7 @@ def test_a_departure_must_give_up_a_held_channel(value):
         ("Wordy", {}, "self.table must be a number or an array"),
         ("Prying", {}, r"(?s)cannot be compiled.*Unknown attribute 'tables'.*policies\.py"),
         ("Forgetful", {}, "self has no attribute 'never_set'"),
+        ("Retyping", {}, "an attribute of float32 cannot become"),
         ("Fractional", {}, "must always return a whole number, not float64"),
     ],
 )
