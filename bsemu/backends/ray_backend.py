@@ -1,7 +1,8 @@
 """The Ray backend. Ray places and supervises the hosts; the same sockets as with ZeroMQ run inside its actors."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout
 from typing import Any
 
 import ray
@@ -22,7 +23,7 @@ _START_S = 300.0  # A node may first have to install the job's runtime environme
 @contextmanager
 def actors(job: Job, tell: Callable[[Health], None]) -> Iterator[RemoteCrew]:
     key, limits = Key.new(), Limits(patience_s(), _START_S)
-    with cluster(), clock_socket(key, Address(ray.util.get_node_ip_address())) as (socket, clock):
+    with _connected(), clock_socket(key, Address(ray.util.get_node_ip_address())) as (socket, clock):
         placement = Placement(job, host_count(job, len(_cores())))
         with closing(_Actors(clock, key, placement)) as launcher:
             yield RemoteCrew(placement, Roster(socket, placement.seats, launcher, limits), tell)
@@ -30,7 +31,7 @@ def actors(job: Job, tell: Callable[[Health], None]) -> Iterator[RemoteCrew]:
 
 def map_on_cluster(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
     """A task for each item. Ray runs a task again if its process dies."""
-    with cluster(), ExitStack() as stack:
+    with _connected(), ExitStack() as stack:
         task = ray.remote(_attempt)
         pending = {task.remote(function, item): index for index, item in enumerate(items)}
         stack.callback(lambda: [ray.cancel(reference, force=True) for reference in pending])
@@ -43,6 +44,13 @@ def map_on_cluster(function: Callable[[Any], Any], items: Sequence[Any]) -> Iter
                 if error:
                     raise error
                 yield pending.pop(reference), result
+
+
+@contextmanager
+def _connected() -> Iterator[None]:
+    """Ray tells of a dead worker on standard output, which is kept for results."""
+    with redirect_stdout(sys.stderr), cluster():
+        yield
 
 
 def _attempt(function: Callable[[Any], Any], item: Any) -> tuple[Any, Exception | None]:

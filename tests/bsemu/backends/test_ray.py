@@ -31,7 +31,7 @@ def private_cluster():
     until(lambda: not alive(family), seconds=30)
 
 
-def test_actors_give_the_local_result_though_one_dies_and_one_freezes(monkeypatch, caplog):
+def test_actors_give_the_local_result_though_one_dies_and_one_freezes(monkeypatch, caplog, capsys):
     monkeypatch.setenv("BSEMU_PATIENCE", "4s")
     deeds = [
         once_at(4 * MINUTE_US, lambda: hosts_under(HERE)[0].kill()),
@@ -42,6 +42,7 @@ def test_actors_give_the_local_result_though_one_dies_and_one_freezes(monkeypatc
     )
     assert seen.health[-1].recoveries >= 2
     assert "gave no sign of life" in caplog.text
+    assert capsys.readouterr().out == ""
     until(lambda: not hosts_under(HERE), seconds=60)
 
 
