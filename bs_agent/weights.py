@@ -79,7 +79,7 @@ def _load_weights(path: Path, policy: LearnerSettings, plan: CellPlan) -> Array:
 
 def _read(path: Path) -> tuple[Array, str, Array]:
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             version, family = int(archive["version"]), str(archive["family"])
             contents = archive["ids"].astype(str), family, archive["weights"].astype(np.float64)
     except OSError as error:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simclock.arrays import Array
+from simclock.arrays import Array, spans
 from simclock.errors import InputError
 from simclock.kernel import kernel
 
@@ -27,8 +27,7 @@ class Graph(NamedTuple):
     def entries(self, stations: Array) -> Array:
         """Where in `members` these stations' rows lie, one row after another."""
         firsts = self.starts[stations].astype(np.int64)
-        sizes = self.starts[stations + 1] - firsts
-        return np.repeat(firsts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+        return spans(firsts, self.starts[stations + 1] - firsts)
 
 
 class Neighbourhoods(NamedTuple):

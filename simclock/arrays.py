@@ -27,3 +27,8 @@ def grown(array: Array, length: int, axis: int = 0) -> Array:
     larger = np.zeros(shape, array.dtype)
     larger[tuple(map(slice, array.shape))] = array
     return larger
+
+
+def spans(firsts: Array, lengths: Array) -> Array:
+    """The ranges with these starts and lengths, one after another."""
+    return np.repeat(firsts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())

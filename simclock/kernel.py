@@ -106,7 +106,7 @@ class kernel(Generic[Arguments, Result]):
 
     def _load(self, signature: tuple[Any, ...]) -> Callable[Arguments, Result]:
         classes = list(_classes(signature))
-        sources = [Path(inspect.getfile(each)) for each in (self.function, *classes)]
+        sources = [Path(inspect.getfile(self.function)), *(Path(inspect.getfile(each)) for each in classes)]
         folder = folder_for(self.function.__name__, f"{signature}{classes}", sources)
         dispatcher = numba.njit(nogil=True, **_OPTIONS)(self.function)
         with _configuring:

@@ -134,7 +134,7 @@ def _emit_where(context: Any, builder: Any, called: Any, mask: Any, chosen: Any,
 def where(mask: Any, chosen: Lanes, others: Lanes) -> Lanes:
     """`chosen` in the mask's lanes and `others` elsewhere. One of the two may be a number."""
     lanes = chosen if np.ndim(chosen) else others
-    return np.where((np.int64(mask) >> np.arange(len(lanes))) & 1, chosen, others).astype(lanes.dtype)
+    return np.asarray(np.where((np.int64(mask) >> np.arange(len(lanes))) & 1, chosen, others), lanes.dtype)
 
 
 def _emit_equal(comparison: str) -> Any:

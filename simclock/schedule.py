@@ -182,7 +182,7 @@ def _sort_due(agenda: Agenda, start_us: int, end_us: int, page: Array, buckets: 
 
 
 @inline
-def _count_into(buckets: Array, events: Array, used: Any, start_us: int, end_us: int, shift: int) -> int:
+def _count_into(buckets: Array, events: Array, used: Any, start_us: int, end_us: int, shift: int) -> Any:
     """Set each bucket to where its events begin on the page."""
     late = ((end_us - start_us) >> shift) + 1
     for bucket in range(late + 1):
@@ -190,7 +190,7 @@ def _count_into(buckets: Array, events: Array, used: Any, start_us: int, end_us:
     for position in range(used):
         time_us = events[position]["time_us"]
         buckets[np.uint64((time_us - start_us) >> shift if time_us < end_us else late)] += 1
-    due = 0
+    due = np.int64(0)
     for bucket in range(late):
         buckets[bucket], due = due, due + np.int64(buckets[bucket])
     return due

@@ -72,9 +72,13 @@ def run_hosts(world, owners=None, ends_us=None, start=None, trace=False, link=Sl
             assert status is not Status.ASKING
             if status is Status.DONE:
                 running.remove(turn)
-            mail = any(queue for host in running for queue in queues[host].values())
-            idle = idle | {turn} if status is Status.WAITING and not mail else set()
-            assert not running or idle != set(running), "the hosts wait on each other"
+            if status is not Status.WAITING or any(queues[turn].values()):
+                idle.clear()
+                continue
+            idle.add(turn)
+            if len(idle) == len(running):
+                assert any(any(queues[host].values()) for host in running), "the hosts wait on each other"
+                idle.clear()
     own = [piece.index[: piece.own] for piece in pieces]
     return Ran(
         gather(own, [host.tally() for host in hosts]),

@@ -20,10 +20,10 @@ Decorated = TypeVar("Decorated")
 class CallPolicy(Protocol):
     """A choice is among `spectrum.candidates[:count]`, of which there is at least one; a policy may overwrite them."""
 
-    def choose_take(self, spectrum: Spectrum, event: Event, count: int) -> Any:
+    def choose_take(self, spectrum: Spectrum, event: Event, count: Any) -> Any:
         """Which eligible channel an arriving call gets, or NO_CHANNEL to block it. Candidates are in rising order."""
 
-    def choose_release(self, spectrum: Spectrum, event: Event, count: int, freed: Any) -> Any:
+    def choose_release(self, spectrum: Spectrum, event: Event, count: Any, freed: Any) -> Any:
         """Which held channel the station gives up when a call leaves `freed`. The call on it moves there."""
         return freed
 

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simclock.arrays import Array, Record, grown
+from bs_agent.state import State
+from simclock.arrays import Array, Record, grown, spans
 from simclock.kernel import compiled
 
 FLOW = np.dtype(
     [("finish_s", np.float64), ("arrival_s", np.float64), ("kind", np.uint32), ("sunk_to", np.uint32)]
 )
+_COUNT = "flows"
 _SAVED = ("finish_s", "arrival_s", "kind")
 HEAP = np.dtype([("first", np.int64), ("count", np.int64), ("room", np.int64)])
 _LEAST_ROOM = 4
@@ -100,29 +102,19 @@ def with_larger_pool(heaps: Heaps) -> Heaps:
     return heaps._replace(pool=grown(heaps.pool, 2 * len(heaps.pool)))
 
 
-def save_heaps(heaps: Heaps) -> dict[str, Array]:
-    """The flows as a row per station, in heap order."""
-    counts = heaps.heaps["count"]
-    stations, places = _places(counts)
-    flows = heaps.pool[heaps.heaps["first"][stations] + places]
-    rows = {"flows.count": counts.copy()}
-    for name in _SAVED:
-        rows[f"flows.{name}"] = np.zeros((len(counts), max(counts.max(), 1)), FLOW[name])
-        rows[f"flows.{name}"][stations, places] = flows[name]
-    return rows
+def save_heaps(heaps: Heaps) -> State:
+    """The flows as a list per station, in heap order."""
+    counts = heaps.heaps["count"].copy()
+    flows = heaps.pool[spans(heaps.heaps["first"], counts)]
+    return State({_COUNT: counts}, {f"{_COUNT}/{name}": flows[name].copy() for name in _SAVED})
 
 
-def load_heaps(rows: dict[str, Array], own: int) -> Heaps:
-    counts = rows["flows.count"][:own]
+def load_heaps(state: State, own: int) -> Heaps:
+    counts = state.rows[_COUNT][:own]
     heaps = empty_heaps(counts)
     heaps.heaps["count"] = counts
-    stations, places = _places(counts)
     for name in _SAVED:
-        heaps.pool[name][heaps.heaps["first"][stations] + places] = rows[f"flows.{name}"][stations, places]
+        heaps.pool[name][spans(heaps.heaps["first"], counts)] = state.whole[f"{_COUNT}/{name}"][
+            : counts.sum()
+        ]
     return heaps
-
-
-def _places(counts: Array) -> tuple[Array, Array]:
-    """Each flow's station, and its place in that station's heap."""
-    stations = np.repeat(np.arange(len(counts)), counts)
-    return stations, np.arange(len(stations)) - (counts.cumsum() - counts)[stations]

@@ -81,11 +81,11 @@ class FlowModel(Model):
         }
 
     def save(self, own: int) -> State:
-        return super().save(own) | State(save_heaps(self.stations.queues.heaps))
+        return super().save(own) | save_heaps(self.stations.queues.heaps)
 
     def load(self, state: State) -> None:
         super().load(state)
-        self._use(load_heaps(state.rows, self._piece.own))
+        self._use(load_heaps(state, self._piece.own))
 
     def _use(self, heaps: Heaps) -> None:
         self.stations = self.stations._replace(queues=self.stations.queues._replace(heaps=heaps))

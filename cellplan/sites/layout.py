@@ -30,10 +30,10 @@ def site_list(settings: NetworkSettings, columns: Sequence[str]) -> Layout:
     else:
         adjacency = triangulate(points, settings.max_edge_m) if axial is None else grid_adjacency(axial)
 
-    if stations.system is None:
-        positions = sketch(adjacency)
+    if axial is not None:
+        positions = centres(axial)
     else:
-        positions = flatten(points) if axial is None else centres(axial)
+        positions = sketch(adjacency) if stations.system is None else flatten(points)
     notes = stations.notes + describe_regions(
         adjacency, stations.ids, points if _in_metres(stations) else None
     )

@@ -22,7 +22,7 @@ class NominalFirst(NamedTuple):
 
     def choose_release(self, spectrum: Spectrum, event: Event, count: int, freed: Any) -> Any:
         """The highest borrowed channel, or else the highest nominal one."""
-        highest = 0
+        highest: Any = 0
         for place in range(count):
             channel = np.int64(spectrum.candidates[place])
             borrowed = not has(spectrum.nominal, event["station"], channel)
