@@ -47,9 +47,9 @@ def test_a_tally_changes_nothing():
     host = build_host(world.scenario, world.piece(world.owners(1), 0), False)
     for end_us in (MINUTE_US // 3, MINUTE_US // 2 + 300_000, MINUTE_US):
         host.run(end_us)
-        before = host.snapshot().rows
-        assert host.tally()["users"].sum() < before["flows.count"].sum()
-        np.testing.assert_equal(host.snapshot().rows, before)
+        before = host.snapshot()
+        assert host.tally()["users"].sum() < before.rows["flows"].sum()
+        np.testing.assert_equal(vars(host.snapshot()), vars(before))
 
 
 def test_the_controller_recovers_too():
