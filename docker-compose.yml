@@ -40,6 +40,7 @@ x-ray: &ray
   environment:
     RAY_AUTH_MODE: token
     RAY_AUTH_TOKEN_PATH: /keys/ray-token
+    RAY_worker_niceness: "0"
     RAY_USAGE_STATS_ENABLED: "0"
     RAY_USAGE_STATS_REPORT_URL: ""
     RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER: "1"

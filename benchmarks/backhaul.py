@@ -54,14 +54,7 @@ def study():
             *cells(scenario, "aa-vnet", blocking, *waits, messages),
         ]
         optimistic = scenario | {"backhaul": scenario.get("backhaul", {}) | {"protocol": "optimistic"}}
-        print(
-            "",
-            name,
-            *row,
-            *cells(optimistic, "local-pg", blocking, ("reuse_violations", 1, ",.0f")),
-            "",
-            sep=" | ",
-        )
+        print("", name, *row, *cells(optimistic, "local-pg", blocking, ("reuse_violations", 1, ",.0f")), "", sep=" | ")
     for name, scenario in CUTS.items():
         row = cells(scenario, "local-pg", blocking, ("calls_dropped", 1, ".1f"))
         print("", name, *row, *cells(scenario, "fixed", blocking), "", sep=" | ")
@@ -75,13 +68,9 @@ def soak_test(events=100_000_000):
             while total["events"] < wanted:
                 seed = next(seeds)
                 ran, found = soak(seed, Path(folder), 30_000, protocol, policies[seed % len(policies)])
-                assert found == ran.total("reuse_violations"), (
-                    f"seed {seed}: the checker and the run disagree"
-                )
+                assert found == ran.total("reuse_violations"), f"seed {seed}: the checker and the run disagree"
                 total.update(runs=1, found_by_checker=found)
-                total.update(
-                    {name: int(ran.total(name)) for name in ("events", "reuse_violations", "claims_refused")}
-                )
+                total.update({name: int(ran.total(name)) for name in ("events", "reuse_violations", "claims_refused")})
             print(protocol, dict(total), flush=True)
     assert totals["claims"]["found_by_checker"] == 0
 

@@ -105,11 +105,7 @@ def learn(weights, correction, before, after, reward, average, step, correction_
         difference += weights[place] * (after[place] - before[place])
         expected += correction[place] * before[place]
     error = reward - average + difference
-    along, everywhere, against = (
-        np.float32(step * error),
-        np.float32(step * average),
-        np.float32(step * expected),
-    )
+    along, everywhere, against = (np.float32(step * error), np.float32(step * average), np.float32(step * expected))
     corrected = np.float32(correction_step * (error - expected))
     for place in range(len(weights)):
         weights[place] += along * before[place] + everywhere - against * after[place]
@@ -142,11 +138,7 @@ def simulate(events, grid):
             if freed == FREE:
                 continue
             target = np.int64(event.other) if event.step == LEAVE else -1
-            channel, change, last_left = (
-                best_release(near, far, users, weights, call_on, station, target),
-                -1,
-                call,
-            )
+            channel, change, last_left = (best_release(near, far, users, weights, call_on, station, target), -1, call)
             call_on[station, freed] = call_on[station, channel]
             call_on[station, channel] = FREE
         if change:
@@ -164,10 +156,7 @@ def measure(repeats=3):
     world = world_of("fixed")
     events, stations = events_of(world), range(world.plan.stations)
     two, four = (within(world.plan.adjacency, hops).graph for hops in (2, 4))
-    near, far = (
-        padded([[each, *two.of(each)] for each in stations]),
-        padded([four.of(each) for each in stations]),
-    )
+    near, far = (padded([[each, *two.of(each)] for each in stations]), padded([four.of(each) for each in stations]))
     rates = []
     for _ in range(1 + repeats):  # The first compiles.
         grid = Grid(near, far, np.full((len(near), CHANNELS), FREE), np.zeros((len(near), CHANNELS), np.int8))

@@ -63,9 +63,7 @@ def tables(folder: Path, sites: Path | None) -> Iterator[Table]:
         city = {"network.layout": "sites", "network.file": str(sites)}
         policies = ("local-pg", "nominal-first", "random", "fixed")
         hour = city | {"duration": "1h"}
-        yield Table(
-            "sites", policies, {"First hour": hour, "The same, hand-offs": hour | HANDOFFS}, large=True
-        )
+        yield Table("sites", policies, {"First hour": hour, "The same, hand-offs": hour | HANDOFFS}, large=True)
         later = {"Sites, hours 7 and 8": city | {"duration": "8h", "warmup": "6h"}}
         yield Table("learning-sites", LEARNING, later, large=True)
 

@@ -39,9 +39,7 @@ def measure(settings: NetworkSettings) -> str:
 
 
 def main() -> None:
-    print(
-        "| Layout | Stations | CPU seconds | Colours | Erlang B as dealt | Filled up |\n" + "|---" * 6 + "|"
-    )
+    print("| Layout | Stations | CPU seconds | Colours | Erlang B as dealt | Filled up |\n" + "|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as folder:
         city = NetworkSettings(layout="sites", file=Path(folder, "city.csv"))
         write_city(Path(folder, "city.csv"), 100)

@@ -24,16 +24,8 @@ HOT_SPOT = {
     "traffic.zone": [{"stations": ["0"], "factor": 3}, {"stations": ["0", "*"], "factor": 3}],
 }
 SMALL = {
-    "two stations": (
-        2,
-        8,
-        [{"stations": ["0", "1"], "peak_mbps": [8, 2]}, {"stations": ["0"], "factor": 1.5}],
-    ),
-    "three stations": (
-        3,
-        9,
-        [{"stations": ["1", "*"], "peak_mbps": [10, 2.5]}, {"stations": ["1"], "factor": 2}],
-    ),
+    "two stations": (2, 8, [{"stations": ["0", "1"], "peak_mbps": [8, 2]}, {"stations": ["0"], "factor": 1.5}]),
+    "three stations": (3, 9, [{"stations": ["1", "*"], "peak_mbps": [10, 2.5]}, {"stations": ["1"], "factor": 2}]),
 }
 
 
@@ -62,9 +54,7 @@ def heuristics(_):
 
 
 def estimators(_):
-    print(
-        "Steps until 95% of 500 estimates point uphill, and the cosine of their mean with the exact gradient"
-    )
+    print("Steps until 95% of 500 estimates point uphill, and the cosine of their mean with the exact gradient")
     for name, result in accuracy(World(bsemu.load_scenario("association")), estimates=500).items():
         print(f"  {name:8} {result.steps_to() or np.inf:12,.0f}  {result.cosine:.3f}")
 
@@ -75,9 +65,7 @@ def learning(_):
     show("From zero weights, hours 2 to 24", policies, {"warmup": "1h"}, seeds=32)
     policy = f"{FROM_ZERO},cost=outage,learn_after=1h"
     overrides = {"duration": "3h", "sample": "10min"}
-    for case in show(
-        "The outage cost, learning after an hour", [policy, f"{policy},step=-0.01"], overrides, seeds=32
-    ):
+    for case in show("The outage cost, learning after an hour", [policy, f"{policy},step=-0.01"], overrides, seeds=32):
         print("  outage by ten minutes:", *(f"{100 * mean:.1f}" for mean in case.series.each["outage"].mean))
 
 
@@ -86,15 +74,8 @@ def hot_spot(_):
         file = Path(folder, "found.npz")
         world = World(bsemu.load_scenario("association", overrides=HOT_SPOT | {"seed": 1000}))
         search(world, tie=[0] + [1] * 6 + [2] * 12).save(file)
-        policies = [
-            "shortest-queue",
-            FROM_ZERO,
-            f"{FROM_ZERO},spillover=0",
-            f"local-pg,frozen=true,weights={file}",
-        ]
-        cases = show(
-            "A hot spot, hours 2 to 24; the last is the offline search", policies, HOT_SPOT | {"warmup": "1h"}
-        )
+        policies = ["shortest-queue", FROM_ZERO, f"{FROM_ZERO},spillover=0", f"local-pg,frozen=true,weights={file}"]
+        cases = show("A hot spot, hours 2 to 24; the last is the offline search", policies, HOT_SPOT | {"warmup": "1h"})
     times_s = np.array([case.metrics["transfer_time_s"].mean for case in cases], float)
     print("  gains over shortest-queue:", *(f"{gain:.1%}" for gain in 1 - times_s[1:] / times_s[0]))
 
@@ -102,11 +83,7 @@ def hot_spot(_):
 def small(_):
     for title, (stations, mbps, zones) in SMALL.items():
         scenario = bsemu.load_scenario(
-            {
-                "service": "flows",
-                "network": {"rows": 1, "cols": stations},
-                "traffic": {"mbps": mbps, "zone": zones},
-            }
+            {"service": "flows", "network": {"rows": 1, "cols": stations}, "traffic": {"mbps": mbps, "zone": zones}}
         )
         best = optimum(World(scenario))
         policies, runs = ["shortest-queue", "best-data-rate", FROM_ZERO], {"duration": "200h", "warmup": "5h"}
@@ -140,9 +117,7 @@ def speed(arguments):
             print(f"  {name:12} {policy:18} {rates[0]:5.1f} {rates[1]:5.1f}  ({time_s:.3f} s)", flush=True)
 
 
-SECTIONS = {
-    each.__name__: each for each in (heuristics, estimators, learning, hot_spot, small, placement, speed)
-}
+SECTIONS = {each.__name__: each for each in (heuristics, estimators, learning, hot_spot, small, placement, speed)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

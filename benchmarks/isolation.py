@@ -24,16 +24,7 @@ from tests.bsemu.backends.processes import ROOT, bsemu, ending, hosts_under, res
 
 HERE = "10.99.0.1"
 SCENARIO = ["--set", "duration=30min", "--controller", "aa-vnet", "--json"]
-STRACE = [
-    "strace",
-    "-f",
-    "--seccomp-bpf",
-    "-qq",
-    "-s",
-    "0",
-    "-e",
-    "trace=bind,connect,sendto,sendmsg,sendmmsg",
-]
+STRACE = ["strace", "-f", "--seccomp-bpf", "-qq", "-s", "0", "-e", "trace=bind,connect,sendto,sendmsg,sendmmsg"]
 
 
 def ip(words: str, before: tuple[str, ...] = ()) -> None:
@@ -85,9 +76,7 @@ def quiet() -> None:
         assert status == 0
         assert all(ipaddress.ip_address(address).is_loopback for address in tried)
     with tempfile.TemporaryDirectory() as folder:
-        tried, _ = addresses_tried(
-            "clock", "--clock", HERE, "--key-file", f"{folder}/key", "--deadline", "1s"
-        )
+        tried, _ = addresses_tried("clock", "--clock", HERE, "--key-file", f"{folder}/key", "--deadline", "1s")
     print(f"as a control, a clock that is told to listen on {HERE}: {sorted(tried)}")
     assert HERE in tried
 
@@ -129,9 +118,7 @@ def ray() -> None:
             "--no-report",
             *SCENARIO[:-1],
         ]
-        job = subprocess.Popen(
-            ["ray", "job", "submit", "--working-dir", ".", "--", *run], env=found, cwd=ROOT
-        )
+        job = subprocess.Popen(["ray", "job", "submit", "--working-dir", ".", "--", *run], env=found, cwd=ROOT)
         namespaces = set()
 
         def has_ended() -> bool:

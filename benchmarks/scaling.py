@@ -70,10 +70,7 @@ def hosts(asked: argparse.Namespace) -> None:
     heading("Stations", "Simulated", "Backend", "1 host, events/s", "2 hosts, events/s", "Gain", "Digests")
     for side, duration in ((100, "2h"), (300, "20min")):
         for backend in asked.backends:
-            pairs = [
-                [run(side, duration, backend, count, asked.set) for count in (1, 2)]
-                for _ in range(asked.repeats)
-            ]
+            pairs = [[run(side, duration, backend, count, asked.set) for count in (1, 2)] for _ in range(asked.repeats)]
             one, two = (
                 statistics.median(ran["events"] / ran["run_seconds"] for ran in runs)
                 for runs in zip(*pairs, strict=True)
@@ -96,30 +93,20 @@ def memory(asked: argparse.Namespace) -> None:
     heading("Stations", "Simulated", "Set-up, s", "Run, s", "Memory, GB")
     for side, duration in ((100, "1h"), (100, "10h"), (300, "20min"), (300, "200min"), (600, "20min")):
         ran = run(side, duration, "zmq", 2, asked.set, every_s=0.2)
-        row(
-            f"{side**2:,}",
-            duration,
-            f"{ran['setup_s']:.1f}",
-            f"{ran['run_seconds']:.1f}",
-            f"{ran['peak_gb']:.2f}",
-        )
+        row(f"{side**2:,}", duration, f"{ran['setup_s']:.1f}", f"{ran['run_seconds']:.1f}", f"{ran['peak_gb']:.2f}")
 
 
 def million(asked: argparse.Namespace) -> None:
     submit = ["ray", "job", "submit", "--working-dir", ".", "--", "python", "-m", "deploy.ray.scale"]
     with tempfile.TemporaryDirectory() as out, watched(every_s=1) as usage:
         size = ["--stations", "1000000", "--hosts", "2", "--out", out, *(f"--set={key}" for key in asked.set)]
-        subprocess.run(
-            [sys.executable, "-m", "deploy.ray.local_cluster", *submit, *size], cwd=ROOT, check=True
-        )
+        subprocess.run([sys.executable, "-m", "deploy.ray.local_cluster", *submit, *size], cwd=ROOT, check=True)
     print(f"{usage.seconds:.0f} s and {usage.peak_gb:.1f} GB in all, the cluster included")
 
 
 if __name__ == "__main__":
     tables = {table.__name__: table for table in (hosts, stations, memory, million)}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--backends", nargs="+", default=["zmq", "ray"])
     parser.add_argument("--repeats", type=int, default=3, help="of each pair in `hosts`; the median is shown")

@@ -46,9 +46,7 @@ def baseline_rate():
 
 
 def times_baseline(rate):
-    return (
-        f"{rate / baseline_rate():.2g}×" if rate < 10 * baseline_rate() else f"{rate / baseline_rate():.0f}×"
-    )
+    return f"{rate / baseline_rate():.2g}×" if rate < 10 * baseline_rate() else f"{rate / baseline_rate():.0f}×"
 
 
 def networks(service):
@@ -78,9 +76,7 @@ def rate(scenario, overrides=(), **options):
     """The best of as many runs as fit in a second."""
     rates, began = [], time.monotonic()
     with on_one_core():
-        while (
-            len(rates) < 2 and (not rates or time.monotonic() - began < 5)
-        ) or time.monotonic() - began < 1:
+        while (len(rates) < 2 and (not rates or time.monotonic() - began < 5)) or time.monotonic() - began < 1:
             ran = bsemu.run(scenario, overrides=overrides, overwrite=True, **options)
             rates.append(ran.events / ran.run_seconds)
     return max(rates)
@@ -168,10 +164,7 @@ def start():
     row('`python -c "import numba"`', f"{best(program=('-c', 'import numba')):.2f}")
     row("`bsemu --help`", f"{best('--help'):.2f}")
     row("`bsemu run`", f"{best('run'):.2f}")
-    row(
-        "`bsemu run`, the first time",
-        f"{command('run', BSEMU_CACHE_DIR=tempfile.mkdtemp(dir=FOLDER.name))[0]:.1f}",
-    )
+    row("`bsemu run`, the first time", f"{command('run', BSEMU_CACHE_DIR=tempfile.mkdtemp(dir=FOLDER.name))[0]:.1f}")
     for arguments in (["compare"], ["compare", "--set", "duration=7d"]):
         both = best(*arguments)
         with on_one_core():

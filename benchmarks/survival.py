@@ -31,9 +31,7 @@ def try_backend(backend: str, asked: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--trials", type=int, default=30)
     parser.add_argument("--resumes", type=int, default=6)
     parser.add_argument("--backends", nargs="+", default=["zmq", "ray"])

@@ -21,7 +21,7 @@ from simclock.primitive import primitive
 
 _LINE_BYTES = 64
 _MOST_ROW_BYTES = 128  # Longer rows are lists that are used from the front.
-_FEWEST_STATIONS = 3000  # Fewer stay in the processor's cache.
+_FEWEST_STATIONS = 15_000  # Fewer stay in the processor's cache.
 _EVENTS_AHEAD = 6
 
 
@@ -69,9 +69,7 @@ def foresight_for(stations: Any, piece: Piece) -> Foresight:
             continue
         for rows in member[1:]:
             mean_bytes = rows.nbytes // max(len(member.starts) - 1, 1)
-            lists |= dict.fromkeys(
-                _lines(rows, min(mean_bytes, 3 * _MOST_ROW_BYTES)), (rows.strides[0], len(starts))
-            )
+            lists |= dict.fromkeys(_lines(rows, min(mean_bytes, 3 * _MOST_ROW_BYTES)), (rows.strides[0], len(starts)))
         starts.append(np.resize(member.starts, piece.heard))
     return Foresight(
         firsts=np.array([*lines], np.int64),

@@ -5,7 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
+from bs_agent.foresight import foresight_for
 from bs_agent.measures import Tally
+from bs_agent.model import Stations
 from bs_agent.outages import timers
 from bs_agent.piece import Piece
 from bs_agent.post import Post
@@ -45,7 +47,7 @@ class Host:
             self.model.traffic, setup.seed, piece.index, piece.heard, per_second, piece.demand, outages
         )
         self._page = np.zeros(0, EVENT)
-        self._state = _start_walk(piece)
+        self._state = _start_walk(piece, self.model.stations)
         self._status = Status.DONE
         self._trace = Trace(np.zeros(4 * ROOM * setup.trace, TRACE), np.zeros(1, np.int64), piece.index)
         self._traced: list[Array] = []
@@ -86,7 +88,7 @@ class Host:
         return in_order(parts)
 
     def snapshot(self) -> State:
-        """The own stations' state, at a window's end."""
+        """The own stations' state, at a window's end. It is not a copy, and changes when the host runs on."""
         return self.model.save(self.piece.own)
 
     def restore(self, time_us: int, state: State) -> None:
@@ -107,15 +109,7 @@ class Host:
 
     def _arguments(self) -> tuple:
         post = self._post
-        return (
-            self.model.stations,
-            self._columns,
-            self._page,
-            self._state,
-            post.inbox,
-            post.outbox,
-            self._trace,
-        )
+        return (self.model.stations, self._columns, self._page, self._state, post.inbox, post.outbox, self._trace)
 
     def _turn_page(self, until_us: int) -> None:
         page_us = self.piece.page_us
@@ -130,9 +124,9 @@ class Host:
         self._trace.used[0] = 0
 
 
-def _start_walk(piece: Piece) -> Walk:
+def _start_walk(piece: Piece, stations: Stations) -> Walk:
     graph = piece.neighbourhoods.graph
     can_defer = piece.heard if piece.heard > piece.own else 0
     reach = group(graph, can_defer, np.zeros(len(graph.members), np.uint8), sets=1, itself=0)
     held_back = np.zeros(blocks_for(piece.heard), np.int64)
-    return Walk(piece.own, reach, held_back, np.zeros(0, np.int64), np.zeros(1, PLACE))
+    return Walk(piece.own, reach, held_back, np.zeros(0, np.int64), np.zeros(1, PLACE), foresight_for(stations, piece))

@@ -42,16 +42,15 @@ class Memory:
 
     def report_columns(self) -> tuple[Array, ...]:
         """The reported arrays as rows of 32-bit words. Side by side, they are the reports."""
-        return tuple(
-            rows.reshape(len(rows), -1).view(np.uint32) for rows in self.reported.values() if rows.size
-        )
+        return tuple(rows.reshape(len(rows), -1).view(np.uint32) for rows in self.reported.values() if rows.size)
 
     def report_words(self) -> int:
         return sum(column.shape[1] for column in self.report_columns())
 
     def save(self, own: int) -> State:
-        rows = {name: rows[:own].copy() for name, rows in (self.reported | self.private).items()}
-        return State(rows, {name: array.copy() for name, array in self.whole.items()})
+        """Views, not copies."""
+        rows = {name: rows[:own] for name, rows in (self.reported | self.private).items()}
+        return State(rows, dict(self.whole))
 
     def load(self, state: State) -> None:
         for name, rows in (self.reported | self.private).items():

@@ -21,9 +21,7 @@ class Piece:
     heard: int  # own stations included
     reach: int  # in hops
     stations: int  # in the whole network
-    page_us: (
-        int  # the length of a page of the schedule; the same on all hosts, or they could wait on each other
-    )
+    page_us: int  # the length of a page of the schedule; the same on all hosts, or they could wait on each other
     reuse_distance: int
     channels: int
     index: Array  # each row's number in the whole network
@@ -64,11 +62,7 @@ class Piece:
     @classmethod
     def from_state(cls, state: State) -> "Piece":
         def under(prefix: str) -> dict[str, Any]:
-            return {
-                name.removeprefix(prefix): array
-                for name, array in state.whole.items()
-                if name.startswith(prefix)
-            }
+            return {name.removeprefix(prefix): array for name, array in state.whole.items() if name.startswith(prefix)}
 
         def own_copy(array: Array) -> Any:
             return array.copy() if array.ndim else array.item()
@@ -93,8 +87,4 @@ def surround(adjacency: Graph, own: Array, reach: int, rank: Array) -> tuple[Arr
     index = np.concatenate([stations[np.argsort(rank[stations])] for stations in kinds])
     row_of[index] = np.arange(len(index))
     sizes = adjacency.starts[index + 1] - adjacency.starts[index]
-    return (
-        index,
-        len(index) - len(rings[-1]),
-        from_sizes(sizes, row_of[adjacency.members[adjacency.entries(index)]]),
-    )
+    return (index, len(index) - len(rings[-1]), from_sizes(sizes, row_of[adjacency.members[adjacency.entries(index)]]))

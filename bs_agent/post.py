@@ -145,11 +145,7 @@ class Outbox(NamedTuple):
             self.draw_up(events[position], columns, self.log, position)
 
     def draw_up(self, event: Event, columns: Columns, rows: Array, row: Any) -> None:
-        rows[row, 0], rows[row, 1], rows[row, 2] = (
-            self.numbers[event["station"]],
-            _second(event),
-            _seal(event),
-        )
+        rows[row, 0], rows[row, 1], rows[row, 2] = (self.numbers[event["station"]], _second(event), _seal(event))
         pack(columns, event["station"], rows, row, _HEADER)
 
 
@@ -189,9 +185,7 @@ class Post:
 
     def turn_page(self, events: int) -> None:
         if self._relay and len(self.outbox.log) < events:
-            self.outbox = self.outbox._replace(
-                log=np.zeros((2 * events, self.outbox.log.shape[1]), np.uint32)
-            )
+            self.outbox = self.outbox._replace(log=np.zeros((2 * events, self.outbox.log.shape[1]), np.uint32))
 
     def accept(self, messages: Iterable[tuple[int, bytes]]) -> None:
         for peer, reports in messages:
@@ -239,7 +233,5 @@ def _audience(piece: Piece, peer_of: Array, peers: int) -> Graph:
     graph = piece.neighbourhoods.graph
     entries = np.flatnonzero(graph.members[: graph.starts[piece.own]] >= piece.own)
     stations = np.searchsorted(graph.starts, entries, side="right") - 1
-    stations, listeners = np.divmod(
-        np.unique(stations * peers + peer_of[graph.members[entries]]), max(peers, 1)
-    )
+    stations, listeners = np.divmod(np.unique(stations * peers + peer_of[graph.members[entries]]), max(peers, 1))
     return from_sizes(np.bincount(stations, minlength=piece.own), listeners)

@@ -1,6 +1,7 @@
 """Named arrays that do not depend on placement: a checkpoint's contents, or inputs read from the user's files."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,10 +19,7 @@ class State:
 
     def take(self, stations: Array) -> "State":
         """The rows of some stations only, in the order given."""
-        lists = {
-            name: self.whole[name][entries(self.rows[count], stations)]
-            for name, count in self.lists().items()
-        }
+        lists = {name: self.whole[name][entries(self.rows[count], stations)] for name, count in self.lists().items()}
         return State({name: rows[stations] for name, rows in self.rows.items()}, self.whole | lists)
 
     def lists(self) -> dict[str, str]:
@@ -45,14 +43,14 @@ def gather(stations: Sequence[Array], parts: Sequence[dict[str, Array]]) -> dict
 
 
 def merge(stations: Sequence[Array], states: Sequence[State]) -> State:
-    """The whole network's state, from each host's own stations and their state."""
+    """A copy of the whole network's state, from each host's own stations and their state."""
     lists = {}
     for name, count in states[0].lists().items():
         in_order = entries(
             np.concatenate([state.rows[count] for state in states]), np.argsort(np.concatenate(stations))
         )
         lists[name] = np.concatenate([state.whole[name] for state in states])[in_order]
-    return State(gather(stations, [state.rows for state in states]), states[0].whole | lists)
+    return State(gather(stations, [state.rows for state in states]), deepcopy(states[0].whole | lists))
 
 
 def entries(lengths: Array, stations: Array) -> Array:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bs_agent.foresight import Foresight
 from bs_agent.model import Stations
 from bs_agent.post import Columns, Inbox, Outbox
 from bs_agent.sets import StationSets, block_of
@@ -50,17 +51,12 @@ class Walk(NamedTuple):
     held_back: Array  # a mask per block
     waiting: Array  # the deferred events' positions on the page, in order
     place: Array  # one PLACE
+    foresight: Foresight
 
 
 @kernel
 def walk(
-    stations: Stations,
-    columns: Columns,
-    events: Array,
-    state: Walk,
-    inbox: Inbox,
-    outbox: Outbox,
-    trace: Trace,
+    stations: Stations, columns: Columns, events: Array, state: Walk, inbox: Inbox, outbox: Outbox, trace: Trace
 ) -> int:
     """Go as far as can be gone; return a Status."""
     place = state.place[0]
@@ -79,6 +75,7 @@ def walk(
                 return _finish(place)
             if position >= stop:
                 break
+            state.foresight.prepare(events, position)
         event = events[np.uint64(position)]
         station, full, asking = event["station"], False, False
         if place["deferred"] and state.held_back[block_of(station)] & bit(station):

@@ -55,9 +55,7 @@ def save_weights(path: Path, policy: PolicySettings, plan: CellPlan, state: Stat
     if isinstance(policy, LearnerSettings):
         with path.open("wb") as file:
             weights = policy.learned(state)
-            np.savez(
-                file, version=FORMAT_VERSION, family=policy.weight_family(), ids=plan.ids, weights=weights
-            )
+            np.savez(file, version=FORMAT_VERSION, family=policy.weight_family(), ids=plan.ids, weights=weights)
 
 
 def _load_weights(path: Path, policy: LearnerSettings, plan: CellPlan) -> Array:

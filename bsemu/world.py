@@ -38,9 +38,7 @@ class World:
         extra = (*service.backhaul_readings, *hearing) if self.setup.imperfect else ()
         self.service = replace(service, readings=(*service.readings, *scenario.policy.readings, *extra))
         columns = site_columns(scenario.traffic)
-        if like and (
-            like.scenario.network != scenario.network or site_columns(like.scenario.traffic) != columns
-        ):
+        if like and (like.scenario.network != scenario.network or site_columns(like.scenario.traffic) != columns):
             like = None
         self.plan: CellPlan = like.plan if like else build_plan(scenario.network, columns)
         same_traffic = like is not None and like.scenario.traffic == scenario.traffic
@@ -60,9 +58,7 @@ class World:
 
     def owners(self, hosts: int) -> Array:
         """The host of each station."""
-        return (
-            split(self.plan, self.demand.load, hosts) if hosts > 1 else np.zeros(self.plan.stations, np.int32)
-        )
+        return split(self.plan, self.demand.load, hosts) if hosts > 1 else np.zeros(self.plan.stations, np.int32)
 
     def piece(self, owners: Array, host: int) -> Piece:
         plan, sizes = self.plan, np.bincount(owners)
@@ -76,9 +72,7 @@ class World:
             heard=heard,
             reach=reach,
             stations=plan.stations,
-            page_us=int(
-                np.clip(1e6 * page_events / max(self.events_per_second, 1e-9), 1000, 1000 * EPOCH_US)
-            ),
+            page_us=int(np.clip(1e6 * page_events / max(self.events_per_second, 1e-9), 1000, 1000 * EPOCH_US)),
             reuse_distance=plan.reuse_distance,
             channels=plan.channels,
             index=index,

@@ -60,9 +60,7 @@ def within(adjacency: Graph, hops: int, stations: int | None = None) -> Neighbou
     """
     count = len(adjacency.starts) - 1 if stations is None else stations
     starts = np.zeros(count + 1, np.uint32)
-    found = Neighbourhoods(
-        Graph(starts, np.empty(0, np.uint32)), np.empty(0, np.uint8), np.empty(0, np.uint8)
-    )
+    found = Neighbourhoods(Graph(starts, np.empty(0, np.uint32)), np.empty(0, np.uint8), np.empty(0, np.uint8))
     seen_by, place = np.full(count, -1, np.int32), np.zeros(count, np.uint32)
     done = 0
     while done < count:
@@ -84,9 +82,7 @@ def within(adjacency: Graph, hops: int, stations: int | None = None) -> Neighbou
 
 
 @kernel
-def _search(
-    adjacency: Graph, hops: int, first: int, found: Neighbourhoods, seen_by: Array, place: Array
-) -> int:
+def _search(adjacency: Graph, hops: int, first: int, found: Neighbourhoods, seen_by: Array, place: Array) -> int:
     """Search breadth first from each station while there is room; return the first that is not done."""
     count = len(seen_by)
     starts, members = found.graph
@@ -108,11 +104,7 @@ def _search(
                     found.paths[place[other]] = min(np.int64(found.paths[place[other]]) + ways, 255)
             if head == end:
                 break
-            current, depth, ways = (
-                np.int64(members[head]),
-                np.int64(found.hops[head]),
-                np.int64(found.paths[head]),
-            )
+            current, depth, ways = (np.int64(members[head]), np.int64(found.hops[head]), np.int64(found.paths[head]))
             head += 1
         starts[station + 1] = end
     return count

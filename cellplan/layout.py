@@ -26,6 +26,4 @@ def check_size(stations: int, source: str) -> None:
 
 def refuse_columns(columns: Sequence[str]) -> None:
     if columns:
-        raise InputError(
-            f"there is no site list with the column {columns[0]!r}: set network.file or traffic.load_file"
-        )
+        raise InputError(f"there is no site list with the column {columns[0]!r}: set network.file or traffic.load_file")

@@ -34,9 +34,7 @@ def fill_up(nominal: Array, interference: Graph, channels: int) -> None:
 def _trade(interference: Graph, every: Array, counts: Array, nominal: Array) -> None:
     for turn in range(_ROUNDS + 1):
         for station in range(len(counts)):
-            interferers = interference.members[
-                interference.starts[station] : interference.starts[station + 1]
-            ]
+            interferers = interference.members[interference.starts[station] : interference.starts[station + 1]]
             for word in range(len(every)):
                 held = nominal[:, word]
                 once, twice = _holders(interferers, held)
@@ -67,9 +65,7 @@ def _holders(interferers: Array, held: Array) -> tuple[np.uint64, np.uint64]:
 
 
 @inline
-def _richest(
-    station: int, interferers: Array, counts: Array, held: Array, wanted: np.uint64, turn: int
-) -> int:
+def _richest(station: int, interferers: Array, counts: Array, held: Array, wanted: np.uint64, turn: int) -> int:
     """The richest interferer with a wanted channel, or the station itself if none is richer than it."""
     richest, most = station, 256 * counts[station] + 255
     for other in interferers:

@@ -111,9 +111,7 @@ class NetworkSettings(Settings):
         applying = for_layout(vars(self), self.layout)
         for key in sorted(self.model_fields_set - set(applying)):
             owner = next(name for name, kind in LAYOUTS.items() if key in kind.keys)
-            raise ValueError(
-                f'network.{key} needs network.layout = "{owner}", but the layout is "{self.layout}"'
-            )
+            raise ValueError(f'network.{key} needs network.layout = "{owner}", but the layout is "{self.layout}"')
         if self.layout == "sites" and self.file is None and self.adjacent_file is None:
             raise ValueError('network.layout = "sites" needs network.file')
         return self

@@ -23,7 +23,5 @@ class MyPolicy:
         for other in range(view.neighbours):
             cost = self.courtesy * (1 + view.reported(other, 0)) * (view.hops(other) < 3)
             for place, channel in enumerate(view.candidates):
-                worths[place] += view.neighbour_holds(other, channel) - cost * view.is_nominal_at(
-                    other, channel
-                )
+                worths[place] += view.neighbour_holds(other, channel) - cost * view.is_nominal_at(other, channel)
         return [(worths[place], channel) for place, channel in enumerate(view.candidates)]

@@ -35,9 +35,7 @@ def show(name: str, blocking: list[float]) -> None:
 
 
 torch.set_num_threads(1)
-agent = MaskablePPO(
-    "MlpPolicy", CentralEnv(SCENARIO), gamma=0.95, learning_rate=1e-3, batch_size=256, seed=1000
-)
+agent = MaskablePPO("MlpPolicy", CentralEnv(SCENARIO), gamma=0.95, learning_rate=1e-3, batch_size=256, seed=1000)
 show("untrained", [blocking_of(agent, seed) for seed in TEST_SEEDS])
 agent.learn(STEPS)
 show("trained", [blocking_of(agent, seed) for seed in TEST_SEEDS])

@@ -16,9 +16,7 @@ from functools import cache
 from pathlib import Path
 
 _PACKAGES = Path(__file__).parent.parent
-_IMPORT = re.compile(
-    r"^from ((?:simclock|cellplan|bs_agent|controller)[\w.]*) import ([\w, ]*)", re.MULTILINE
-)
+_IMPORT = re.compile(r"^from ((?:simclock|cellplan|bs_agent|controller)[\w.]*) import ([\w, ]*)", re.MULTILINE)
 
 
 def folder_for(name: str, signature: str, sources: Iterable[Path]) -> Path:

@@ -55,8 +55,7 @@ class Clock:
         # A window costs something for every station, which fewer events than stations would not repay.
         self._shortest_us: float = window_us or max(FEWEST_EVENTS, stations) * event_us
         self._longest_us: float = window_us or min(
-            TRACED_EVENTS * event_us if traced else math.inf,
-            speed * WINDOW_S * SECOND_US if speed else math.inf,
+            TRACED_EVENTS * event_us if traced else math.inf, speed * WINDOW_S * SECOND_US if speed else math.inf
         )
         self._length_us = self._shortest_us
         self.set(0)
@@ -93,9 +92,7 @@ class Clock:
 class Chore:
     """Work between windows that is done regularly, but less often where it would take over a share of the time."""
 
-    def __init__(
-        self, interval_s: float, share: float, expected_s: float = 0, now: Now = time.monotonic
-    ) -> None:
+    def __init__(self, interval_s: float, share: float, expected_s: float = 0, now: Now = time.monotonic) -> None:
         self._interval_s, self._share, self._now = interval_s, share, now
         self._rest_after(expected_s)
 

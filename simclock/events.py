@@ -11,10 +11,7 @@ from simclock.streams import Key, derive
 EVENT = np.dtype(
     [
         ("time_us", np.int64),
-        (
-            "call",
-            np.int64,
-        ),  # the call or flow: its originating station above ORIGIN_SHIFT, and its number there
+        ("call", np.int64),  # the call or flow: its originating station above ORIGIN_SHIFT, and its number there
         ("station", np.uint32),  # where it happens, as the host numbers its stations
         ("other", np.uint32),  # the other station of a hand-off or zone
         ("step", np.int32),  # what happens; each service numbers its own steps from 0

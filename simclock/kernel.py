@@ -67,11 +67,7 @@ def _call_template(method: FunctionType) -> type:
 
         def generic(self, arguments: Any, keywords: Any) -> Any:
             plain = (self.this, *map(types.unliteral, arguments))
-            return (
-                self.context.resolve_value_type(method)
-                .get_call_type(self.context, plain, keywords)
-                .as_method()
-            )
+            return self.context.resolve_value_type(method).get_call_type(self.context, plain, keywords).as_method()
 
     @lower_builtin(Call.key, types.VarArg(types.Any))
     def lower(context: Any, builder: Any, called: Any, values: Any) -> Any:

@@ -29,9 +29,7 @@ class LanesType(types.Type):
 @register_model(LanesType)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: LanesType) -> None:
-        super().__init__(
-            manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.count)
-        )
+        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.count))
 
 
 def _same(lanes: Any, *_: Any) -> Any:
@@ -53,11 +51,7 @@ def _as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: LanesT
 def _address(context: Any, builder: Any, called: Any, array: Any, index: Any, lanes: LanesType) -> Any:
     array_type, index_type = called.args[:2]
     several = isinstance(index_type, types.BaseTuple)
-    parts = (
-        zip(cgutils.unpack_tuple(builder, index), index_type, strict=True)
-        if several
-        else [(index, index_type)]
-    )
+    parts = zip(cgutils.unpack_tuple(builder, index), index_type, strict=True) if several else [(index, index_type)]
     indices = [context.cast(builder, part, given, types.intp) for part, given in parts] + [ir.IntType(64)(0)]
     view = context.make_array(array_type)(context, builder, array)
     shape = [*cgutils.unpack_tuple(builder, view.shape)[:-1], ir.IntType(64)(lanes.count)]
@@ -92,9 +86,7 @@ def put(array: Array, index: Any, lanes: Lanes) -> None:
 
 def _define_operator(function: Any, on_integers: str, on_floats: str) -> None:
     def emit(context: Any, builder: Any, called: Any, left: Any, right: Any) -> Any:
-        instruction = getattr(
-            builder, on_floats if isinstance(called.args[0].dtype, types.Float) else on_integers
-        )
+        instruction = getattr(builder, on_floats if isinstance(called.args[0].dtype, types.Float) else on_integers)
         return instruction(left, _as_lanes(context, builder, right, called.args[1], called.args[0]))
 
     primitive(_same, emit, LanesType, types.Type)(function)
@@ -109,8 +101,7 @@ _define_operator(operator.and_, "and_", "")
 
 
 @primitive(
-    lambda: LanesType(types.float32, 16),
-    lambda context, _, called: context.get_constant_null(called.return_type),
+    lambda: LanesType(types.float32, 16), lambda context, _, called: context.get_constant_null(called.return_type)
 )
 def zeros16() -> Lanes:
     return np.zeros(16, np.float32)
@@ -166,9 +157,7 @@ def below(lanes: Lanes, number: Any) -> Any:
 def _emit_total(context: Any, builder: Any, called: Any, lanes: Any) -> Any:
     add = builder.fadd if isinstance(called.return_type, types.Float) else builder.add
     while (half := lanes.type.count // 2) > 0:
-        lanes = add(
-            _pick(builder, lanes, lanes, range(half)), _pick(builder, lanes, lanes, range(half, 2 * half))
-        )
+        lanes = add(_pick(builder, lanes, lanes, range(half)), _pick(builder, lanes, lanes, range(half, 2 * half)))
     return builder.extract_element(lanes, _INDEX(0))
 
 

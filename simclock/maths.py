@@ -26,9 +26,7 @@ def count_bits(bits: Any) -> Any:
 
 
 @primitive(
-    lambda bits: bits,
-    lambda context, builder, called, bits: builder.cttz(bits, ir.IntType(1)(0)),
-    types.Integer,
+    lambda bits: bits, lambda context, builder, called, bits: builder.cttz(bits, ir.IntType(1)(0)), types.Integer
 )
 def lowest_bit(bits: Any) -> Any:
     """The position of the lowest bit that is set."""

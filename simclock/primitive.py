@@ -10,9 +10,7 @@ from numba.extending import lower_builtin
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def primitive(
-    result: Callable[..., Any], emit: Callable[..., Any], *kinds: Any
-) -> Callable[[Function], Function]:
+def primitive(result: Callable[..., Any], emit: Callable[..., Any], *kinds: Any) -> Callable[[Function], Function]:
     """Give a Python function a compiled form. The function itself says what it means, and runs uncompiled.
 
     `result(*types)` is the type returned. `emit(context, builder, signature, *values)` writes the LLVM code.

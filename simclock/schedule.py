@@ -45,21 +45,12 @@ class _Streams(NamedTuple):
     mean_gap_us: Array
     demand: Demand
     next_call: Array
-    next_us: (
-        Array  # when that call arrives; or, for call 0 of an epoch, which is no call, when the epoch starts
-    )
+    next_us: Array  # when that call arrives; or, for call 0 of an epoch, which is no call, when the epoch starts
 
 
 class Schedule:
     def __init__(
-        self,
-        traffic: Traffic,
-        seed: int,
-        index: Array,
-        heard: int,
-        per_second: Array,
-        demand: Demand,
-        timers: Array,
+        self, traffic: Traffic, seed: int, index: Array, heard: int, per_second: Array, demand: Demand, timers: Array
     ) -> None:
         """`index` gives the stations' numbers in the whole network. Only events at the first `heard` are kept."""
         self._traffic = traffic
@@ -147,9 +138,7 @@ def _is_offered(demand: Demand, origin: int, time_us: int, key: Key) -> bool:
     step, beyond = 0, len(demand.starts_us)
     while beyond - step > 1:
         middle = (step + beyond) // 2
-        step, beyond = (
-            (middle, beyond) if demand.starts_us[middle] <= time_us % demand.period_us else (step, middle)
-        )
+        step, beyond = (middle, beyond) if demand.starts_us[middle] <= time_us % demand.period_us else (step, middle)
     level = demand.levels[demand.curve[origin], step]
     return level >= 1 or uniform(key, 1) < level
 

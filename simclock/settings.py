@@ -52,9 +52,7 @@ def format_duration(time_us: int) -> str:
     """Write microseconds in the largest unit that loses nothing."""
     if time_us == 0:
         return "0s"
-    unit = next(
-        unit for unit, size in _UNITS_US.items() if time_us % size == 0 and time_us != DAY_US * (unit == "d")
-    )
+    unit = next(unit for unit, size in _UNITS_US.items() if time_us % size == 0 and time_us != DAY_US * (unit == "d"))
     return f"{time_us // _UNITS_US[unit]}{unit}"
 
 

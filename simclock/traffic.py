@@ -82,10 +82,7 @@ class TrafficSettings(Settings):
         has_period = bool(self.profile or self.hotspot) and not has_series
         needs = {
             "load_relative": (self.has_station_loads, "needs traffic.load_column or traffic.load_file"),
-            "missing": (
-                has_series or self.load_file is not None,
-                "needs traffic.load_file or traffic.series_file",
-            ),
+            "missing": (has_series or self.load_file is not None, "needs traffic.load_file or traffic.series_file"),
             "profile": (not has_series, "cannot be combined with traffic.series_file"),
             "period": (has_period, "needs traffic.profile or traffic.hotspot, and no traffic.series_file"),
         }

@@ -18,9 +18,7 @@ def count_violations(adjacent, reuse_distance, rows):
     """How many of the rows (station, action, channel) take a channel that an interferer holds."""
     flag = {station: 1 << place for place, station in enumerate(adjacent)}
     interferers = {
-        station: sum(
-            flag[other] for other, hops in hops_from(adjacent, station).items() if 0 < hops < reuse_distance
-        )
+        station: sum(flag[other] for other, hops in hops_from(adjacent, station).items() if 0 < hops < reuse_distance)
         for station in adjacent
     }
     holders, violations = defaultdict(int), 0

@@ -19,9 +19,7 @@ from simclock.schedule import Schedule
 
 def world_of(policy="local-pg", **keys):
     """A world from scenario keys; the policy is a name or a table."""
-    return World(
-        Scenario.model_validate({"policy": {"name": policy} if isinstance(policy, str) else policy, **keys})
-    )
+    return World(Scenario.model_validate({"policy": {"name": policy} if isinstance(policy, str) else policy, **keys}))
 
 
 class SlowLink:
@@ -93,9 +91,7 @@ def events_of(world):
     traffic = world.service.build(world.setup, piece).traffic
     per_second = piece.demand.load * world.setup.traffic.arrivals_per_second()
     outages = timers(piece.outages, piece.struck, piece.index)
-    schedule = Schedule(
-        traffic, world.setup.seed, piece.index, piece.heard, per_second, piece.demand, outages
-    )
+    schedule = Schedule(traffic, world.setup.seed, piece.index, piece.heard, per_second, piece.demand, outages)
     events = schedule.next_page(world.scenario.duration)
     events["station"], events["other"] = piece.index[events["station"]], piece.index[events["other"]]
     return events

@@ -37,13 +37,7 @@ def random_backhaul(rng):
     retry_ms, refresh_ms = int(rng.choice([50, 500])), int(rng.choice([500, 2000]))
     limit_ms = int(max(retry_ms, 2 * delay_ms) * rng.uniform(0.8, 8)) + 1
     lease_ms = int(max(10 * (delay_ms + refresh_ms), 3 * limit_ms) * rng.uniform(1, 4)) + 1
-    times_ms = {
-        "delay": delay_ms,
-        "retry": retry_ms,
-        "refresh": refresh_ms,
-        "setup_limit": limit_ms,
-        "lease": lease_ms,
-    }
+    times_ms = {"delay": delay_ms, "retry": retry_ms, "refresh": refresh_ms, "setup_limit": limit_ms, "lease": lease_ms}
     loss = float(rng.choice([0.001, 0.05, 0.2, 0.5]))
     return {key: f"{value}ms" for key, value in times_ms.items()} | {"loss": loss}
 

@@ -129,18 +129,14 @@ class Hearing(NamedTuple):
         for place in range(neighbours):
             sender = self.reach.members[first + place]
             version = self.heard_version(sender, listener, now_us)
-            made_us = (
-                self.copied_us[listener, place] if version == NO_VERSION else self.made_us[sender, version]
-            )
+            made_us = self.copied_us[listener, place] if version == NO_VERSION else self.made_us[sender, version]
             age_us += now_us - made_us
             if version == self.kept[sender] - 1:
                 continue
             if version == NO_VERSION:
                 unpack(self.columns, sender, self.copies, listener * self.copied_us.shape[1] + place, 0)
             else:
-                unpack(
-                    self.columns, sender, self.versions, np.int64(sender) * self.made_us.shape[1] + version, 0
-                )
+                unpack(self.columns, sender, self.versions, np.int64(sender) * self.made_us.shape[1] + version, 0)
             self.rewound[count], self.rewound_us[count] = sender, made_us
             count += 1
         book = self.book[listener]
@@ -157,13 +153,7 @@ class Hearing(NamedTuple):
         count, self.marks[0] = self.marks[0], _CLOSED
         for place in range(count):
             station = self.rewound[place]
-            unpack(
-                self.columns,
-                station,
-                self.versions,
-                station * self.made_us.shape[1] + self.kept[station] - 1,
-                0,
-            )
+            unpack(self.columns, station, self.versions, station * self.made_us.shape[1] + self.kept[station] - 1, 0)
         return count
 
 
@@ -173,9 +163,7 @@ def hearing_of(links: Links, piece: Piece, heard: Memory, recall_us: int) -> Hea
     sizes = reach.sizes()[: piece.own]
     width, words = max(int(sizes.max()), 1), heard.report_words()
     if piece.own * width * (words + 2) * 4 > MOST_COPY_BYTES:
-        raise InputError(
-            f"backhaul: one host would keep over {MOST_COPY_BYTES >> 30} GiB of reports; use more hosts"
-        )
+        raise InputError(f"backhaul: one host would keep over {MOST_COPY_BYTES >> 30} GiB of reports; use more hosts")
     senders = reach.members[: sizes.sum()]
     rows = np.flatnonzero(np.arange(width) < sizes[:, None])
     copies = np.zeros((piece.own * width, words), np.uint32)
@@ -185,9 +173,7 @@ def hearing_of(links: Links, piece: Piece, heard: Memory, recall_us: int) -> Hea
         columns=columns,
         keep_us=links.delay_us + recall_us,
         reach=reach,
-        listeners=from_sizes(
-            np.bincount(senders, minlength=piece.heard), rows[np.argsort(senders, kind="stable")]
-        ),
+        listeners=from_sizes(np.bincount(senders, minlength=piece.heard), rows[np.argsort(senders, kind="stable")]),
         versions=np.zeros((piece.heard * depth, words), np.uint32),
         made_us=np.zeros((piece.heard, depth), np.int64),
         keys=np.zeros((piece.heard, depth), np.uint64),

@@ -45,9 +45,7 @@ class Links(NamedTuple):
         """Whether a question arrives, and whether its answer comes back too."""
         question = self.message(asker, sent_us)
         arrives = self.passes(question, asker, other, sent_us)
-        return arrives, arrives and self.passes(
-            derive(question, _ANSWER), other, asker, sent_us + self.delay_us
-        )
+        return arrives, arrives and self.passes(derive(question, _ANSWER), other, asker, sent_us + self.delay_us)
 
     def cut_around(self, first: Any, second: Any, time_us: Any) -> tuple[Any, Any]:
         """The start and end of an outage that has this link cut at this time; both are this time if there is none."""
@@ -59,9 +57,7 @@ class Links(NamedTuple):
                         self.outages[column],
                         self.struck[first, column] == self.struck[second, column],
                     )
-                    if outage["start_us"] <= time_us < outage["end_us"] and not (
-                        outage["kind"] == SPLIT and same_side
-                    ):
+                    if outage["start_us"] <= time_us < outage["end_us"] and not (outage["kind"] == SPLIT and same_side):
                         return outage["start_us"], outage["end_us"]
         return time_us, time_us
 

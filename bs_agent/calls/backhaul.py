@@ -52,9 +52,7 @@ class RemoteModel(CallModel):
         rounds = rounds_for(setup)
         self.traffic = setup.traffic.calls(piece.adjacency, rounds, 0)
         alone = self.calls._replace(policy=cast(CallPolicy, Unreached(self.agent.policy)))
-        self.stations = RemoteStations(
-            self.calls, alone, links_of(setup, piece), setups.setups_of(rounds, piece.own)
-        )
+        self.stations = RemoteStations(self.calls, alone, links_of(setup, piece), setups.setups_of(rounds, piece.own))
         self._make_room()
 
     def tally(self, time_us: int) -> Tally:
@@ -87,14 +85,10 @@ class ClaimingModel(CallModel):
             np.zeros(piece.heard, np.uint32),
             np.zeros_like(held[: piece.own]),
         )
-        self.memory = (
-            Memory({"held": held, "claimed": claimed, "repeats": repeats}, {"refused": refused}) | self.memory
-        )
+        self.memory = Memory({"held": held, "claimed": claimed, "repeats": repeats}, {"refused": refused}) | self.memory
         heard = self.memory | self.agent.memory
         del heard.reported["live"]  # It belongs to the caller, and is never lost.
-        self.traffic = setup.traffic.calls(
-            piece.adjacency, rounds, leases.review_us if asks and rounds.most else 0
-        )
+        self.traffic = setup.traffic.calls(piece.adjacency, rounds, leases.review_us if asks and rounds.most else 0)
         self.stations = ClaimingStations(
             calls=self.calls,
             hearing=hearing.hearing_of(links, piece, heard, rounds.period_us),
@@ -128,7 +122,6 @@ class ClaimingModel(CallModel):
     def _make_room(self, state: State | None = None) -> None:
         stations = self.stations
         self.stations = stations = stations._replace(
-            hearing=hearing.with_room(stations.hearing, state),
-            setups=setups.with_room(stations.setups, state),
+            hearing=hearing.with_room(stations.hearing, state), setups=setups.with_room(stations.setups, state)
         )
         self.memory |= hearing.memory_of(stations.hearing) | setups.memory_of(stations.setups)

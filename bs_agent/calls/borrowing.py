@@ -49,9 +49,7 @@ class Borrower(NamedTuple):
     def cheapest(self, spectrum: Spectrum, asker: Any) -> int:
         """Fill in the costs. A cheap channel is seldom used nearby, and its holders have channels to spare."""
         for channel in range(spectrum.channels):
-            hopeless = spectrum.users_near(asker, channel) > MOST_HOLDERS or has(
-                spectrum.held, asker, channel
-            )
+            hopeless = spectrum.users_near(asker, channel) > MOST_HOLDERS or has(spectrum.held, asker, channel)
             self.costs[channel] = np.inf if hopeless else self.contention[asker, channel] / UNIT
         for entry in self.around(asker):
             holder = np.int64(self.interferers.members[entry])

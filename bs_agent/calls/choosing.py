@@ -23,12 +23,10 @@ _WHETHER, _WHICH = range(2)
 
 # Each policy has its own defaults for these two.
 Exploration = Annotated[
-    _Kind,
-    Field(description='How an arriving call gets its channel. "nominal" prefers the highest nominal one.'),
+    _Kind, Field(description='How an arriving call gets its channel. "nominal" prefers the highest nominal one.')
 ]
 LookAhead = Annotated[
-    bool,
-    Field(description="Before a hand-off, give up a channel that lets the next station accept the call."),
+    bool, Field(description="Before a hand-off, give up a channel that lets the next station accept the call.")
 ]
 
 
@@ -53,9 +51,7 @@ class Chooser(NamedTuple):
             return spectrum.candidates[0]
         best, highest = 0, -np.inf
         for place in range(count):
-            worth = self.worths[place] = values.worth(
-                spectrum, event["station"], spectrum.candidates[place], 0
-            )
+            worth = self.worths[place] = values.worth(spectrum, event["station"], spectrum.candidates[place], 0)
             best, highest = (place, worth) if worth > highest else (best, highest)
         if self.exploration != _GREEDY:
             best = self.explore(spectrum, event, count, best)
@@ -84,9 +80,7 @@ class Chooser(NamedTuple):
             chosen += self.worths[place] < drawn * mass
         return chosen
 
-    def release(
-        self, values: Values, ahead: Values, share: float, spectrum: Spectrum, event: Event, count: int
-    ) -> Any:
+    def release(self, values: Values, ahead: Values, share: float, spectrum: Spectrum, event: Event, count: int) -> Any:
         """The held channel that is worth least.
 
         Looking ahead to a hand-off, it is the one that lets the target take the channel worth most by

@@ -85,8 +85,7 @@ class ClaimingStations(NamedTuple):
             other = self.hearing.rewound[rewound]
             down = self.hearing.links.is_down(other, now_us)
             if down or (
-                self.asks
-                and self.leases.has_expired(other, station, self.hearing.rewound_us[rewound], now_us)
+                self.asks and self.leases.has_expired(other, station, self.hearing.rewound_us[rewound], now_us)
             ):
                 for word in range(spectrum.held.shape[1]):
                     spectrum.held[other, word] &= 0 if down else spectrum.nominal[other, word]
@@ -100,9 +99,7 @@ class ClaimingStations(NamedTuple):
         if number == 0:
             self.calls.policy.observe(self.calls.spectrum, event)
         channel = setup["channel"]
-        verdict = (
-            _REFUSED if channel == NO_CHANNEL else self.read_answers(event, setup["first_round"], channel)
-        )
+        verdict = _REFUSED if channel == NO_CHANNEL else self.read_answers(event, setup["first_round"], channel)
         if verdict == _OPEN and not last:
             self.repeats[station] += 1
             return NO_CHANNEL
@@ -117,21 +114,11 @@ class ClaimingStations(NamedTuple):
             channel = self.calls.pick(event, self.offer(station, can_ask, unsure))
             if channel == ASK:
                 return ASK
-            if (
-                channel != NO_CHANNEL
-                and can_ask
-                and (unsure or not has(self.calls.spectrum.nominal, station, channel))
-            ):
+            if channel != NO_CHANNEL and can_ask and (unsure or not has(self.calls.spectrum.nominal, station, channel)):
                 self.claim(station, place, channel, number)
                 return NO_CHANNEL
             # The report that frees the caller's old channel is still on its way.
-            if (
-                channel == NO_CHANNEL
-                and can_ask
-                and number == 0
-                and is_handoff(event)
-                and not self.calls.nominal_only
-            ):
+            if channel == NO_CHANNEL and can_ask and number == 0 and is_handoff(event) and not self.calls.nominal_only:
                 return NO_CHANNEL
         self.finish(event, place, channel, trace)
         return channel
@@ -191,11 +178,7 @@ class ClaimingStations(NamedTuple):
                 arrived, answered = links.is_answered(station, other, sent_us)
                 self.setups.book[station]["messages"] += arrived and number == latest
                 if answered or links.is_down(other, sent_us + links.delay_us):
-                    refuses = (
-                        answered
-                        and number == latest
-                        and self.listed(other, channel, sent_us + links.delay_us)
-                    )
+                    refuses = answered and number == latest and self.listed(other, channel, sent_us + links.delay_us)
                     answer = _REFUSED if refuses else _AGREED
                     break
             verdict = max(verdict, answer)
@@ -206,9 +189,7 @@ class ClaimingStations(NamedTuple):
         row, versions, word = self.hearing.row_at(station, time_us), self.hearing.versions, channel >> 5
         if row == NO_VERSION:
             return False
-        return (versions[row, word] | versions[row, word + 2 * self.claimed.shape[1]]) & bit(
-            channel & 31
-        ) != 0
+        return (versions[row, word] | versions[row, word + 2 * self.claimed.shape[1]]) & bit(channel & 31) != 0
 
     def on_departure(self, event: Event, place: Any, trace: Trace) -> Any:
         """A call that ends while it waits counts as blocked. A station that is cut off returns its loans first."""
@@ -228,9 +209,7 @@ class ClaimingStations(NamedTuple):
     def on_timer(self, event: Event, trace: Trace) -> Any:
         if event["step"] == REVIEW:
             for entry in self.neighbours(event["station"]):
-                if self.leases.may_expire(
-                    event["station"], self.interferers.members[entry], event["time_us"]
-                ):
+                if self.leases.may_expire(event["station"], self.interferers.members[entry], event["time_us"]):
                     self.return_loans(event, self.interferers.members[entry], trace)
             return NO_CHANNEL
         self.calls.switch(event, trace)

@@ -72,15 +72,8 @@ class Features(NamedTuple):
 
     def loser_sets(self, spectrum: Spectrum, station: Any, part: Any, holding: int) -> Lanes:
         """The interferers that each of the first eight lanes counts, if they are losers."""
-        block, near, traffic = (
-            self.around.blocks[part],
-            self.around.masks[part, _ALL],
-            self.experience.traffic,
-        )
-        own, eligible = (
-            np.int64(traffic[block_of(station), lane_of(station)]),
-            row64(spectrum.eligible, block),
-        )
+        block, near, traffic = (self.around.blocks[part], self.around.masks[part, _ALL], self.experience.traffic)
+        own, eligible = (np.int64(traffic[block_of(station), lane_of(station)]), row64(spectrum.eligible, block))
         sets = where(1 << _ADJACENT | 1 << _SHELTERED, row8(self.around.masks, part), near)
         sets = where(1 << _BUSIER, near & ~below(row64(traffic, block), own + own // 4 + 1), sets)
         sets = where(1 << _WITH_1, near & below(eligible, 2 - holding), sets)

@@ -28,9 +28,7 @@ class Leases(NamedTuple):
         since_us = now_us - self.patience_us
         if since_us <= 0 or self.links.last_tick_heard(other, station, since_us, now_us) != NEVER:
             return False
-        return (
-            max(self.links.last_down_us(other, now_us), self.links.last_down_us(station, now_us)) < since_us
-        )
+        return max(self.links.last_down_us(other, now_us), self.links.last_down_us(station, now_us)) < since_us
 
     def has_expired(self, borrower: Any, lender: Any, report_us: Any, now_us: Any) -> bool:
         """Whether the lender may take its channels back. `report_us` is when the report that it has was made."""

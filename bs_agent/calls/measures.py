@@ -24,11 +24,7 @@ BACKHAUL_READINGS = (
     Reading("setup_seconds_sum", "counter", "The sum of those waits."),
     Reading("claims", "counter", "Channels claimed."),
     Reading("claims_refused", "counter", "Claims that an interferer refused."),
-    Reading(
-        "claims_timed_out",
-        "counter",
-        "Claims, or questions to the controller, unanswered at the set-up limit.",
-    ),
+    Reading("claims_timed_out", "counter", "Claims, or questions to the controller, unanswered at the set-up limit."),
 )
 
 
@@ -57,17 +53,9 @@ def _sum(*names: str) -> Callable[[Span], float]:
 
 
 METRICS = (
-    Metric(
-        "blocking_total",
-        "Blocked, total",
-        "fraction",
-        _per_call("new_calls_blocked", "handoffs_blocked"),
-        True,
-    ),
+    Metric("blocking_total", "Blocked, total", "fraction", _per_call("new_calls_blocked", "handoffs_blocked"), True),
     Metric("blocking_new", "Blocked, new", "fraction", _share("new_calls_blocked", "new_calls"), True),
-    Metric(
-        "blocking_handoff", "Blocked, hand-offs", "fraction", _share("handoffs_blocked", "handoffs"), True
-    ),
+    Metric("blocking_handoff", "Blocked, hand-offs", "fraction", _share("handoffs_blocked", "handoffs"), True),
     Metric("moves_per_call", "Moves per call", "number", _per_call("moves"), True),
     Metric("reuse_violations", "Reuse violations", "count", _sum("reuse_violations"), True),
     Metric("calls_offered", "Calls offered", "count", _sum("new_calls", "handoffs")),

@@ -55,13 +55,9 @@ class CallModel(Model):
     def tally(self, time_us: int) -> Tally:
         ledger = self.calls.ledger
         tally = {
-            name: ledger[name].astype(np.int64)
-            for name in LEDGER.names or ()
-            if name not in ("digest", "outages")
+            name: ledger[name].astype(np.int64) for name in LEDGER.names or () if name not in ("digest", "outages")
         }
-        reports = (
-            tally["events"] * self._listeners + 2 * self._asked
-        )  # A move elsewhere is asked for and confirmed.
+        reports = tally["events"] * self._listeners + 2 * self._asked  # A move elsewhere is asked for and confirmed.
         return (
             tally
             | self.agent.readings()

@@ -49,9 +49,7 @@ class MovingStations(NamedTuple):
         ledger = self.inner.ledger[station]
         for entry in range(self.most):
             holder, old, new = (
-                self.mover.move_before(spectrum, event)
-                if arriving
-                else self.mover.move_after(spectrum, event)
+                self.mover.move_before(spectrum, event) if arriving else self.mover.move_after(spectrum, event)
             )
             if holder < 0:
                 return

@@ -36,9 +36,7 @@ def calls_at(spectrum: Spectrum, station: Any) -> Any:
 
 @compiled
 class QTable(NamedTuple):
-    values: (
-        Array  # (own stations, levels, channels); a level is a number of calls, and the last is all the rest
-    )
+    values: Array  # (own stations, levels, channels); a level is a number of calls, and the last is all the rest
     gauges: Array  # per own station: its last reward and error, and the sum of its values' squares
     step: float
     discount: float
@@ -51,9 +49,7 @@ class QTable(NamedTuple):
     def worth(self, spectrum: Spectrum, station: Any, channel: Any, holding: int) -> Any:
         return np.float64(self.values[station, self.level(spectrum, station, 0), channel])
 
-    def follow(
-        self, pending: Record, owner: Any, spectrum: Spectrum, event: Event, channel: Any, change: int
-    ) -> None:
+    def follow(self, pending: Record, owner: Any, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
         """Equation 4.11: move the value that is pending at `owner` toward that of this event's choice.
 
         A blocked or dropped call is no choice, and leaves the value as it is. The caller sets the reward.
@@ -108,10 +104,7 @@ class SarsaSettings(ChoosingSettings):
         return super().inputs(plan)
 
     def table(self, piece: Piece) -> tuple[QTable, Memory]:
-        values, gauges = (
-            np.zeros((piece.own, *self.weight_shape(piece)), np.float32),
-            np.zeros(piece.own, GAUGES),
-        )
+        values, gauges = (np.zeros((piece.own, *self.weight_shape(piece)), np.float32), np.zeros(piece.own, GAUGES))
         if "weights" in piece.given.rows:
             values[:] = piece.given.rows["weights"][: piece.own]
             gauges["square"] = np.square(values, dtype=np.float64).sum(axis=(1, 2))

@@ -17,16 +17,10 @@ from simclock.events import Event
 from simclock.kernel import compiled
 from simclock.settings import SECOND_US
 
-BOUNDS_S = (
-    0.0,
-    *(round(step * 10.0**power, 4) for power in range(-3, 2) for step in (1, 1.5, 2, 3, 4, 5, 7)),
-    np.inf,
-)
+BOUNDS_S = (0.0, *(round(step * 10.0**power, 4) for power in range(-3, 2) for step in (1, 1.5, 2, 3, 4, 5, 7)), np.inf)
 
 WAITING = np.dtype([(name, np.int64) for name in ("call", "handoff", "channel", "first_round")])
-BOOK = np.dtype(
-    [(name, np.int64) for name in ("waiting", "waited_us", "messages", "claims", "refused", "timed_out")]
-)
+BOOK = np.dtype([(name, np.int64) for name in ("waiting", "waited_us", "messages", "claims", "refused", "timed_out")])
 
 
 @compiled
@@ -78,11 +72,7 @@ def setups_of(rounds: Rounds, own: int) -> Setups:
     waits_s = [max(rounds.after_us(number) - 2, 0) / SECOND_US for number in range(rounds.most + 1)]
     histogram = np.zeros((own, len(BOUNDS_S)), np.int64)
     return Setups(
-        rounds,
-        np.zeros((own, 1), WAITING),
-        np.zeros(own, BOOK),
-        np.searchsorted(BOUNDS_S, waits_s),
-        histogram,
+        rounds, np.zeros((own, 1), WAITING), np.zeros(own, BOOK), np.searchsorted(BOUNDS_S, waits_s), histogram
     )
 
 

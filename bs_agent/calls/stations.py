@@ -41,9 +41,7 @@ class CallStations(NamedTuple):
     policy: CallPolicy
     guard: int
     nominal_only: bool
-    live: (
-        Array  # reported: whether the call that last left the station was real, and so goes on if handed off
-    )
+    live: Array  # reported: whether the call that last left the station was real, and so goes on if handed off
     ledger: Array
     slot_calls: Array  # per own station, its calls in progress,
     slot_channels: Array  # and their channels

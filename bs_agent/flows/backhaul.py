@@ -62,9 +62,7 @@ class RemoteStations(NamedTuple):
 
     def reaches_controller(self, station: Any, time_us: Any) -> bool:
         for number in range(self.rounds.most):
-            if self.links.is_answered(station, self.links.controller, time_us + self.rounds.after_us(number))[
-                1
-            ]:
+            if self.links.is_answered(station, self.links.controller, time_us + self.rounds.after_us(number))[1]:
                 return True
         return False
 
@@ -81,9 +79,7 @@ class BackhaulFlowModel(Model):
             heard = inner.memory | inner.agent.memory
             del heard.reported["verdict"]
             # No rule rests on who spoke first, so a link without delay can be as instant as a perfect one.
-            self._hearing = hearing.hearing_of(
-                self._links._replace(delay_us=setup.backhaul.delay), piece, heard, 0
-            )
+            self._hearing = hearing.hearing_of(self._links._replace(delay_us=setup.backhaul.delay), piece, heard, 0)
         self._wrap()
 
     def resolve(self) -> bool:
@@ -95,9 +91,7 @@ class BackhaulFlowModel(Model):
         return self.inner.tally(time_us) | (hearing.tally_of(self._hearing, time_us) if self._hearing else {})
 
     def save(self, own: int) -> State:
-        return self.inner.save(own) | (
-            hearing.memory_of(self._hearing).save(own) if self._hearing else State()
-        )
+        return self.inner.save(own) | (hearing.memory_of(self._hearing).save(own) if self._hearing else State())
 
     def load(self, state: State) -> None:
         self.inner.load(state)

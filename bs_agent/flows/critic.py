@@ -40,9 +40,7 @@ def _basis(load: Record) -> tuple[Any, ...]:
 
 @compiled
 class Critic(NamedTuple):
-    prices: (
-        Array  # reported, per heard station: the value's weights on e, ce and e², for c users in the centre
-    )
+    prices: Array  # reported, per heard station: the value's weights on e, ce and e², for c users in the centre
     systems: Array  # per own station: the equations that the unknowns solve
     bases: Array  # at its last event
     history: Array
@@ -67,11 +65,7 @@ class Critic(NamedTuple):
             self.work[0, column] = self.bases[station, column] - _DISCOUNT * basis[column]
         equation = row8(self.work, 0)
         for row in range(_UNKNOWNS):
-            put(
-                self.systems,
-                (station, row),
-                row8(self.systems, (station, row)) + equation * self.bases[station, row],
-            )
+            put(self.systems, (station, row), row8(self.systems, (station, row)) + equation * self.bases[station, row])
         self.restart(station, load, cost)
         history["events"] += 1
         if history["events"] % _EVENTS_PER_FIT == 0:
@@ -131,7 +125,5 @@ def new_critic(own: int, heard: int, mean_cost: Array) -> tuple[Critic, Memory]:
         mean_cost=mean_cost,
         work=aligned_zeros((_UNKNOWNS, 8), np.float64),
     )
-    memory = Memory(
-        {"prices": critic.prices}, {"critic.systems": critic.systems, "critic.bases": critic.bases}
-    )
+    memory = Memory({"prices": critic.prices}, {"critic.systems": critic.systems, "critic.bases": critic.bases})
     return critic, memory | Memory.of_fields(critic.history, "critic.")

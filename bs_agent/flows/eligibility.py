@@ -12,15 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bs_agent.flows.policy import KEEP
-from bs_agent.flows.softmax import (
-    WEIGHTS,
-    Gradients,
-    Softmax,
-    SoftmaxAgent,
-    SoftmaxSettings,
-    features,
-    shared_index,
-)
+from bs_agent.flows.softmax import WEIGHTS, Gradients, Softmax, SoftmaxAgent, SoftmaxSettings, features, shared_index
 from bs_agent.model import Memory
 from simclock.arrays import Array
 from simclock.events import Event
@@ -78,9 +70,7 @@ class Eligibility(NamedTuple):
         history["mean_square"] += _SQUARE_WEIGHT * (length * length - history["mean_square"])
         scale = step / np.sqrt(history["mean_square"] + 1e-30)
         for place in range(WEIGHTS):
-            self.softmax.weights[station, shared, place] -= (
-                scale * self.gradients.sums[station, shared, place]
-            )
+            self.softmax.weights[station, shared, place] -= scale * self.gradients.sums[station, shared, place]
         self.gradients.clear(station, shared)
 
 
@@ -95,7 +85,5 @@ def add_eligibility(agent: SoftmaxAgent, settings: SoftmaxSettings) -> Eligibili
         history=np.zeros(agent.gradients.periods.shape, HISTORY),
         mean_cost=agent.mean_cost,
     )
-    agent.memory |= Memory(private={"traces": estimator.traces}) | Memory.of_fields(
-        estimator.history, "zone."
-    )
+    agent.memory |= Memory(private={"traces": estimator.traces}) | Memory.of_fields(estimator.history, "zone.")
     return estimator

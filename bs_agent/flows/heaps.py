@@ -12,9 +12,7 @@ from bs_agent.state import State
 from simclock.arrays import Array, Record, grown, spans
 from simclock.kernel import compiled
 
-FLOW = np.dtype(
-    [("finish_s", np.float64), ("arrival_s", np.float64), ("kind", np.uint32), ("sunk_to", np.uint32)]
-)
+FLOW = np.dtype([("finish_s", np.float64), ("arrival_s", np.float64), ("kind", np.uint32), ("sunk_to", np.uint32)])
 _COUNT = "flows"
 _SAVED = ("finish_s", "arrival_s", "kind")
 HEAP = np.dtype([("first", np.int64), ("count", np.int64), ("room", np.int64)])
@@ -114,7 +112,5 @@ def load_heaps(state: State, own: int) -> Heaps:
     heaps = empty_heaps(counts)
     heaps.heaps["count"] = counts
     for name in _SAVED:
-        heaps.pool[name][spans(heaps.heaps["first"], counts)] = state.whole[f"{_COUNT}/{name}"][
-            : counts.sum()
-        ]
+        heaps.pool[name][spans(heaps.heaps["first"], counts)] = state.whole[f"{_COUNT}/{name}"][: counts.sum()]
     return heaps

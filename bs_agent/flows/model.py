@@ -39,15 +39,8 @@ class FlowModel(Model):
             cramped=np.zeros(1, bool),
         )
         self.memory = Memory(
-            reported={
-                "load": queues.loads.view(np.float64).reshape(piece.heard, -1),
-                "verdict": stations.verdict,
-            },
-            private={
-                "outages": stations.outages,
-                "counts": queues.counts,
-                "transfer_times": queues.transfer_times,
-            },
+            reported={"load": queues.loads.view(np.float64).reshape(piece.heard, -1), "verdict": stations.verdict},
+            private={"outages": stations.outages, "counts": queues.counts, "transfer_times": queues.transfer_times},
         ) | Memory.of_fields(queues.ledger)
         self._piece = piece
         self._catch_up = _catch_up.bind(queues, 0.0)

@@ -118,22 +118,17 @@ class SoftmaxAgent(Agent):
             "local_reward": 0 - self.mean_cost,
             "weight_norm": np.sqrt(np.einsum("szw,szw->s", weights, weights)),
             "gradient_norm": np.linalg.norm(self.gradients.periods["gradient_norm"], axis=1),
-            "weight": weights[..., : len(FEATURES)].sum(axis=1)
-            / np.maximum(self._owned.sum(axis=1), 1)[:, None],
+            "weight": weights[..., : len(FEATURES)].sum(axis=1) / np.maximum(self._owned.sum(axis=1), 1)[:, None],
         }
 
 
 class SoftmaxSettings(FlowPolicySettings, LearnerSettings):
     readings: ClassVar = (
         *LEARNER_READINGS,
-        Reading(
-            "weight", "gauge", "The station's own weights, averaged over the zones that it owns.", FEATURES
-        ),
+        Reading("weight", "gauge", "The station's own weights, averaged over the zones that it owns.", FEATURES),
     )
 
-    init: Literal["best-data-rate", "shortest-queue", "smallest-workload", "best-peak-rate", "zero"] = (
-        "best-data-rate"
-    )
+    init: Literal["best-data-rate", "shortest-queue", "smallest-workload", "best-peak-rate", "zero"] = "best-data-rate"
     """The starting weights: a smooth form of a heuristic, or zeros."""
     cost: Literal["users", "outage"] = "users"
     """What is minimised: the users, and so the mean transfer time; or the users at or below the target rate."""

@@ -26,9 +26,7 @@ class FlowStations(NamedTuple):
     zones: Zones
     policy: FlowPolicy
     verdict: Array  # reported: the station's last, which travels with the flow
-    outages: (
-        Array  # per heard station: how many hold it down now. All know of an outage, so it is in no report.
-    )
+    outages: Array  # per heard station: how many hold it down now. All know of an outage, so it is in no report.
     cramped: Array  # one flag: the loop was left for a larger pool of flows
 
     def act(self, event: Event, trace: Trace) -> bool:

@@ -62,14 +62,10 @@ class FlowTraffic(ServiceTraffic):
 
     def flows(self, piece: Piece, table: ZoneTable) -> "Flows":
         limits = table.shares.cumsum(axis=1)
-        limits = np.divide(
-            limits[:, :-1], limits[:, -1:], out=np.ones_like(limits[:, 1:]), where=limits[:, -1:] > 0
-        )
+        limits = np.divide(limits[:, :-1], limits[:, -1:], out=np.ones_like(limits[:, 1:]), where=limits[:, -1:] > 0)
         scale_mb = self.file_mb * (1 - 1 / self.pareto_index if self.sizes == "pareto" else 1)
         sizes = _SIZES.index(self.sizes)
-        return Flows(
-            3, 0, piece.adjacency, piece.index, limits, sizes, float(scale_mb), 1 / self.pareto_index
-        )
+        return Flows(3, 0, piece.adjacency, piece.index, limits, sizes, float(scale_mb), 1 / self.pareto_index)
 
 
 @compiled

@@ -44,9 +44,7 @@ class ZoneSettings(Settings):
 
 
 class ZoneTable(NamedTuple):
-    shares: (
-        Array  # the part of the station's load that arrives in the zone; a shared zone gets two such parts
-    )
+    shares: Array  # the part of the station's load that arrives in the zone; a shared zone gets two such parts
     peak_mbps: Array  # at this station
     far_mbps: Array  # at the zone's other station
 
@@ -87,9 +85,7 @@ def amend(table: ZoneTable, zones: tuple[ZoneSettings, ...], plan: CellPlan) -> 
                 table.far_mbps[station, column] = zone.peak_mbps[side - 1]
 
 
-def _cells(
-    zone: ZoneSettings, place: dict[str, int], adjacency: Graph, key: str
-) -> Iterator[tuple[int, int, int]]:
+def _cells(zone: ZoneSettings, place: dict[str, int], adjacency: Graph, key: str) -> Iterator[tuple[int, int, int]]:
     """The rows and columns that a zone stands in, each with its station's position in `zone.stations`."""
     named = zone.stations[:1] if zone.stations[1:] == (EVERY_NEIGHBOUR,) else zone.stations
     if unknown := [name for name in named if name not in place]:

@@ -51,12 +51,8 @@ class _UserAgent(Agent):
     def illegal(self, choice: Any, view: View) -> RunError:
         method = getattr(self.user.policy, self.user.methods[self.circle.moment[METHOD]])
         code = getattr(method, "__code__", None)
-        place = (
-            f'\n  File "{code.co_filename}", line {code.co_firstlineno}, in {code.co_name}' if code else ""
-        )
-        return self.failure(
-            f"returned {choice!r}, but must return {view.tables.rule(view.circle.moment)}{place}"
-        )
+        place = f'\n  File "{code.co_filename}", line {code.co_firstlineno}, in {code.co_name}' if code else ""
+        return self.failure(f"returned {choice!r}, but must return {view.tables.rule(view.circle.moment)}{place}")
 
 
 class PlainAgent(_UserAgent):
@@ -138,20 +134,13 @@ class CompiledAgent(_UserAgent):
         if isinstance(error, IllegalChoiceError):
             raise self.illegal(self.circle.moment[CHOICE].item(), view) from None
         frames = traceback.extract_tb(error.__traceback__)
-        has_line = Path(self.user.source.file).resolve() in {
-            Path(frame.filename).resolve() for frame in frames
-        }
+        has_line = Path(self.user.source.file).resolve() in {Path(frame.filename).resolve() for frame in frames}
         cause = error if has_line else self._replay(error, view)
         raise self.failure(f"failed.\n{users_traceback(cause)}") from cause
 
     def _replay(self, error: Exception, view: View) -> BaseException:
         """Compiled code gives a line only for `raise` and `assert`. To find any other, decide again in Python."""
-        copy_row(
-            self.inside.before,
-            0,
-            self.inside.words[:, : self.inside.before.shape[1]],
-            self.circle.moment[ROW],
-        )
+        copy_row(self.inside.before, 0, self.inside.words[:, : self.inside.before.shape[1]], self.circle.moment[ROW])
         policy, record = self.user.make(), self.records[self.circle.moment[ROW]]
         for name in vars(policy):
             vars(policy)[name] = record[name].copy() if record[name].ndim else record[name].item()

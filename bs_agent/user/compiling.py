@@ -100,9 +100,7 @@ def tag_of(station: Any, methods: tuple[str, ...]) -> Tag:
     functions: list[Any] = []
     facts = [fact for member in members.values() for fact in _facts(member, (), functions)]
     # The module's name holds a hash of the user's file. The facts add what that takes from other modules and files.
-    tag = Tag(
-        hashlib.sha256(repr((policy.__module__, methods, list(members), facts)).encode()).hexdigest()[:32]
-    )
+    tag = Tag(hashlib.sha256(repr((policy.__module__, methods, list(members), facts)).encode()).hexdigest()[:32])
     if tag._numba_type_ not in _registered:
         kind = type(f"Own_{tag.fingerprint}", (types.Record,), {})
         register_model(kind)(RecordModel)
@@ -110,9 +108,7 @@ def tag_of(station: Any, methods: tuple[str, ...]) -> Tag:
             overload(function, jit_options=_OPTIONS, strict=False)(_giving(function))
         for name, member in members.items():
             _add_member(kind, name, member)
-        _registered[tag._numba_type_] = _Registered(
-            policy.__name__, [members[name] for name in methods], kind
-        )
+        _registered[tag._numba_type_] = _Registered(policy.__name__, [members[name] for name in methods], kind)
     return tag
 
 
@@ -163,14 +159,7 @@ def _function_facts(function: FunctionType, functions: list[Any]) -> Iterator[An
     for code in codes:
         constants = [repr(each) for each in code.co_consts if not isinstance(each, CodeType)]
         # An exception that compiled code raises names its file and line.
-        yield (
-            code.co_code,
-            code.co_names,
-            code.co_varnames,
-            constants,
-            code.co_filename,
-            list(code.co_lines()),
-        )
+        yield (code.co_code, code.co_names, code.co_varnames, constants, code.co_filename, list(code.co_lines()))
     used = [function.__globals__.get(name) for name in names]
     enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
     yield from _facts((*used, *enclosed, function.__defaults__), names, functions)
@@ -199,9 +188,7 @@ def _as_self(tag: Tag, record: Any) -> Any:
 def _fit_to_attribute(context: Any, builder: Any, given: Any, kept: Any, array: Any) -> Any:
     """Allow `self.weights = self.weights + step`. Numba copies the bytes without a look at their type or number."""
     if (given.dtype, given.ndim, given.layout) != (kept.dtype, kept.ndim, "C"):
-        raise errors.NumbaTypeError(
-            f"an attribute of {kept.dtype} cannot become {given}: write self.NAME[:] = ..."
-        )
+        raise errors.NumbaTypeError(f"an attribute of {kept.dtype} cannot become {given}: write self.NAME[:] = ...")
     shape = kept.shape
 
     def check_shape(value: Array) -> None:
@@ -238,15 +225,10 @@ def _check_types(function: FunctionType, own: Any, view: Any) -> None:
     try:
         dispatcher.compile((own, view))
     except (errors.NumbaError, errors.UnsupportedBytecodeError, KeyError, TypeError) as error:
-        text = (
-            f"self has no attribute {error}: set it in __init__"
-            if isinstance(error, KeyError)
-            else str(error)
-        )
+        text = f"self has no attribute {error}: set it in __init__" if isinstance(error, KeyError) else str(error)
         lines = [line for line in re.sub(r"\x1b\[\d*m", "", text).splitlines() if line.strip()]
         raise InputError(
-            f"{where} cannot be compiled; without @compiled it runs as plain Python.\n"
-            + "\n".join(lines[:_MOST_LINES])
+            f"{where} cannot be compiled; without @compiled it runs as plain Python.\n" + "\n".join(lines[:_MOST_LINES])
         ) from None
     returned = dispatcher.nopython_signatures[0].return_type
     if not isinstance(returned, types.Integer | types.Boolean):

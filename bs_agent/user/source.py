@@ -54,9 +54,7 @@ class Source:
         if self.class_name in policies or (not self.class_name and len(policies) == 1):
             return classes[self.class_name or policies[0]]
         if self.class_name in classes:
-            raise InputError(
-                f"policy.name: {self.class_name} in {self.file} needs a method {method} for this service"
-            )
+            raise InputError(f"policy.name: {self.class_name} in {self.file} needs a method {method} for this service")
         fault = f"has no class {self.class_name}" if self.class_name else "needs :CLASS after it"
         raise InputError(
             f"policy.name: {self.file} {fault}; its classes with a method {method}: {', '.join(policies) or 'none'}"
@@ -78,9 +76,7 @@ class Source:
             linecache.cache[self.file] = (len(self.text), None, lines, self.file)
             exec(code, vars(module))
         except FAILURES as error:
-            raise InputError(
-                f"policy.name: {self.file} cannot be loaded:\n{users_traceback(error)}"
-            ) from None
+            raise InputError(f"policy.name: {self.file} cannot be loaded:\n{users_traceback(error)}") from None
         finally:
             _running.remove(self.file)
         return module
@@ -96,9 +92,7 @@ class UsersClass:
     is_compiled: bool
 
     @classmethod
-    def of(
-        cls, source: Source, methods: tuple[str, ...], written: dict[str, Any], channels: int
-    ) -> "UsersClass":
+    def of(cls, source: Source, methods: tuple[str, ...], written: dict[str, Any], channels: int) -> "UsersClass":
         policy = source.load(methods[0])
         if strays := [name for name in dir(policy) if name.startswith("choose") and name not in _METHODS]:
             raise InputError(
@@ -159,9 +153,7 @@ def _arguments(policy: type, written: dict[str, Any], channels: int) -> dict[str
     if unknown := sorted(set(written) - set(parameters)):
         takes = ", ".join(parameters) or "no parameters"
         raise InputError(f"policy.{unknown[0]}: unknown key; {policy.__name__} takes {takes}")
-    if missing := [
-        name for name, each in parameters.items() if each.default is each.empty and name not in written
-    ]:
+    if missing := [name for name, each in parameters.items() if each.default is each.empty and name not in written]:
         raise InputError(f"policy.{missing[0]}: missing; {policy.__name__} has no default for it")
     given = {_GIVEN: channels} if _GIVEN in inspect.signature(policy).parameters else {}
     return given | {name: _checked(policy, parameters[name], value) for name, value in written.items()}

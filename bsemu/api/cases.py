@@ -16,12 +16,7 @@ from bsemu.scenario.services import service_named
 from simclock.errors import InputError
 
 MOST_RUNS = 100_000
-_NOT_SWEPT = {
-    "seed": "--seeds",
-    "policy": "--policy",
-    "policy.name": "--policy",
-    "service": "two comparisons",
-}
+_NOT_SWEPT = {"seed": "--seeds", "policy": "--policy", "policy.name": "--policy", "service": "two comparisons"}
 
 log = logging.getLogger("bsemu")
 
@@ -60,10 +55,7 @@ def plan_cases(
         cases.append(Planned(policy, point, drafts[policy].resolve(shared | own[policy])))
     if cases[0].scenario.controller:
         log.info("a comparison leaves out the scenario's controller: name it with --policy to compare it")
-    return [
-        Planned(each.policy, each.point, each.scenario.model_copy(update={"controller": None}))
-        for each in cases
-    ]
+    return [Planned(each.policy, each.point, each.scenario.model_copy(update={"controller": None})) for each in cases]
 
 
 def _foreign_keys(taken: Mapping[str, set[str]], keys: Sequence[str]) -> dict[str, set[str]]:

@@ -88,9 +88,7 @@ def _world(policy: str, source: Source | None, overrides: Overrides) -> World:
     if not users_file(name):
         raise InputError(f"{name!r} is not a policy of your own: give {USERS_LABEL}")
     changes = as_mapping(overrides)
-    scenario = load_scenario(
-        _usual_scenario(name) if source is None else source, policy=policy, overrides=changes
-    )
+    scenario = load_scenario(_usual_scenario(name) if source is None else source, policy=policy, overrides=changes)
     world = build_world(scenario)
     enough_us = int(_EVENTS / max(world.events_per_second, 1e-9) * SECOND_US) + 1
     end_us = scenario.duration if "duration" in changes else min(scenario.duration, enough_us)
@@ -108,14 +106,9 @@ def _as_plain(world: World) -> World | None:
     """The same world without compiling, if that differs."""
     policy = world.scenario.policy
     assert isinstance(policy, UserPolicySettings)
-    if (
-        policy.plain
-        or not policy.users_class(PolicySource.named(policy.name), world.plan.channels).is_compiled
-    ):
+    if policy.plain or not policy.users_class(PolicySource.named(policy.name), world.plan.channels).is_compiled:
         return None
-    return world.under(
-        world.scenario.model_copy(update={"policy": policy.model_copy(update={"plain": True})})
-    )
+    return world.under(world.scenario.model_copy(update={"policy": policy.model_copy(update={"plain": True})}))
 
 
 def _decisions(world: World, checkpoints: int = 0) -> Array:

@@ -46,9 +46,7 @@ def compare(
     draft, out = read_draft(scenario), optional_path(out)
     changes = as_mapping(overrides) | ({} if seed is None else {"seed": seed})
     named = [policies] if isinstance(policies, str) else list(policies) or usual_policies(draft, changes)
-    swept = to_jsonable_python(
-        {key: [*values] for key, values in (sweep or {}).items()}, fallback=np.generic.item
-    )
+    swept = to_jsonable_python({key: [*values] for key, values in (sweep or {}).items()}, fallback=np.generic.item)
     planned = plan_cases(draft, changes, named, swept, seeds)
     if out:
         folder.check_free(out, overwrite)
@@ -82,25 +80,18 @@ def _checked_world(planned: Sequence[Planned]) -> World:
 
 
 def _run_all(
-    planned: Sequence[Planned],
-    mapped: Sequence[Planned],
-    seeds: list[int],
-    backend: BackendName,
-    progress: bool,
+    planned: Sequence[Planned], mapped: Sequence[Planned], seeds: list[int], backend: BackendName, progress: bool
 ) -> tuple[list[Pooled], dict[str, Array]]:
     """Each case's pooled runs, and for the mapped cases the mean headline metric at each station."""
     texts = [case.scenario.model_dump_json() for case in planned]
     to_map = {case.policy: case.scenario.model_dump_json() for case in mapped}
     # A policy that a swept key does not concern is the same at every point, and runs once.
     labels = {
-        text: f"{case.policy} {point_text(case.point)}".strip()
-        for text, case in zip(texts, planned, strict=True)
+        text: f"{case.policy} {point_text(case.point)}".strip() for text, case in zip(texts, planned, strict=True)
     }
     batch = uuid.uuid4().hex
     trials = [
-        Trial(batch, label, text, seed, text in to_map.values())
-        for text, label in labels.items()
-        for seed in seeds
+        Trial(batch, label, text, seed, text in to_map.values()) for text, label in labels.items() for seed in seeds
     ]
     # Each case's first run comes early, so that the cores compile different policies instead of waiting for one.
     trials.sort(key=lambda trial: trial.seed != seeds[0])

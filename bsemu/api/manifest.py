@@ -51,9 +51,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(f"{folder} is not the --out folder of a run: it has no {MANIFEST}")
     manifest = read_record(folder / MANIFEST, Manifest)
     if (folder / SCENARIO).is_file() and differing(load_scenario(folder / SCENARIO), manifest.scenario):
-        raise InputError(
-            f"{folder / SCENARIO} was edited: a run can go on only with the scenario that it began with"
-        )
+        raise InputError(f"{folder / SCENARIO} was edited: a run can go on only with the scenario that it began with")
     return manifest
 
 

@@ -63,9 +63,7 @@ def _bar(total: int) -> "Progress":
 
     columns = BarColumn(12), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
     # Without a thread of its own, the bar costs the run nothing between windows.
-    bar = Progress(
-        *columns, console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
-    )
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False)
     bar.add_task("starting", total=total)
     return bar
 

@@ -67,12 +67,6 @@ def resume(
 ) -> RunResult:
     """Go on with the run that was writing to `folder`, on any backend and number of hosts."""
     options = RunOptions(
-        backend,
-        hosts,
-        speed,
-        window,
-        metrics_port=metrics_port,
-        metrics_address=metrics_address,
-        progress=progress,
+        backend, hosts, speed, window, metrics_port=metrics_port, metrics_address=metrics_address, progress=progress
     )
     return resume_session(Path(folder).expanduser(), options)

@@ -58,8 +58,7 @@ def run_session(
         out.clear(options.out)
         try:
             write_whole(
-                options.out / out.MANIFEST,
-                Manifest.of(scenario, options, options.out).model_dump_json(indent=1),
+                options.out / out.MANIFEST, Manifest.of(scenario, options, options.out).model_dump_json(indent=1)
             )
             write_whole(options.out / out.SCENARIO, resolved_toml(scenario))
             return _carry_out(job, recorder, options, execute)
@@ -145,18 +144,12 @@ def _writers(job: Job, options: RunOptions, stack: ExitStack) -> list[Observer]:
     from bsemu.results.writers import StationSeriesWriter, TraceWriter
 
     world = job.world
-    writers: list[TraceWriter | StationSeriesWriter] = (
-        [TraceWriter(world, options.trace)] if options.trace else []
-    )
+    writers: list[TraceWriter | StationSeriesWriter] = [TraceWriter(world, options.trace)] if options.trace else []
     if options.out:
-        writers.append(
-            series := StationSeriesWriter(job, options.out / out.STATION_SERIES, options.station_rows)
-        )
+        writers.append(series := StationSeriesWriter(job, options.out / out.STATION_SERIES, options.station_rows))
         if series.interval_us > world.scenario.sample:
             interval = format_duration(min(series.interval_us, world.scenario.duration))
-            log.info(
-                "%s has a row per station every %s; --station-rows allows more", out.STATION_SERIES, interval
-            )
+            log.info("%s has a row per station every %s; --station-rows allows more", out.STATION_SERIES, interval)
     for writer in writers:
         stack.enter_context(closing(writer.file))
     return list(writers)

@@ -50,9 +50,7 @@ class CheckpointFile:
         groups = {f"mark/{observer}": mark for observer, mark in checkpoint.marks.items()}
         for side, state in checkpoint.states.items():
             groups |= {f"{side}/rows": state.rows, f"{side}/whole": state.whole}
-        arrays = {
-            f"{group}/{name}": array for group, named in groups.items() for name, array in named.items()
-        }
+        arrays = {f"{group}/{name}": array for group, named in groups.items() for name, array in named.items()}
         draft = self.path.with_suffix(".part")
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -84,9 +82,7 @@ class CheckpointFile:
 
     def _check(self, header: dict[str, Any]) -> None:
         if header["version"] != VERSION:
-            raise InputError(
-                f"the checkpoint {self.path} has format version {header['version']}, not {VERSION}"
-            )
+            raise InputError(f"the checkpoint {self.path} has format version {header['version']}, not {VERSION}")
         changed = sorted({key for key, _ in self._inputs.items() ^ header["inputs"].items()})
         if changed:
             raise InputError(

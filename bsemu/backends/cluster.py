@@ -34,6 +34,9 @@ def quiet_environment(home: Path) -> dict[str, str]:
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this keeps the node on loopback.
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
         "RAY_worker_niceness": "0",  # At Ray's usual 15, hosts starve on a busy machine and seem frozen.
+        "RAY_task_events_report_interval_ms": "0",  # These three spare each actor Ray's own bookkeeping.
+        "RAY_enable_metrics_collection": "0",
+        "RAY_event_stats": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _token(),
     }
@@ -75,14 +78,7 @@ def _start_private(home: Path) -> None:
     # Ray read these two variables when it was imported.
     constants = patch.multiple(ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False)
     with patch.dict(os.environ, {**ONE_THREAD, **os.environ, **quiet_environment(home)}), constants:
-        _init(
-            {
-                "address": "local",
-                "include_dashboard": False,
-                "num_cpus": usable_cores(),
-                "_temp_dir": str(home),
-            }
-        )
+        _init({"address": "local", "include_dashboard": False, "num_cpus": usable_cores(), "_temp_dir": str(home)})
 
 
 def _init(options: Mapping[str, object]) -> None:

@@ -138,9 +138,7 @@ class Driver:
         culprit = max(loss.fates, key=self._failures.__getitem__)
         if self._failures[culprit] >= FAILURES_IN_A_ROW:
             fate = loss.fates[culprit]
-            raise RunError(
-                f"{culprit} failed {FAILURES_IN_A_ROW} times in a row; the last time, it {fate}"
-            ) from None
+            raise RunError(f"{culprit} failed {FAILURES_IN_A_ROW} times in a row; the last time, it {fate}") from None
         log.warning("%s: going back to %s", loss, self._saved_time())
         self._recoveries += 1
         self._rewind()

@@ -39,10 +39,6 @@ def _check_hosts(job: Job) -> None:
     if job.backend == "local":
         raise InputError(f"--hosts {job.hosts} needs --backend zmq or ray: the local backend is one host")
     if policy.centralized:
-        raise InputError(
-            f"--hosts {job.hosts}: {policy.name} sees the whole network, and so runs on one host"
-        )
+        raise InputError(f"--hosts {job.hosts}: {policy.name} sees the whole network, and so runs on one host")
     if not 1 <= job.hosts <= min(stations, MOST_HOSTS):
-        raise InputError(
-            f"--hosts {job.hosts}: give from 1 to {min(stations, MOST_HOSTS):,} for {stations:,} stations"
-        )
+        raise InputError(f"--hosts {job.hosts}: give from 1 to {min(stations, MOST_HOSTS):,} for {stations:,} stations")

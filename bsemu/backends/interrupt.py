@@ -29,9 +29,7 @@ class Interrupts:
         with ExitStack() as stack:
             if threading.current_thread() is threading.main_thread():
                 for number in (signal.SIGINT, signal.SIGTERM):
-                    stack.callback(
-                        signal.signal, number, signal.signal(number, self._on_signal) or signal.SIG_DFL
-                    )
+                    stack.callback(signal.signal, number, signal.signal(number, self._on_signal) or signal.SIG_DFL)
             yield
 
     @contextmanager

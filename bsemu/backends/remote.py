@@ -56,15 +56,11 @@ class Placement:
 
     def __init__(self, job: Job, hosts: int) -> None:
         self.job, self.hosts = job, hosts
-        self.owners = {
-            side: world.owners(hosts if side == "stations" else 1) for side, world in job.worlds.items()
-        }
+        self.owners = {side: world.owners(hosts if side == "stations" else 1) for side, world in job.worlds.items()}
         owners = self.owners["stations"]
         firsts = job.world.plan.ids[np.unique(owners, return_index=True)[1]]
         self.seats = [
-            Seat(
-                "stations", host, f"host {host} ({f'station {first}' if size == 1 else f'{size:,} stations'})"
-            )
+            Seat("stations", host, f"host {host} ({f'station {first}' if size == 1 else f'{size:,} stations'})")
             for host, (first, size) in enumerate(zip(firsts, np.bincount(owners), strict=True))
         ]
         self.seats += [Seat("controller", 0, "the controller")] if job.controller else []

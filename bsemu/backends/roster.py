@@ -127,9 +127,7 @@ class Roster:
     def dismiss(self, farewell: Dismiss) -> None:
         """Wait for the hosts to hang up. One that saw the connection close first would drop its last message."""
         peers, until_s = {*self._seated, *self._spares}, time.monotonic() + self.limits.silence_s
-        while (
-            peers := {peer for peer in peers if self._send(peer, farewell)}
-        ) and time.monotonic() < until_s:
+        while (peers := {peer for peer in peers if self._send(peer, farewell)}) and time.monotonic() < until_s:
             time.sleep(_TICK_S)
             while self._socket.poll(0):
                 peers.add(self._socket.recv_multipart()[0])

@@ -30,9 +30,7 @@ def join(
     with Interrupts().caught():
         _wait_for(f"the key file {key_file}", key_file.stat, deadline_s)
         key = read_key(key_file)
-        own = given or _wait_for(
-            f"the clock at {clock}", lambda: own_address_towards(clock_address), deadline_s
-        )
+        own = given or _wait_for(f"the clock at {clock}", lambda: own_address_towards(clock_address), deadline_s)
         log.info("joining the clock at %s", clock_address)
         name = f"process {os.getpid()} on {socket.gethostname()}"
         serve(Ticket(clock_address, key, side, name, own, deadline_s, health_file))

@@ -57,9 +57,7 @@ def _take(waiting: deque[tuple[int, Item]]) -> tuple[int, Item] | None:
     return None
 
 
-def _feed(
-    child: Child, function: Any, waiting: deque[tuple[int, Any]], answers: SimpleQueue[_Answer]
-) -> None:
+def _feed(child: Child, function: Any, waiting: deque[tuple[int, Any]], answers: SimpleQueue[_Answer]) -> None:
     """Keep one child busy. It is given its first item only when it has imported the function."""
     try:
         child.orders.send(function)

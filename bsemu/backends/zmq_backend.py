@@ -85,9 +85,7 @@ class _Forks:
                     self._forked[name] = True
         except (EOFError, OSError):
             self._nursery.close()
-            fate = (
-                f"was lost with its parent process, which {describe_exit(self._nursery.process.returncode)}"
-            )
+            fate = f"was lost with its parent process, which {describe_exit(self._nursery.process.returncode)}"
             fates |= dict.fromkeys(self._forked, fate)
             self._forked = {}
             self._nursery = Child("bsemu.backends.nursery")

@@ -26,9 +26,7 @@ def compare(
     seed: shared.SeedOption = None,
     sweeps: Annotated[
         list[str] | None,
-        Option(
-            "--sweep", metavar="KEY=V1,V2,...", help="Repeat for each value. Several give every combination."
-        ),
+        Option("--sweep", metavar="KEY=V1,V2,...", help="Repeat for each value. Several give every combination."),
     ] = None,
     overrides: shared.SetOption = None,
     backend: Annotated[

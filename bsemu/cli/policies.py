@@ -29,9 +29,7 @@ def policies(
     ]
     chosen = [policy for policy in known if name in (None, policy["name"])]
     if name and not chosen:
-        raise InputError(
-            f"unknown policy {name!r}; {choices(name, dict.fromkeys(each['name'] for each in known))}"
-        )
+        raise InputError(f"unknown policy {name!r}; {choices(name, dict.fromkeys(each['name'] for each in known))}")
     if as_json:
         show_json({"policies": chosen})
     elif name:

@@ -11,9 +11,7 @@ from bsemu.cli.show import show_json, show_tables
 
 
 def reproduce(
-    quick: Annotated[
-        bool, Option("--quick", help="Fewer seeds, loads and estimates, for a first look.")
-    ] = False,
+    quick: Annotated[bool, Option("--quick", help="Fewer seeds, loads and estimates, for a first look.")] = False,
     out: shared.OutOption = None,
     overwrite: shared.OverwriteOption = False,
     as_json: shared.JsonOption = False,

@@ -34,9 +34,7 @@ def run(
         int, Option(metavar="N", help="Thin the time series per station to this many rows.")
     ] = STATION_ROWS,
     trace: shared.TraceOption = None,
-    save_weights: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the learned weights to a file.")
-    ] = None,
+    save_weights: Annotated[Path | None, Option(metavar="FILE", help="Write the learned weights to a file.")] = None,
     overwrite: shared.OverwriteOption = False,
     metrics_port: shared.MetricsPortOption = None,
     metrics_address: shared.MetricsAddressOption = LOOPBACK,
@@ -101,9 +99,7 @@ def _pointing_to(folder: Path | None) -> Iterator[None]:
         yield
     except (KeyboardInterrupt, RunError) as error:
         if folder and (folder / MANIFEST).exists():
-            error.args = (
-                f"{str(error) or 'Interrupted.'}\nTo go on: bsemu resume {shlex.quote(str(folder))}",
-            )
+            error.args = (f"{str(error) or 'Interrupted.'}\nTo go on: bsemu resume {shlex.quote(str(folder))}",)
         raise
     point_to_results(folder)
 
@@ -112,6 +108,4 @@ def point_to_results(folder: Path | None) -> None:
     from bsemu.results.folder import REPORT
 
     if folder:
-        log.info(
-            "results are in %s", f"{folder}; open {folder / REPORT}" if (folder / REPORT).exists() else folder
-        )
+        log.info("results are in %s", f"{folder}; open {folder / REPORT}" if (folder / REPORT).exists() else folder)

@@ -16,9 +16,7 @@ def init(
     file: Annotated[Path, Argument(metavar="FILE", help="Where to write it; - for standard output.")] = Path(
         "scenario.toml"
     ),
-    source: Annotated[
-        str, Option("--from", metavar="SCENARIO", help="The scenario to start from.")
-    ] = "thesis",
+    source: Annotated[str, Option("--from", metavar="SCENARIO", help="The scenario to start from.")] = "thesis",
     policy: shared.PolicyOption = None,
     overrides: shared.SetOption = None,
     overwrite: shared.OverwriteOption = False,

@@ -26,9 +26,7 @@ ClockOption = Annotated[
 RunsOption = Annotated[
     Path | None,
     Option(
-        "--runs",
-        metavar="DIR",
-        help="In place of --out: use this scenario's unfinished folder in DIR, or a new one.",
+        "--runs", metavar="DIR", help="In place of --out: use this scenario's unfinished folder in DIR, or a new one."
     ),
 ]
 KeyOption = Annotated[
@@ -100,9 +98,7 @@ def clock(
     rendezvous = Rendezvous(clock, key_file, _seconds(deadline), health_file)
     if out and runs:
         raise InputError("give --out or --runs, not both")
-    loaded = load_scenario(
-        scenario, policy=policy, seed=seed, controller=controller, overrides=overrides or []
-    )
+    loaded = load_scenario(scenario, policy=policy, seed=seed, controller=controller, overrides=overrides or [])
     result = run_session(
         loaded,
         RunOptions(
@@ -146,9 +142,7 @@ def controller(
     _join("controller", key_file, clock, LOOPBACK, deadline, health_file)
 
 
-def _join(
-    side: "Side", key_file: Path, clock: str, address: str | None, deadline: str, health: Path | None
-) -> None:
+def _join(side: "Side", key_file: Path, clock: str, address: str | None, deadline: str, health: Path | None) -> None:
     from bsemu.backends.service import join
 
     join(side, key_file, clock, address, _seconds(deadline), health)

@@ -55,11 +55,7 @@ def _drawn(table: Table, widths: dict[int, int | None]) -> "RenderableType":
     from rich.text import Text
 
     grid = Grid(
-        box=box.SIMPLE_HEAD,
-        padding=(0, 0, 0, 1),
-        pad_edge=False,
-        show_edge=False,
-        show_header=any(table.header),
+        box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1), pad_edge=False, show_edge=False, show_header=any(table.header)
     )
     for place, width in widths.items():
         side: Any = "left" if place < table.keys else "right"

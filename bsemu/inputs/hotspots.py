@@ -19,9 +19,7 @@ def with_hot_spots(demand: Demand, spots: Sequence[HotSpot], plan: CellPlan) -> 
     """Where hot spots overlap, their factors multiply."""
     if not spots:
         return demand
-    named = stations_named(
-        plan, [name for spot in spots for name in spot.stations], "traffic.hotspot.stations"
-    )
+    named = stations_named(plan, [name for spot in spots for name in spot.stations], "traffic.hotspot.stations")
     centres = np.split(named, np.cumsum([len(spot.stations) for spot in spots])[:-1])
     for spot, centre in zip(spots, centres, strict=True):
         members = _around(plan.adjacency, centre, spot.hops)

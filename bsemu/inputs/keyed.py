@@ -43,9 +43,7 @@ def owners_of(table: Table, column: int, plan: CellPlan) -> tuple[Array, Array]:
     cells = table.cells[column]
     _, first, number = np.unique(cells.rank("dense").to_numpy(), return_index=True, return_inverse=True)
     stations = look_up(plan.ids, plan.aliases, cells.gather(first))
-    table.refuse(
-        stations[number] == UNKNOWN, column, f"is not a station; IDs look like {brief(str(plan.ids[0]))}"
-    )
+    table.refuse(stations[number] == UNKNOWN, column, f"is not a station; IDs look like {brief(str(plan.ids[0]))}")
     return number, stations
 
 

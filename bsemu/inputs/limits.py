@@ -7,6 +7,4 @@ MOST_LEVELS = 50_000_000
 
 def check_levels(curves: int, steps: int, source: str) -> None:
     if curves * steps > MOST_LEVELS:
-        raise InputError(
-            f"{source}: {curves:,} curves of {steps:,} steps pass the limit of {MOST_LEVELS:,} values"
-        )
+        raise InputError(f"{source}: {curves:,} curves of {steps:,} steps pass the limit of {MOST_LEVELS:,} values")

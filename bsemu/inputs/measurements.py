@@ -5,14 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bsemu.inputs.keyed import (
-    LOAD_NAMES,
-    id_column_of,
-    owners_of,
-    refuse_absent,
-    refuse_repeats,
-    value_column_of,
-)
+from bsemu.inputs.keyed import LOAD_NAMES, id_column_of, owners_of, refuse_absent, refuse_repeats, value_column_of
 from bsemu.inputs.limits import check_levels
 from cellplan.names import ID_NAMES, UNKNOWN, look_up
 from cellplan.plan import CellPlan
@@ -26,26 +19,14 @@ from simclock.settings import DAY_US, LONGEST_US, format_duration
 from simclock.traffic import TrafficSettings
 
 _DATE_NAMES = ("date", "day")
-_TIME_NAMES = (
-    "timestamp",
-    "datetime",
-    "time",
-    "start time",
-    "time interval",
-    "time utc",
-    "t",
-    *UNITS_US,
-    "date",
-)
+_TIME_NAMES = ("timestamp", "datetime", "time", "start time", "time interval", "time utc", "t", *UNITS_US, "date")
 _GAP_HINT = 'set traffic.missing to "zero" or "hold" to fill gaps'
 
 
 class Measurements(NamedTuple):
     times_us: Array  # rising
     values: Array  # (curves, times); NaN in a gap
-    stations: (
-        Array | None
-    )  # per curve, negative if it is left out; None if one curve serves the whole network
+    stations: Array | None  # per curve, negative if it is left out; None if one curve serves the whole network
 
 
 def read_measurements(path: Path, traffic: TrafficSettings, plan: CellPlan) -> Measurements:
@@ -66,9 +47,7 @@ def _time_columns(table: Table, named: str | None) -> list[int]:
     """One column, or a date's and then a time's."""
     dates = table.find(_DATE_NAMES)
     if table.find(["month"]) and not (named or table.find(["timestamp", "datetime", "date"])):
-        raise InputError(
-            f'{table.source} has the month in a column of its own: give whole dates under "date"'
-        )
+        raise InputError(f'{table.source} has the month in a column of its own: give whole dates under "date"')
     found = [table.column(named)] if named else table.find(_TIME_NAMES)
     if not found:
         raise InputError(f"{table.source}: set traffic.series_time_column to one of {brief(table.names)}")
@@ -93,9 +72,7 @@ def _values(table: Table, column: int, traffic: TrafficSettings) -> Array:
     return values
 
 
-def _by_column(
-    table: Table, time_columns: list[int], traffic: TrafficSettings, plan: CellPlan
-) -> Measurements:
+def _by_column(table: Table, time_columns: list[int], traffic: TrafficSettings, plan: CellPlan) -> Measurements:
     times = _row_times_us(table, time_columns, traffic)
     refuse_repeats(table, time_columns[-1], times)
     columns = [column for column, name in enumerate(table.names) if name and column not in time_columns]
@@ -105,9 +82,7 @@ def _by_column(
     if traffic.series_column is not None or (stations == UNKNOWN).all():
         column = value_column_of(table, time_columns, traffic.series_column, "traffic.series_column")
         return Measurements(times[order], _values(table, column, traffic)[None, order], None)
-    kept = [
-        at for at, column in enumerate(columns) if stations[at] != UNKNOWN or is_numeric(table.cells[column])
-    ]
+    kept = [at for at, column in enumerate(columns) if stations[at] != UNKNOWN or is_numeric(table.cells[column])]
     columns, stations = [columns[at] for at in kept], stations[kept]
     _check_heads(table, columns, stations)
     check_levels(len(columns), len(times), table.source)
@@ -130,9 +105,7 @@ def _check_heads(table: Table, columns: list[int], stations: Array) -> None:
 def _by_row(
     table: Table, time_columns: list[int], id_column: int, traffic: TrafficSettings, plan: CellPlan
 ) -> Measurements:
-    column = value_column_of(
-        table, [*time_columns, id_column], traffic.series_column, "traffic.series_column"
-    )
+    column = value_column_of(table, [*time_columns, id_column], traffic.series_column, "traffic.series_column")
     number, stations = owners_of(table, id_column, plan)
     times, step = np.unique(_row_times_us(table, time_columns, traffic), return_inverse=True)
     refuse_repeats(table, time_columns[-1], number * len(times) + step)
@@ -145,8 +118,6 @@ def _by_row(
         curve, gap = divmod(np.isnan(values).argmax(), len(times))
         name = table.cells[id_column][int((number == curve).argmax())]
         raise table.error(
-            int((step == gap).argmax()),
-            time_columns[-1],
-            f"has no row for station {brief(name)}: {_GAP_HINT}",
+            int((step == gap).argmax()), time_columns[-1], f"has no row for station {brief(name)}: {_GAP_HINT}"
         )
     return Measurements(times, values, stations)

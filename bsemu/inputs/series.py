@@ -19,9 +19,7 @@ def with_series(demand: Demand, path: Path, traffic: TrafficSettings, plan: Cell
     levels, curve = _held(values) if traffic.missing == "hold" else np.nan_to_num(values), demand.curve
     if stations is not None:
         if traffic.has_station_loads:
-            raise InputError(
-                f"{path} has a series per station: leave out traffic.load_column and traffic.load_file"
-            )
+            raise InputError(f"{path} has a series per station: leave out traffic.load_column and traffic.load_file")
         levels, curve = _by_station(levels, stations, plan.stations)
 
     if traffic.series_relative:
@@ -60,9 +58,7 @@ def _by_station(values: Array, stations: Array, count: int) -> tuple[Array, Arra
 def _from(demand: Demand, start_us: int) -> Demand:
     """The same cycle, begun at another point."""
     if start_us >= demand.period_us:
-        raise InputError(
-            f"traffic.series_start is past the series' end, at {format_duration(demand.period_us)}"
-        )
+        raise InputError(f"traffic.series_start is past the series' end, at {format_duration(demand.period_us)}")
     starts_us = np.union1d((demand.starts_us - start_us) % demand.period_us, [0])
     steps = np.searchsorted(demand.starts_us, (starts_us + start_us) % demand.period_us, side="right") - 1
     return demand._replace(starts_us=starts_us, levels=demand.levels[:, steps])

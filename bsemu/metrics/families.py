@@ -29,9 +29,7 @@ class Families:
     def __iter__(self) -> Iterator[Family]:
         return iter(self._by_name.values())
 
-    def add(
-        self, name: str, kind: str, help: str, samples: Iterable[tuple[Labels, float]], ending: str = ""
-    ) -> None:
+    def add(self, name: str, kind: str, help: str, samples: Iterable[tuple[Labels, float]], ending: str = "") -> None:
         name = f"bsemu_{name}"
         family = self._by_name.setdefault(name, Family(name, help, kind))
         for labels, value in samples:
@@ -83,9 +81,7 @@ class Families:
             elif reading.name not in sums:
                 self._add_plain(reading, tally[reading.name], whole, each, places)
 
-    def _add_plain(
-        self, reading: Reading, values: Array, whole: Labels, each: list[Labels], places: Places
-    ) -> None:
+    def _add_plain(self, reading: Reading, values: Array, whole: Labels, each: list[Labels], places: Places) -> None:
         """Counters add up over stations, and gauges are averaged."""
         name, kind, counts = reading.name, reading.kind, reading.kind == "counter"
         help = reading.help if counts else f"{reading.help} The mean over stations."
@@ -98,9 +94,7 @@ class Families:
             self.add(name, kind, help, [(whole, overall)])
             self.add(f"station_{name}", kind, reading.help, zip(each, local, strict=True))
 
-    def _add_histogram(
-        self, reading: Reading, tally: Tally, whole: Labels, each: list[Labels], places: Places
-    ) -> None:
+    def _add_histogram(self, reading: Reading, tally: Tally, whole: Labels, each: list[Labels], places: Places) -> None:
         """Buckets for the network; for each place only a count and a sum, which make a summary."""
         name, help, counts = reading.name, reading.help, tally[reading.name]
         bounds = [whole | {"le": floatToGoString(bound)} for bound in reading.bounds]
@@ -108,9 +102,7 @@ class Families:
         for ending, values in (("_count", counts.sum(axis=1)), (_SUM, tally.get(name + _SUM))):
             if values is not None:
                 self.add(name, "histogram", help, [(whole, values.sum())], ending)
-                self.add(
-                    f"station_{name}", "summary", help, zip(each, places.sums(values), strict=True), ending
-                )
+                self.add(f"station_{name}", "summary", help, zip(each, places.sums(values), strict=True), ending)
 
 
 def result_name(metric: Metric) -> str:

@@ -97,9 +97,7 @@ def intervals_figure(
             axes.plot(values, np.full(len(values), row + 0.22), ".", color=colour, alpha=0.4, markersize=4)
             if estimate.mean is not None:
                 margin = (estimate.margin or 0) * factor
-                axes.errorbar(
-                    estimate.mean * factor, row, xerr=margin, fmt="o", color=colour, capsize=3, markersize=5
-                )
+                axes.errorbar(estimate.mean * factor, row, xerr=margin, fmt="o", color=colour, capsize=3, markersize=5)
         if zero_line:
             axes.axvline(0, color="#555", linewidth=0.8)
         axes.set_yticks(range(len(estimates)), [printable(label) for label in estimates])

@@ -36,9 +36,7 @@ def comparison_page(comparison: Comparison, world: World, maps: Mapping[str, Arr
                 tables=chief_tables(comparison),
                 figures=[means_figure(comparison, m) for m in drawn if m.headline],
             ),
-            Section(
-                "Paired differences", figures=[differences_figure(comparison, metric) for metric in paired]
-            ),
+            Section("Paired differences", figures=[differences_figure(comparison, metric) for metric in paired]),
             Section("Over time", figures=_in_time(comparison, drawn)),
             Section("By station", wide_figures=_maps(comparison, world, maps)),
             Section(
@@ -95,9 +93,7 @@ def _estimates_figure(
     return curves_figure(name, caption, curves, x_label=key, y_label=label, unit=metric.unit, levels=levels)
 
 
-def _sweep_curves(
-    comparison: Comparison, key: str, estimates: Iterable[tuple[Case, Estimate]]
-) -> list[Curve]:
+def _sweep_curves(comparison: Comparison, key: str, estimates: Iterable[tuple[Case, Estimate]]) -> list[Curve]:
     """A curve along `key` for each policy and combination of the other swept keys."""
 
     def label_of(case: Case) -> str:
@@ -119,17 +115,12 @@ def _in_time(comparison: Comparison, metrics: Sequence[Metric]) -> list[Figure]:
         return []
     if comparison.sweep:
         spread = list(enumerate(points, start=1))[:: -(-len(points) // _MOST_POINTS_IN_TIME)]
-        return [
-            learning_figure(f"time-{metrics[0].name}-{place}", cases, metrics[0]) for place, cases in spread
-        ]
+        return [learning_figure(f"time-{metrics[0].name}-{place}", cases, metrics[0]) for place, cases in spread]
     by_interval = learning_figure(f"interval-{metrics[0].name}", points[0], metrics[0], so_far=False)
     timed = [metric for metric in metrics if metric.unit != "flag"]
     return [
         by_interval,
-        *(
-            learning_figure(f"time-{metric.name}", points[0], metric, metric.unit != "count")
-            for metric in timed
-        ),
+        *(learning_figure(f"time-{metric.name}", points[0], metric, metric.unit != "count") for metric in timed),
     ]
 
 
@@ -144,15 +135,10 @@ def _maps(comparison: Comparison, world: World, maps: Mapping[str, Array]) -> li
 
 def _all_metrics(cases: Sequence[Case], metrics: Sequence[Metric]) -> Table:
     rows = [
-        [
-            labelled(metric.label, metric.unit),
-            *(case.metrics[metric.name].text(metric.unit) for case in cases),
-        ]
+        [labelled(metric.label, metric.unit), *(case.metrics[metric.name].text(metric.unit) for case in cases)]
         for metric in metrics
     ]
-    return Table(
-        point_text(cases[0].point) or "Means and 95% intervals", ["", *(case.policy for case in cases)], rows
-    )
+    return Table(point_text(cases[0].point) or "Means and 95% intervals", ["", *(case.policy for case in cases)], rows)
 
 
 def _subtitle(comparison: Comparison, world: World) -> str:

@@ -92,14 +92,7 @@ def draw_stations(axes: Axes, plan: CellPlan, colours: Array, fill: float = 0.96
     few = plan.stations <= MOST_SHAPES
     style: dict[str, Any] = {"facecolors": colours, "edgecolors": "#666", "linewidths": 0.4 if few else 0.1}
     discs = EllipseCollection(
-        sizes,
-        sizes,
-        0,
-        units="xy",
-        offsets=plan.positions,
-        offset_transform=axes.transData,
-        zorder=2,
-        **style,
+        sizes, sizes, 0, units="xy", offsets=plan.positions, offset_transform=axes.transData, zorder=2, **style
     )
     discs.set_rasterized(not few)
     axes.add_collection(discs, autolim=False)

@@ -38,11 +38,7 @@ def network_facts(world: World) -> dict[str, Any]:
         "reuse_distance": plan.reuse_distance,
         "colours": len(np.unique(plan.colours)),
         **{
-            name: {
-                "least": float(values.min()),
-                "median": float(np.median(values)),
-                "most": float(values.max()),
-            }
+            name: {"least": float(values.min()), "median": float(np.median(values)), "most": float(values.max())}
             for name, values in per_station.items()
         },
     }
@@ -56,9 +52,7 @@ def network_table(facts: dict[str, Any]) -> Table:
             rows.append([label, f"{fact:,}"])
         else:
             spread = (
-                "{least:.4g}"
-                if fact["least"] == fact["most"]
-                else "{least:.4g} to {most:.4g}, median {median:.4g}"
+                "{least:.4g}" if fact["least"] == fact["most"] else "{least:.4g} to {most:.4g}, median {median:.4g}"
             )
             rows.append([f"{label} per station", spread.format(**fact)])
     return Table("The network", ["", ""], rows, keys=2)
@@ -104,9 +98,7 @@ def _draw_cells(axes: Axes, plan: CellPlan, wrapped: bool) -> None:
         _draw_by_value(axes, plan, plan.adjacency.sizes(), "Adjacent stations")
         return
     stations = np.repeat(np.arange(plan.stations), plan.adjacency.sizes())
-    ends = plan.positions[
-        np.column_stack([stations, plan.adjacency.members])[stations < plan.adjacency.members]
-    ]
+    ends = plan.positions[np.column_stack([stations, plan.adjacency.members])[stations < plan.adjacency.members]]
     if wrapped:  # Lines across the whole map would hide the rest.
         ends = ends[np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) < 1.5]
     gaps = np.full((len(ends), 1, 2), np.nan)

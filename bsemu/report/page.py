@@ -36,9 +36,7 @@ class Page:
 
 def provenance(scenario: Scenario, versions: Mapping[str, str], notes: Sequence[str] = ()) -> Section:
     made_with = ", ".join(f"{name} {version}" for name, version in versions.items())
-    return Section(
-        "How it was made", [*notes, f"With {made_with}."], listings={"Scenario": resolved_toml(scenario)}
-    )
+    return Section("How it was made", [*notes, f"With {made_with}."], listings={"Scenario": resolved_toml(scenario)})
 
 
 def render(page: Page) -> str:
@@ -50,13 +48,9 @@ def render(page: Page) -> str:
         lstrip_blocks=True,
     )
     environment.filters["printable"] = printable
-    environment.filters["address"] = lambda svg: (
-        f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
-    )
+    environment.filters["address"] = lambda svg: f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
     sections = [
-        each
-        for each in page.sections
-        if each.text or each.tables or each.figures or each.wide_figures or each.listings
+        each for each in page.sections if each.text or each.tables or each.figures or each.wide_figures or each.listings
     ]
     return environment.get_template("page.html").render(page=page, sections=sections, folder=FIGURES)
 

@@ -45,17 +45,13 @@ def _over_time(result: RunResult, metric: Metric) -> Figure | None:
     x, x_label = time_axis(result.series.time_s)
     settles = metric.unit != "count"  # A count so far only climbs.
     curves = []
-    for look, (label, score) in enumerate(
-        zip(side_labels(result).values(), result.scores().values(), strict=True)
-    ):
+    for look, (label, score) in enumerate(zip(side_labels(result).values(), result.scores().values(), strict=True)):
         curves.append(Curve(label, x, score.series.each[metric.name], look=look, faint=settles))
         if settles:
             curves.append(Curve(label, x, score.series.so_far[metric.name], look=look))
     if metric.unit == "flag" or not worth_drawing(*(curve.y for curve in curves)):
         return None
-    caption = (
-        f"{metric.label}: {'so far (bold) and in each interval (faint)' if settles else 'in each interval'}."
-    )
+    caption = f"{metric.label}: {'so far (bold) and in each interval (faint)' if settles else 'in each interval'}."
     return curves_figure(
         f"time-{metric.name}", caption, curves, x_label=x_label, y_label=metric.label, unit=metric.unit
     )
@@ -77,11 +73,7 @@ def _highest(result: RunResult, metrics: list[Metric]) -> Table:
     table = result.station_table().filter(pl.col(metrics[0].name) > 0, side="stations")
     highest = table.sort(metrics[0].name, descending=True, maintain_order=True).head(_STATIONS_LISTED)
     rows = [
-        [
-            row["station"],
-            *(value_text(row[metric.name], metric.unit) for metric in metrics),
-            f"{row['events']:,}",
-        ]
+        [row["station"], *(value_text(row[metric.name], metric.unit) for metric in metrics), f"{row['events']:,}"]
         for row in highest.iter_rows(named=True)
     ]
     header = ["Station", *(metric.label for metric in metrics), "Events"]

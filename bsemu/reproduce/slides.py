@@ -68,9 +68,7 @@ def gradient_accuracy(lab: Lab) -> Study:
         "centralized and distributed estimators are the slides'; the local critic is the default of local-pg. "
         "These numbers have no interval, and are rough. A dash means that 95% was not reached in the steps run."
     )
-    return Study(
-        "Slides: accuracy", [text], [], findings, draw=lambda: [_accuracy_figure(found, lab.effort.estimates)]
-    )
+    return Study("Slides: accuracy", [text], [], findings, draw=lambda: [_accuracy_figure(found, lab.effort.estimates)])
 
 
 def _accuracy_figure(found: dict[str, Accuracy], estimates: int) -> "Figure":
@@ -97,8 +95,7 @@ def learning(lab: Lab) -> Study:
     }
     rerun = lab.rerun("association", policies, {"duration": "10h", "warmup": "8h", "sample": "10min"})
     findings = [
-        finding(f"{label}, final outage", None, rerun.estimate(label, OUTAGE), "fraction", 0)
-        for label in policies
+        finding(f"{label}, final outage", None, rerun.estimate(label, OUTAGE), "fraction", 0) for label in policies
     ]
     first, *_, last = rerun.cases["Slides' estimator"][0].series.each[OUTAGE].mean
     text = (

@@ -63,9 +63,7 @@ class Rerun:
         """The means and margins along the axis; with `less`, of the paired differences from that policy."""
         estimates = [case.metrics[metric] for case in self.cases[label]]
         if less:
-            estimates = [
-                each - base.metrics[metric] for each, base in zip(estimates, self.cases[less], strict=True)
-            ]
+            estimates = [each - base.metrics[metric] for each, base in zip(estimates, self.cases[less], strict=True)]
         return mean_and_margin(np.array([each.values for each in estimates], float).T)
 
     def metric(self, name: str) -> Metric:
@@ -74,9 +72,7 @@ class Rerun:
 
     def table(self, title: str, *metrics: str) -> Table:
         """A row for each policy; a column for each metric, or for each value of the axis."""
-        columns = [
-            (self.metric(name), at) for name in metrics for at in (self.axis.values if self.axis else [None])
-        ]
+        columns = [(self.metric(name), at) for name in metrics for at in (self.axis.values if self.axis else [None])]
         header = [labelled(metric.label, metric.unit) if at is None else f"{at:g}" for metric, at in columns]
         rows = [
             [label, *(self.estimate(label, metric.name, at).text(metric.unit) for metric, at in columns)]
@@ -97,9 +93,7 @@ class Rerun:
         metric = self.metric(metric_name)
         curves = [Curve(label, self.axis.values, *self.curve(label, metric_name)) for label in self.cases]
         caption = f"{metric.label}, with 95% intervals over the seeds."
-        return curves_figure(
-            name, caption, curves, x_label=self.axis.label, y_label=metric.label, unit=metric.unit
-        )
+        return curves_figure(name, caption, curves, x_label=self.axis.label, y_label=metric.label, unit=metric.unit)
 
 
 class Lab:
@@ -124,19 +118,12 @@ class Lab:
         if missing := [policy for policy in policies.values() if (setting, policy) not in self._done]:
             sweep = {axis.key: axis.values} if axis else {}
             found = compare(
-                scenario,
-                policies=missing,
-                seeds=seeds,
-                sweep=sweep,
-                overrides=overrides,
-                progress=self.progress,
+                scenario, policies=missing, seeds=seeds, sweep=sweep, overrides=overrides, progress=self.progress
             )
             for case in found.cases:
                 self._done.setdefault((setting, case.policy), []).append(case)
         command = " \\\n  --policy ".join([setting, *policies.values()])
-        return Rerun(
-            {label: self._done[setting, policy] for label, policy in policies.items()}, axis, command
-        )
+        return Rerun({label: self._done[setting, policy] for label, policy in policies.items()}, axis, command)
 
 
 @cache

@@ -24,9 +24,7 @@ def _level(rerun: Rerun, label: str, kind: str, published: float | None, at: flo
     return _blocking(f"{label}, {_KINDS[kind]}{where}", published, rerun.estimate(label, kind, at))
 
 
-def _gap(
-    rerun: Rerun, label: str, base: str, kind: str, published: float | None, at: float | None = None
-) -> Finding:
+def _gap(rerun: Rerun, label: str, base: str, kind: str, published: float | None, at: float | None = None) -> Finding:
     where = f" at {at:g} Erlangs" if at else ""
     measured = rerun.estimate(label, kind, at) - rerun.estimate(base, kind, at)
     return _blocking(f"{label} less {base}, {_KINDS[kind]}{where}", published, measured, difference=True)
@@ -78,9 +76,7 @@ def sarsa_with_handoffs(lab: Lab) -> Study:
     policies = {"V-SARSA": "v-sarsa", "TT-SARSA": "tt-sarsa", "RS-SARSA": "rs-sarsa"}
     rerun = lab.rerun("thesis", policies | {"Distributed": "distributed-rs-sarsa"})
     lilith = {"V-SARSA": (20.6, 17.6), "TT-SARSA": (20.4, 16.8), "RS-SARSA": (17.5, 14.2)}
-    rows = [(label, "Lilith", pair) for label, pair in lilith.items()] + [
-        ("RS-SARSA", "Sørnes", (17.52, 13.5))
-    ]
+    rows = [(label, "Lilith", pair) for label, pair in lilith.items()] + [("RS-SARSA", "Sørnes", (17.52, 13.5))]
     findings = [
         _blocking(f"{label}, {_KINDS[kind]}, by {author}", published, rerun.estimate(label, kind))
         for label, author, pair in rows
@@ -99,10 +95,7 @@ def returns(lab: Lab) -> Study:
     policies = {"SMDP": "sb-vnet", "MDP": "sb-vnet,returns=mdp", "Average reward": "sb-vnet,returns=average"}
     rerun = lab.rerun("thesis", policies | {"SMDP, constant step": "sb-vnet,step_decay=1"})
     findings = [
-        *(
-            _level(rerun, label, HANDOFF, each)
-            for label, each in zip(policies, (8.92, 9.14, 8.96), strict=True)
-        ),
+        *(_level(rerun, label, HANDOFF, each) for label, each in zip(policies, (8.92, 9.14, 8.96), strict=True)),
         _gap(rerun, "MDP", "SMDP", NEW, -0.5),
         _gap(rerun, "MDP", "SMDP, constant step", NEW, None),
         _gap(rerun, "Average reward", "MDP", NEW, -1.03),
@@ -190,9 +183,7 @@ def loads(lab: Lab) -> Study:
     ]
     return Study(
         "Figure 6.6: loads",
-        [
-            "With hand-offs, and look-ahead for both learners. The thesis gives the whole numbers as approximate."
-        ],
+        ["With hand-offs, and look-ahead for both learners. The thesis gives the whole numbers as approximate."],
         [rerun],
         findings,
         [rerun.table(f"Blocked, {name} (%)", kind) for kind, name in _KINDS.items()],
@@ -205,10 +196,5 @@ def _in_time(title: str, text: str, rerun: Rerun, findings: list[Finding], *kind
     name = title.partition(": ")[2]
     tables = [rerun.table("At the end of the run", *kinds)] if len(kinds) > 1 else []
     return Study(
-        title,
-        [text],
-        [rerun],
-        findings,
-        tables,
-        lambda: [rerun.over_time(f"{name}-{kind}", kind) for kind in kinds],
+        title, [text], [rerun], findings, tables, lambda: [rerun.over_time(f"{name}-{kind}", kind) for kind in kinds]
     )

@@ -40,9 +40,7 @@ _VERDICTS = (
 log = logging.getLogger("bsemu")
 
 
-def reproduce(
-    effort: Effort, out: Path | None = None, overwrite: bool = False, progress: bool = False
-) -> Reproduction:
+def reproduce(effort: Effort, out: Path | None = None, overwrite: bool = False, progress: bool = False) -> Reproduction:
     with ExitStack() as stack:
         if out:
             folder.check_free(out, overwrite)
@@ -80,10 +78,5 @@ def _write_report(out: Path, result: Reproduction, studies: Sequence[Study]) -> 
     made_with = ", ".join(f"{name} {version}" for name, version in result.versions.items())
     sections.append(Section("Sources", [_SOURCES, f"Made with {made_with}."]))
     write_page(
-        out,
-        Page(
-            "The published results, rerun",
-            f"By bsemu reproduce, on seeds 1 to {len(result.seeds)}.",
-            sections,
-        ),
+        out, Page("The published results, rerun", f"By bsemu reproduce, on seeds 1 to {len(result.seeds)}.", sections)
     )

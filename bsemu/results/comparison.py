@@ -69,9 +69,7 @@ class Comparison(Record):
         for case in self.cases:
             if case.policy == policy and case.point == (point or {}):
                 return case
-        raise KeyError(
-            f"no case {policy!r} at {point}: the policies are {self.policies}, the sweep {self.sweep}"
-        )
+        raise KeyError(f"no case {policy!r} at {point}: the policies are {self.policies}, the sweep {self.sweep}")
 
     def by_point(self) -> list[list[Case]]:
         width = len(self.policies)

@@ -96,9 +96,7 @@ class GrowingFile:
         if _is_stream(self.path):
             return  # A pipe or a device has no past.
         if size > (self.path.stat().st_size if self.path.exists() else 0):
-            raise InputError(
-                f"{self.path} is missing or shorter than at the checkpoint, so the run cannot go on"
-            )
+            raise InputError(f"{self.path} is missing or shorter than at the checkpoint, so the run cannot go on")
         with writing(self.path):
             self._opened().truncate(size)
 

@@ -20,8 +20,7 @@ def station_frame(
     places = {"station": ids, "x": positions[:, 0], "y": positions[:, 1]}
     frames = [
         pl.DataFrame(
-            {"side": side} | places | by_station(metrics, span) | reading_columns(readings, span),
-            nan_to_null=True,
+            {"side": side} | places | by_station(metrics, span) | reading_columns(readings, span), nan_to_null=True
         )
         for side, (readings, span) in sides.items()
     ]
@@ -32,9 +31,7 @@ def series_frame(result: RunResult) -> pl.DataFrame:
     frames = []
     for side, score in result.scores().items():
         so_far = {f"{name}_so_far": values for name, values in score.series.so_far.items()}
-        frames.append(
-            pl.DataFrame({"time_s": score.series.time_s, "side": side, **score.series.each, **so_far})
-        )
+        frames.append(pl.DataFrame({"time_s": score.series.time_s, "side": side, **score.series.each, **so_far}))
     return pl.concat(frames, how="vertical_relaxed")
 
 
@@ -47,9 +44,7 @@ def runs_frame(comparison: Comparison) -> pl.DataFrame:
     frames = []
     for case in comparison.cases:
         metrics = {name: estimate.values for name, estimate in case.metrics.items()}
-        frames.append(
-            pl.DataFrame({**_keys(case), "seed": comparison.seeds, "digest": case.digests, **metrics})
-        )
+        frames.append(pl.DataFrame({**_keys(case), "seed": comparison.seeds, "digest": case.digests, **metrics}))
     return pl.concat(frames, how="vertical_relaxed")
 
 
@@ -60,7 +55,5 @@ def summary_frame(comparison: Comparison) -> pl.DataFrame:
         for name, estimate in case.metrics.items():
             row = {**_keys(case), "metric": name, "mean": estimate.mean, "margin": estimate.margin}
             paired = case.differences.get(name)
-            rows.append(
-                row | {"difference": paired and paired.mean, "difference_margin": paired and paired.margin}
-            )
+            rows.append(row | {"difference": paired and paired.mean, "difference_margin": paired and paired.margin})
     return pl.DataFrame(rows, infer_schema_length=None)

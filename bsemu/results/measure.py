@@ -94,7 +94,5 @@ def reading_columns(readings: Sequence[Reading], span: Span) -> dict[str, Array]
         if values.ndim == 1:
             columns[reading.name] = values
         else:
-            columns |= {
-                f"{reading.name}.{label}": part for label, part in zip(reading.labels, values.T, strict=False)
-            }
+            columns |= {f"{reading.name}.{label}": part for label, part in zip(reading.labels, values.T, strict=False)}
     return columns

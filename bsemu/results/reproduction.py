@@ -71,6 +71,5 @@ class Reproduction(Record):
         count = Counter(each.verdict for experiment in self.experiments for each in experiment.findings)
         agree, disagree, unclear = count["agrees"], count["disagrees"], count["unclear"]
         return (
-            f"Published numbers, over {len(self.seeds)} seeds: {agree} agree, {disagree} disagree, "
-            f"{unclear} unclear."
+            f"Published numbers, over {len(self.seeds)} seeds: {agree} agree, {disagree} disagree, {unclear} unclear."
         )

@@ -58,10 +58,7 @@ def chief_tables(comparison: Comparison) -> list[Table]:
     chief = headlines(service_named(comparison.cases[0].scenario.service))
     kind = "Means and 95% intervals" if len(comparison.seeds) > 1 else "Results"
     varying = [metric for metric in with_values(comparison, zeros_count=False) if metric.headline]
-    return [
-        means_table(f"{kind}, {seeds_text(comparison)}", comparison, chief),
-        differences_table(comparison, varying),
-    ]
+    return [means_table(f"{kind}, {seeds_text(comparison)}", comparison, chief), differences_table(comparison, varying)]
 
 
 def means_table(title: str, comparison: Comparison, metrics: Sequence[Metric]) -> Table:
@@ -86,9 +83,7 @@ def _keys(case: Case) -> list[str]:
     return [*map(setting_text, case.point.values()), case.policy]
 
 
-def _cases_table(
-    title: str, comparison: Comparison, metrics: Sequence[Metric], rows: list[list[str]]
-) -> Table:
+def _cases_table(title: str, comparison: Comparison, metrics: Sequence[Metric], rows: list[list[str]]) -> Table:
     keys = [*comparison.sweep, "Policy"]
     header = [*keys, *(labelled(metric.label, metric.unit) for metric in metrics)]
     return Table(title, header, rows if metrics else [], len(keys))

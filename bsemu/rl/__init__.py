@@ -13,7 +13,5 @@ except ModuleNotFoundError as error:
 __all__ = ["CentralEnv", "CentralVectorEnv", "StationsEnv"]
 
 gymnasium.register(
-    "bsemu/Central-v0",
-    entry_point="bsemu.rl.central:CentralEnv",
-    vector_entry_point="bsemu.rl.vector:CentralVectorEnv",
+    "bsemu/Central-v0", entry_point="bsemu.rl.central:CentralEnv", vector_entry_point="bsemu.rl.vector:CentralVectorEnv"
 )

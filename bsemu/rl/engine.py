@@ -31,9 +31,7 @@ log = logging.getLogger("bsemu")
 class Problem:
     """What all episodes of an environment share."""
 
-    def __init__(
-        self, source: Source, overrides: Overrides, whole: bool, releases: bool, strict: bool
-    ) -> None:
+    def __init__(self, source: Source, overrides: Overrides, whole: bool, releases: bool, strict: bool) -> None:
         written = load_scenario(source, overrides=overrides)
         asking = imported(_ASKING[written.service])
         shared = written.policy.model_dump(include={"guard"})
@@ -42,9 +40,7 @@ class Problem:
         self.strict = strict
         plan = self.world.plan
         if whole and self.world.setup.imperfect:
-            raise InputError(
-                "backhaul: the centralized environment needs a perfect backhaul; StationsEnv takes any"
-            )
+            raise InputError("backhaul: the centralized environment needs a perfect backhaul; StationsEnv takes any")
         self.size = self.settings.observation_size(plan.stations, plan.channels)
         if self.size > MOST_OBSERVED:
             raise InputError(
@@ -78,11 +74,7 @@ class Episode:
         observer = policy.decider.window
         self.observation, self.mask = observer.observation, observer.mask
         self.local_reward, self.moment = policy.circle.reward.data, policy.circle.moment.data
-        self._answers, self._mask, self._cost = (
-            policy.decider.answers.data,
-            self.mask.data,
-            observer.cost.data,
-        )
+        self._answers, self._mask, self._cost = (policy.decider.answers.data, self.mask.data, observer.cost.data)
         self._until_us = scenario.warmup
         self._warm: Tally | None = None
         self._paid = 0.0
@@ -138,9 +130,7 @@ class Episode:
     def _instead(self, action: int) -> int:
         problem = self.problem
         if problem.strict or not problem.has_warned:
-            fault = "station {station} at {time_s:.6f} s: action {} is masked out".format(
-                action, **self.where()
-            )
+            fault = "station {station} at {time_s:.6f} s: action {} is masked out".format(action, **self.where())
             if problem.strict:
                 raise RunError(fault)
             log.warning("%s. Such an action blocks an arriving call, and moves none at a departure.", fault)

@@ -96,12 +96,6 @@ class StationsEnv(AECEnv):
         if action is not None:
             raise ValueError("the episode has ended, so the only valid action is None")
         agent = self.agents.pop()
-        for table in (
-            self.rewards,
-            self._cumulative_rewards,
-            self.terminations,
-            self.truncations,
-            self.infos,
-        ):
+        for table in (self.rewards, self._cumulative_rewards, self.terminations, self.truncations, self.infos):
             del table[agent]
         self.agent_selection = self.agents[-1] if self.agents else agent

@@ -42,9 +42,7 @@ class CentralVectorEnv(VectorEnv):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._everywhere = np.ones(num_envs, bool)
 
-    def reset(
-        self, *, seed: int | list[int] | None = None, options: Info | None = None
-    ) -> tuple[Array, Info]:
+    def reset(self, *, seed: int | list[int] | None = None, options: Info | None = None) -> tuple[Array, Info]:
         if seed is None and self._generators:
             seeds = [next_seed(None, generator) for generator in self._generators]
         else:
@@ -61,9 +59,7 @@ class CentralVectorEnv(VectorEnv):
             raise ResetNeeded("call reset() first")
         rewards, (never, ended) = np.zeros(self.num_envs), np.zeros((2, self.num_envs), bool)
         info: Info = {}
-        for place, (episode, action) in enumerate(
-            zip(self._episodes, np.asarray(actions).tolist(), strict=True)
-        ):
+        for place, (episode, action) in enumerate(zip(self._episodes, np.asarray(actions).tolist(), strict=True)):
             if episode.is_over:
                 self._episodes[place] = Episode(self._problem, next_seed(None, self._generators[place]))
                 continue

@@ -40,9 +40,7 @@ def load_scenario(
     `policy` and `controller` are names, with any parameters after commas: "local-pg,init=zero". They and
     `seed` win over `overrides`, which win over the source.
     """
-    changes = (
-        as_mapping(overrides) | policy_changes("policy", policy) | policy_changes("controller", controller)
-    )
+    changes = as_mapping(overrides) | policy_changes("policy", policy) | policy_changes("controller", controller)
     return read_draft(source).resolve(changes | ({} if seed is None else {"seed": seed}))
 
 

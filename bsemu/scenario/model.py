@@ -10,15 +10,7 @@ from bs_agent.service import PolicySettings
 from bsemu.scenario.services import policy_named, service_named
 from cellplan.settings import NetworkSettings
 from cellplan.size import stated_stations
-from simclock.settings import (
-    MINUTE_US,
-    Duration,
-    PositiveDuration,
-    Settings,
-    duration,
-    format_duration,
-    parse_duration,
-)
+from simclock.settings import MINUTE_US, Duration, PositiveDuration, Settings, duration, format_duration, parse_duration
 from simclock.traffic import TrafficSettings
 
 DEFAULT_SERVICE = "calls"
@@ -27,9 +19,7 @@ MOST_SAMPLES = 100_000
 _STATION_SAMPLES = 40_000  # stations times samples, up to which their cost does not matter
 _CHEAP_INTERVAL_US = 15 * MINUTE_US  # in which a station has many more events than a sample costs
 
-_ROUND_INTERVALS = (
-    "100ms 200ms 500ms 1s 2s 5s 10s 15s 30s 1min 2min 5min 10min 15min 30min 1h 2h 3h 6h 12h 1d"
-)
+_ROUND_INTERVALS = "100ms 200ms 500ms 1s 2s 5s 10s 15s 30s 1min 2min 5min 10min 15min 30min 1h 2h 3h 6h 12h 1d"
 _ROUND_INTERVALS += " 2d 4d 7d 14d 30d"
 
 
@@ -114,9 +104,7 @@ class Scenario(Settings):
                 f"({format_duration(self.duration)}), which includes it"
             )
         if self.duration > self.sample * MOST_SAMPLES:
-            raise ValueError(
-                f"sample ({format_duration(self.sample)}) gives over {MOST_SAMPLES:,} samples, the limit"
-            )
+            raise ValueError(f"sample ({format_duration(self.sample)}) gives over {MOST_SAMPLES:,} samples, the limit")
         if self.controller is not None and not self.controller.centralized:
             raise ValueError(
                 f"controller.name: {self.controller.name!r} is a station policy, not a centralized agent; "

@@ -53,8 +53,7 @@ def as_mapping(overrides: Overrides) -> Table:
         pairs = map(split_assignment, [overrides] if isinstance(overrides, str) else overrides)
         overrides = {key: parse_value(value) for key, value in pairs}
     return {
-        f"{key}.name" if key in ROLES and isinstance(value, str) else key: value
-        for key, value in overrides.items()
+        f"{key}.name" if key in ROLES and isinstance(value, str) else key: value for key, value in overrides.items()
     }
 
 

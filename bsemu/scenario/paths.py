@@ -21,6 +21,4 @@ def anchored(value: Any, folder_of: Callable[[str], Path], key: str = "") -> Any
     fields = {name: anchored(item, folder_of, f"{key}.{name}") for name, item in value}
     if isinstance(value, PolicySettings) and (file := users_file(value.name)):
         fields["name"] = f"{anchored(Path(file), folder_of, f'{key}.name')}{value.name.removeprefix(file)}"
-    return value.model_copy(
-        update={name: item for name, item in fields.items() if item != getattr(value, name)}
-    )
+    return value.model_copy(update={name: item for name, item in fields.items() if item != getattr(value, name)})

@@ -34,12 +34,7 @@ def scenario_schema() -> Schema:
         _when("service", {"const": service}, service == DEFAULT_SERVICE, _of_service(service, references))
         for service in SERVICES
     ]
-    return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        **schema,
-        "allOf": rules,
-        "$defs": definitions,
-    }
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "allOf": rules, "$defs": definitions}
 
 
 def _when(key: str, matches: Schema, by_default: bool, then: Schema) -> Schema:
@@ -50,21 +45,12 @@ def _of_service(service: str, references: dict[Any, Schema]) -> Schema:
     policies = policies_of(service)
 
     def one_of(names: list[str]) -> Schema:
-        matches: dict[str, Schema] = {
-            name: _USERS_NAME if name == USERS_POLICY else {"const": name} for name in names
-        }
+        matches: dict[str, Schema] = {name: _USERS_NAME if name == USERS_POLICY else {"const": name} for name in names}
         rules = [
-            _when("name", matches[name], name == default_policy(service), references[policies[name]])
-            for name in names
+            _when("name", matches[name], name == default_policy(service), references[policies[name]]) for name in names
         ]
-        return (
-            {"properties": {"name": {"anyOf": list(matches.values())}}, "allOf": rules}
-            if names
-            else {"not": {}}
-        )
+        return {"properties": {"name": {"anyOf": list(matches.values())}}, "allOf": rules} if names else {"not": {}}
 
     agents = [name for name, policy in policies.items() if policy.centralized]
     traffic = references[service_named(service).traffic]
-    return {
-        "properties": {"traffic": traffic, "policy": one_of(list(policies)), "controller": one_of(agents)}
-    }
+    return {"properties": {"traffic": traffic, "policy": one_of(list(policies)), "controller": one_of(agents)}}

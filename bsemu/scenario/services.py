@@ -18,12 +18,10 @@ class Entry:
 
 SERVICES = {
     "calls": Entry(
-        "bs_agent.calls.service:CALLS",
-        ("bs_agent.calls.registry:POLICIES", "controller.calls.registry:POLICIES"),
+        "bs_agent.calls.service:CALLS", ("bs_agent.calls.registry:POLICIES", "controller.calls.registry:POLICIES")
     ),
     "flows": Entry(
-        "bs_agent.flows.service:FLOWS",
-        ("bs_agent.flows.registry:POLICIES", "controller.flows.registry:POLICIES"),
+        "bs_agent.flows.service:FLOWS", ("bs_agent.flows.registry:POLICIES", "controller.flows.registry:POLICIES")
     ),
 }
 

@@ -25,9 +25,7 @@ def resolved_toml(scenario: Scenario) -> str:
 
 def commented_toml(scenario: Scenario) -> str:
     """Every key with its meaning. Those that the scenario leaves to their defaults are commented out."""
-    tables = {
-        name: field for name, field in Scenario.model_fields.items() if any(models_in(field.annotation))
-    }
+    tables = {name: field for name, field in Scenario.model_fields.items() if any(models_in(field.annotation))}
     lines = [_HEADER, *_key_lines(Scenario, scenario, skipped=tables)]
     for name, field in tables.items():
         lines += ["", *_table_lines(name, field, getattr(scenario, name))]
@@ -37,11 +35,7 @@ def commented_toml(scenario: Scenario) -> str:
 def inline_toml(value: Any) -> str:
     if isinstance(value, dict):
         keys = (tomli_w.dumps({key: 0}).removesuffix("0\n") for key in value)
-        return (
-            "{"
-            + ", ".join(key + inline_toml(item) for key, item in zip(keys, value.values(), strict=True))
-            + "}"
-        )
+        return "{" + ", ".join(key + inline_toml(item) for key, item in zip(keys, value.values(), strict=True)) + "}"
     if isinstance(value, list):
         return f"[{', '.join(map(inline_toml, value))}]"
     return tomli_w.dumps({"value": value}).removeprefix("value = ").strip()
@@ -57,9 +51,7 @@ def _comment(field: FieldInfo) -> list[str]:
     return textwrap.wrap(field.description or "", 108, initial_indent="# ", subsequent_indent="# ")
 
 
-def _key_lines(
-    model: type[BaseModel], settings: BaseModel | None, skipped: Container[str] = ()
-) -> Iterator[str]:
+def _key_lines(model: type[BaseModel], settings: BaseModel | None, skipped: Container[str] = ()) -> Iterator[str]:
     given = settings.model_dump(mode="json", exclude_unset=True, exclude_none=True) if settings else {}
     for name, field in model.model_fields.items():
         if name not in skipped:

@@ -19,9 +19,7 @@ class Address(NamedTuple):
     def parse(cls, text: str, usual_port: int = CLOCK_PORT) -> "Address":
         match = re.fullmatch(r"(?:tcp://)?(\w[\w.-]*)(?::(\d{1,5}))?", text, re.ASCII)
         if not match or int(match[2] or 0) >= 2**16:
-            raise InputError(
-                f"{text!r} is not an address: write HOST or HOST:PORT, such as clock:{CLOCK_PORT}"
-            )
+            raise InputError(f"{text!r} is not an address: write HOST or HOST:PORT, such as clock:{CLOCK_PORT}")
         return cls(match[1], int(match[2] or usual_port))
 
     def __str__(self) -> str:

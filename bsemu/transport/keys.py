@@ -43,10 +43,7 @@ def read_or_make_key(path: Path) -> Key:
     if not path.exists():
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with (
-                tempfile.NamedTemporaryFile(dir=path.parent, buffering=0) as draft,
-                suppress(FileExistsError),
-            ):
+            with tempfile.NamedTemporaryFile(dir=path.parent, buffering=0) as draft, suppress(FileExistsError):
                 draft.write(Key.new().secret + b"\n")
                 os.link(draft.name, path)
         except OSError as error:

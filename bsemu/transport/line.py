@@ -18,23 +18,14 @@ from bsemu.transport.sockets import Sockets
 BEAT_S = 1.0
 _REFUSALS = 5  # in a row; a single one may be a clock that was just then ending
 _ADMITTED = zmq.EVENT_HANDSHAKE_SUCCEEDED
-_REFUSED = (
-    zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
-    | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
-    | zmq.EVENT_HANDSHAKE_FAILED_AUTH
-)
+_REFUSED = zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_AUTH
 
 
 class ClockLine:
     """Orders appear in `orders`. If the clock refuses the key or stays silent, the last is a `Dismiss`."""
 
     def __init__(
-        self,
-        sockets: Sockets,
-        clock: Address,
-        beat: Callable[[], Beat],
-        deadline_s: float,
-        health_file: Path | None,
+        self, sockets: Sockets, clock: Address, beat: Callable[[], Beat], deadline_s: float, health_file: Path | None
     ) -> None:
         self.orders: SimpleQueue[Message] = SimpleQueue()
         self._clock, self._beat, self._deadline_s, self._health_file = clock, beat, deadline_s, health_file
@@ -70,11 +61,7 @@ class ClockLine:
             self.orders.put(Dismiss(reason=f"the line to the clock failed: {error}"))
 
     def _serve(self) -> None:
-        handlers = {
-            self._socket: self._hear,
-            self._relay: self._pass_on,
-            self._handshakes: self._note_handshake,
-        }
+        handlers = {self._socket: self._hear, self._relay: self._pass_on, self._handshakes: self._note_handshake}
         poller = zmq.Poller()
         for each in handlers:
             poller.register(each, zmq.POLLIN)
@@ -90,9 +77,7 @@ class ClockLine:
         self._send_beat()
         self._silent_beats += 1
         if self._silent_beats * BEAT_S > self._deadline_s:
-            self.orders.put(
-                Dismiss(reason=f"no word from the clock at {self._clock} for {self._deadline_s:g} s")
-            )
+            self.orders.put(Dismiss(reason=f"no word from the clock at {self._clock} for {self._deadline_s:g} s"))
 
     def _hear(self) -> None:
         self._silent_beats = 0

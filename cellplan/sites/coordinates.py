@@ -44,8 +44,7 @@ METRES = System(
     Axis("y", "distance in metres", _spellings("y northing", _METRES), -1e9, 1e9),
 )
 AXIAL = System(
-    Axis("q", "cell coordinate", ("q", "axial q"), -1e6, 1e6),
-    Axis("r", "cell coordinate", ("r", "axial r"), -1e6, 1e6),
+    Axis("q", "cell coordinate", ("q", "axial q"), -1e6, 1e6), Axis("r", "cell coordinate", ("r", "axial r"), -1e6, 1e6)
 )
 _SYSTEMS = (DEGREES, AXIAL, METRES)
 COORDINATE_NAMES = tuple(name for system in _SYSTEMS for axis in system for name in axis.names)
@@ -65,9 +64,7 @@ def find_system(table: Table, named: SiteColumns) -> System | None:
 def read_coordinates(table: Table, system: System, named: SiteColumns) -> Array:
     """East and north for each row, rounded so that one place has one spelling."""
     geometry = {"lon": LONGITUDE, "lat": LATITUDE} if LATITUDE in table.names else {}
-    east, north = (
-        _read(table, axis, getattr(named, axis.key) or geometry.get(axis.key), system) for axis in system
-    )
+    east, north = (_read(table, axis, getattr(named, axis.key) or geometry.get(axis.key), system) for axis in system)
     if system is DEGREES:
         east = np.where(east > 180, east - 360, east)
     return np.round(np.column_stack([east, north]), 9 if system is DEGREES else 6) + 0.0

@@ -44,6 +44,4 @@ def inside(coordinates: Array, area: Area, source: str) -> Array:
 
 def _comparable(cells: pl.Series) -> pl.Series:
     number = r"^(-?)0*(\d+)(?:[.,]0*|[.,](\d*[1-9])0*)?$"
-    return (
-        cells.str.strip_chars().str.normalize("NFKC").str.to_lowercase().str.replace(number, "${1}${2}.${3}")
-    )
+    return cells.str.strip_chars().str.normalize("NFKC").str.to_lowercase().str.replace(number, "${1}${2}.${3}")

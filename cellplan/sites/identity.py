@@ -51,16 +51,12 @@ def find_id_column(table: Table, named: str | None, sites: int) -> int | None:
         for column, name in enumerate(table.names)
         if re.search(r"[\W_]id$", name.lower()) and table.cells[column].n_unique() > sites / 2
     ]
-    return next(
-        (column for column in table.find(ID_NAMES) + suffixed if (table.cells[column] != "").any()), None
-    )
+    return next((column for column in table.find(ID_NAMES) + suffixed if (table.cells[column] != "").any()), None)
 
 
 def check_ids(table: Table, column: int, required: bool) -> None:
     cells = table.cells[column]
-    table.refuse(
-        cells.str.len_chars() > LONGEST_ID, column, f"is longer than an ID's {LONGEST_ID} characters"
-    )
+    table.refuse(cells.str.len_chars() > LONGEST_ID, column, f"is longer than an ID's {LONGEST_ID} characters")
     if required:
         table.refuse(cells == "", column, "is not an ID")
 

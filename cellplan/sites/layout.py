@@ -34,18 +34,14 @@ def site_list(settings: NetworkSettings, columns: Sequence[str]) -> Layout:
         positions = centres(axial)
     else:
         positions = sketch(adjacency) if stations.system is None else flatten(points)
-    notes = stations.notes + describe_regions(
-        adjacency, stations.ids, points if _in_metres(stations) else None
-    )
+    notes = stations.notes + describe_regions(adjacency, stations.ids, points if _in_metres(stations) else None)
     if stations.system is METRES and 0 < np.ptp(points, axis=0).max() < _TOO_SMALL_M:
         notes.append(
             f"As metres, x and y span less than {_TOO_SMALL_M} m. If they are degrees, "
             "name them as network.columns.lon and network.columns.lat."
         )
     lattice = axial if pairs is None else None
-    return Layout(
-        stations.ids, positions, adjacency, stations.columns, stations.aliases, lattice, tuple(notes)
-    )
+    return Layout(stations.ids, positions, adjacency, stations.columns, stations.aliases, lattice, tuple(notes))
 
 
 def _stations(settings: NetworkSettings, columns: Sequence[str], pairs: Table | None) -> Stations:
@@ -69,10 +65,7 @@ def _refuse_idle_keys(settings: NetworkSettings, stations: Stations) -> None:
         "where": (settings.file is not None, "network.file"),
         "area": (stations.system is not None, "coordinates"),
         "merge_within_m": (_in_metres(stations), "coordinates in degrees or metres"),
-        "max_edge_m": (
-            _in_metres(stations) and not settings.adjacent_file,
-            "degrees or metres, and no list of pairs",
-        ),
+        "max_edge_m": (_in_metres(stations) and not settings.adjacent_file, "degrees or metres, and no list of pairs"),
     }
     defaults = NetworkSettings()
     for key, (is_met, need) in needs.items():

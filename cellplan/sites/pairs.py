@@ -31,12 +31,8 @@ def read_pairs(path: Path) -> Table:
     table = read_table(path, _FIRST + _SECOND)
     columns = table.find(_FIRST)[:1] + table.find(_SECOND)[:1]
     if len(columns) < 2:
-        raise InputError(
-            f'{table.source} starts with {brief(table.names)}: put the header "from,to" above the pairs'
-        )
-    table = replace(
-        table, names=[table.names[at] for at in columns], cells=[table.cells[at] for at in columns]
-    )
+        raise InputError(f'{table.source} starts with {brief(table.names)}: put the header "from,to" above the pairs')
+    table = replace(table, names=[table.names[at] for at in columns], cells=[table.cells[at] for at in columns])
     for column in (0, 1):
         check_ids(table, column, required=True)
     return table

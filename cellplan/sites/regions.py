@@ -30,9 +30,7 @@ def describe_regions(adjacency: Graph, ids: Array, points_m: Array | None) -> li
         return []
     is_main = region == sizes.argmax()
     others = np.flatnonzero(~is_main)
-    gaps_m = (
-        np.zeros(len(others)) if points_m is None else KDTree(points_m[is_main]).query(points_m[others])[0]
-    )
+    gaps_m = np.zeros(len(others)) if points_m is None else KDTree(points_m[is_main]).query(points_m[others])[0]
     by_gap = np.argsort(gaps_m, kind="stable")
     nearest = by_gap[np.unique(region[others[by_gap]], return_index=True)[1]]
     nearest = nearest[np.argsort(-gaps_m[nearest], kind="stable")]

@@ -12,14 +12,7 @@ from cellplan.names import ID_NAMES, LEFT_OUT
 from cellplan.settings import NetworkSettings
 from cellplan.sites.coordinates import COORDINATE_NAMES, DEGREES, System, find_system, read_coordinates
 from cellplan.sites.filters import inside, matching
-from cellplan.sites.identity import (
-    check_ids,
-    find_id_column,
-    group_by,
-    group_places,
-    name_sites,
-    refuse_scattered,
-)
+from cellplan.sites.identity import check_ids, find_id_column, group_by, group_places, name_sites, refuse_scattered
 from cellplan.sites.sphere import to_space
 from cellplan.tables.numbers import amounts
 from cellplan.tables.read import read_table
@@ -53,9 +46,7 @@ def read_stations(path: Path, settings: NetworkSettings, columns: Sequence[str])
                 f"{brief(whole.names)}. Name them in network.columns, such as network.columns.lat"
             )
         grouping = group_by(table.cells[id_column].rank("dense").to_numpy())
-    all_labels = (
-        pl.Series(np.arange(1, len(whole) + 1)).cast(str) if id_column is None else whole.cells[id_column]
-    )
+    all_labels = pl.Series(np.arange(1, len(whole) + 1)).cast(str) if id_column is None else whole.cells[id_column]
     labels = all_labels.filter(keep)
     check_size(len(grouping.first_row), table.source)
 
@@ -90,9 +81,5 @@ def _summary(table: Table, kept: int, stations: int, id_column: int | None) -> s
         parts.append(f"filters left out {len(table) - kept:,}")
     if stations < kept:
         parts.append(f"{kept - stations:,} joined an earlier one at the same place")
-    source = (
-        f"count the {table.row_word}s from 1"
-        if id_column is None
-        else f"are from {brief(table.names[id_column])}"
-    )
+    source = f"count the {table.row_word}s from 1" if id_column is None else f"are from {brief(table.names[id_column])}"
     return "; ".join([*parts, f"IDs {source}."])

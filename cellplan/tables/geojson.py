@@ -19,9 +19,7 @@ def read_features(path: Path) -> Iterator[tuple[int, list[str]]]:
         raise InputError(f"{path} is not valid JSON: {error}") from None
     match document:
         case {"features": list(features)}:
-            records = [
-                _record(feature, f"{path}, feature {number}") for number, feature in enumerate(features, 1)
-            ]
+            records = [_record(feature, f"{path}, feature {number}") for number, feature in enumerate(features, 1)]
         case {"geometry": _}:
             records = [_record(document, str(path))]
         case _:
@@ -39,9 +37,7 @@ def _record(feature: Any, place: str) -> dict[str, Any]:
         }:
             properties = feature["properties"] if isinstance(feature.get("properties"), dict) else {}
             has_own_id = "id" in feature and "id" not in map(plain, properties)
-            return {LONGITUDE: east, LATITUDE: north, **properties} | (
-                {"id": feature["id"]} if has_own_id else {}
-            )
+            return {LONGITUDE: east, LATITUDE: north, **properties} | ({"id": feature["id"]} if has_own_id else {})
     raise InputError(f"{place}: the geometry is not a point with a longitude and a latitude")
 
 

@@ -33,9 +33,7 @@ def numbers(table: Table, column: int, *, small: bool = False, gaps: bool = Fals
     else:
         cause = "may have decimals or thousands: write it with four decimals, or without the mark"
         raise table.error(int(differing.argmax()), column, cause)
-    table.refuse(
-        np.isnan(values) & ~unreadable, column, "has another decimal mark than the rest of its column"
-    )
+    table.refuse(np.isnan(values) & ~unreadable, column, "has another decimal mark than the rest of its column")
     table.refuse(np.abs(values) > LARGEST, column, "is too large")
     return values
 
@@ -58,9 +56,7 @@ def _read(cells: pl.Series, mark: str, small: bool = False) -> Array:
     grouped = "" if small else f"[1-9][0-9]{{0,2}}({between}[0-9]{{3}})+|"
     pattern = f"^[+-]?({grouped}[0-9]*)([{mark}][0-9]*)?([eE][+-]?[0-9]+)?$"
     text = pl.first().str.normalize("NFKC").str.replace("−", "-", literal=True)
-    value = (
-        text.str.replace_all(between, "").str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    )
+    value = text.str.replace_all(between, "").str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     return cells.to_frame().select(pl.when(text.str.contains(pattern)).then(value)).to_series().to_numpy()
 
 

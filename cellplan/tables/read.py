@@ -114,12 +114,7 @@ def _assemble(source: str, rows: Iterator[Row], separator: str = "", row_word: s
     kept = [(name, _tidy(cells)) for name, cells in zip(names, columns, strict=True)]
     kept = [(name, cells) for name, cells in kept if name or (cells != "").any()]
     return Table(
-        source,
-        [name for name, _ in kept],
-        [cells for _, cells in kept],
-        np.concatenate(numbers),
-        separator,
-        row_word,
+        source, [name for name, _ in kept], [cells for _, cells in kept], np.concatenate(numbers), separator, row_word
     )
 
 

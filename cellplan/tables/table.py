@@ -42,12 +42,7 @@ class Table:
     def find(self, usual_names: Iterable[str]) -> list[int]:
         """The columns with any of these names, in the order of the names."""
         present = [plain(name) for name in self.names]
-        return [
-            column
-            for usual in map(plain, usual_names)
-            for column, name in enumerate(present)
-            if name == usual
-        ]
+        return [column for usual in map(plain, usual_names) for column, name in enumerate(present) if name == usual]
 
     def column(self, name: str, usual_names: Sequence[str] = ()) -> int:
         """The one column with this name or, failing that, with one of the usual names."""

@@ -66,11 +66,7 @@ class Bdcl(NamedTuple):
         return last
 
     def order(self, spectrum: Spectrum, station: Any, channel: Any) -> Any:
-        return (
-            channel
-            if has(spectrum.nominal, station, channel)
-            else spectrum.channels + self.followers[channel]
-        )
+        return channel if has(spectrum.nominal, station, channel) else spectrum.channels + self.followers[channel]
 
     def learn(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
         self.freed[0, 0] = 0
@@ -112,8 +108,6 @@ class BdclSettings(CallPolicySettings):
     def build(self, setup: Setup, piece: Piece) -> Agent:
         # A channel that is in several different nominal sets counts where it is furthest from the end.
         sets = as_flags(np.unique(piece.nominal, axis=0), piece.channels)
-        followers = (
-            (sets * (sets.sum(axis=1, keepdims=True) - sets.cumsum(axis=1))).max(axis=0).astype(np.int64)
-        )
+        followers = (sets * (sets.sum(axis=1, keepdims=True) - sets.cumsum(axis=1))).max(axis=0).astype(np.int64)
         freed = np.zeros((self.moves + 2, 2), np.int64)
         return Agent(Bdcl(piece.adjacency, piece.within(piece.reuse_distance - 1), followers, freed))

@@ -60,14 +60,9 @@ class LinearValue(NamedTuple):
         for part in self.around.parts_of(station):
             far, losers = self.affected(spectrum, part, channel, holding)
             block = self.around.blocks[part]
-            uses = (
-                row16(self.table, (block, channel, _B))
-                + row16(self.table, (block, channel, _X)) * on_features
-            )
+            uses = row16(self.table, (block, channel, _B)) + row16(self.table, (block, channel, _X)) * on_features
             last = spectrum.channels
-            eligible = (
-                row16(self.table, (block, last, _B)) + row16(self.table, (block, last, _X)) * on_features
-            )
+            eligible = row16(self.table, (block, last, _B)) + row16(self.table, (block, last, _X)) * on_features
             lanes += where(far, uses, 0) - where(losers, eligible, 0)
             count += count_bits(far) - count_bits(losers)
         return np.float64(total(lanes)) + self.sums[0]["on_all"] * count
@@ -80,33 +75,18 @@ class LinearValue(NamedTuple):
         for part in self.around.parts_of(station):
             far, losers = self.affected(spectrum, part, channel, np.int64(change > 0))
             block, table = self.around.blocks[part], self.table
-            b += where(far, row16(table, (block, channel, _B)), 0) - where(
-                losers, row16(table, (block, last, _B)), 0
-            )
-            x += where(far, row16(table, (block, channel, _X)), 0) - where(
-                losers, row16(table, (block, last, _X)), 0
-            )
-            c += where(far, row16(table, (block, channel, _C)), 0) - where(
-                losers, row16(table, (block, last, _C)), 0
-            )
+            b += where(far, row16(table, (block, channel, _B)), 0) - where(losers, row16(table, (block, last, _B)), 0)
+            x += where(far, row16(table, (block, channel, _X)), 0) - where(losers, row16(table, (block, last, _X)), 0)
+            c += where(far, row16(table, (block, channel, _C)), 0) - where(losers, row16(table, (block, last, _C)), 0)
             rising, falling = rising + count_bits(far), falling + count_bits(losers)
         sums, features = self.sums[0], change * np.float64(total(x))
-        weights = (
-            change * (np.float64(total(b)) + sums["on_all"] * (rising - falling))
-            + sums["on_features"] * features
-        )
+        weights = change * (np.float64(total(b)) + sums["on_all"] * (rising - falling)) + sums["on_features"] * features
         correction = change * np.float64(total(c)) + sums["correction_on_features"] * features
         return Shift(
-            weights,
-            correction,
-            features,
-            np.float64(rising + falling),
-            np.float64(change * (rising - falling)),
+            weights, correction, features, np.float64(rising + falling), np.float64(change * (rising - falling))
         )
 
-    def update(
-        self, spectrum: Spectrum, station: Any, channel: Any, change: int, shift: Shift, steps: Any
-    ) -> None:
+    def update(self, spectrum: Spectrum, station: Any, channel: Any, change: int, shift: Shift, steps: Any) -> None:
         """Move x on by the measured change. With steps (p, q, r, s): θ += p·x + q·x′ + r, and v += s·x."""
         on_before, on_after, on_all, on_correction = steps
         sums = self.sums[0]
@@ -131,17 +111,13 @@ class LinearValue(NamedTuple):
         on_features, on_correction = self.sums[0]["on_features"], self.sums[0]["correction_on_features"]
         put(table, (block, feature, _X), row16(table, (block, feature, _X)) + step)
         put(table, (block, feature, _B), row16(table, (block, feature, _B)) - step * np.float32(on_features))
-        put(
-            table, (block, feature, _C), row16(table, (block, feature, _C)) - step * np.float32(on_correction)
-        )
+        put(table, (block, feature, _C), row16(table, (block, feature, _C)) - step * np.float32(on_correction))
 
 
 def linear_value(piece: Piece) -> tuple[LinearValue, Memory]:
     graph, hops, _ = piece.neighbourhoods
     counted = hops <= 2 * (piece.reuse_distance - 1)
-    set_of = np.where(
-        hops < piece.reuse_distance, np.uint8(_NEAR), np.where(counted, np.uint8(_FAR), np.uint8(NO_SET))
-    )
+    set_of = np.where(hops < piece.reuse_distance, np.uint8(_NEAR), np.where(counted, np.uint8(_FAR), np.uint8(NO_SET)))
     around = group(graph, piece.own, set_of, sets=3, itself=2, block=_LANES)
     around.masks[:, _FAR] |= around.masks[:, _NEAR]
     around.masks[:, _NEAR] |= around.masks[:, 2]
@@ -153,9 +129,7 @@ def linear_value(piece: Piece) -> tuple[LinearValue, Memory]:
         stations = np.arange(piece.own)
         table[stations // _LANES, :, _B, stations % _LANES] = piece.given.rows["weights"]
         sums["value"] = piece.channels * math.fsum(table[:, -1, _B].ravel())
-    memory = Memory(
-        private={"row": np.arange(piece.own)}, whole={name: sums[name] for name in SUMS.names or ()}
-    )
+    memory = Memory(private={"row": np.arange(piece.own)}, whole={name: sums[name] for name in SUMS.names or ()})
     return LinearValue(around, table, sums, piece.own), memory | Memory(whole={"table": table})
 
 
@@ -179,8 +153,6 @@ def _fill_norms(table: Array, sums: Array, norms: Array) -> None:
     for block in range(len(table)):
         squares = zeros16()
         for feature in range(table.shape[1]):
-            weights = (
-                row16(table, (block, feature, _B)) + row16(table, (block, feature, _X)) * on_features + on_all
-            )
+            weights = row16(table, (block, feature, _B)) + row16(table, (block, feature, _X)) * on_features + on_all
             squares += weights * weights
         put(norms, block, root(squares))

@@ -36,9 +36,7 @@ def _losers(spectrum: Spectrum, station: Any, channel: Any) -> Any:
     """At how many stations the channel stops being eligible if this one takes it."""
     losers = 0
     for part in spectrum.near.parts_of(station):
-        losers += count_bits(
-            spectrum.clear[0, spectrum.near.blocks[part], channel] & spectrum.near.masks[part, 0]
-        )
+        losers += count_bits(spectrum.clear[0, spectrum.near.blocks[part], channel] & spectrum.near.masks[part, 0])
     return losers
 
 

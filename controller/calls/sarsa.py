@@ -50,9 +50,7 @@ class RsSarsaSettings(SarsaSettings):
     def build(self, setup: Setup, piece: Piece) -> Agent:
         table, memory = self.table(piece)
         policy = Sarsa(table, self.chooser(setup.seed, piece.channels), np.zeros(1, _LAST))
-        return SarsaAgent(
-            policy, memory | Memory(whole={name: policy.last[name] for name in _LAST.names or ()})
-        )
+        return SarsaAgent(policy, memory | Memory(whole={name: policy.last[name] for name in _LAST.names or ()}))
 
 
 class TtSarsaSettings(RsSarsaSettings):

@@ -30,16 +30,7 @@ PROGRESS = np.dtype(
     [("last_us", np.int64)]
     + [
         (name, np.float64)
-        for name in (
-            "calls",
-            "tide",
-            "high_tide",
-            "average",
-            "error",
-            "step",
-            "average_step",
-            "correction_step",
-        )
+        for name in ("calls", "tide", "high_tide", "average", "error", "step", "average_step", "correction_step")
     ]
 )
 
@@ -76,9 +67,7 @@ class Vnet(NamedTuple):
         learning &= not (self.pauses and self.is_ebbing())
         reward, discount = self.reward_and_discount(event)
         shift = self.value.measure(spectrum, event["station"], channel, change)
-        error = progress["error"] = (
-            reward + discount * shift.weights - (1 - discount) * self.value.sums[0]["value"]
-        )
+        error = progress["error"] = reward + discount * shift.weights - (1 - discount) * self.value.sums[0]["value"]
         steps = self.steps(error, discount, shift) if learning else _NO_STEPS
         self.value.update(spectrum, event["station"], channel, change, shift, steps)
         progress["average"] += progress["average_step"] * error if self.returns == AVERAGE else 0.0
@@ -92,9 +81,7 @@ class Vnet(NamedTuple):
         Steps taken as it drains make eligible channels look like a loss, which later ones cannot undo.
         """
         progress = self.progress[0]
-        progress["tide"] += (progress["calls"] - progress["tide"]) / (
-            _TIDE_EVENTS_PER_CALL * progress["tide"] + 1
-        )
+        progress["tide"] += (progress["calls"] - progress["tide"]) / (_TIDE_EVENTS_PER_CALL * progress["tide"] + 1)
         progress["high_tide"] = max(progress["high_tide"], progress["tide"])
         shortfall = progress["high_tide"] - progress["calls"]
         return shortfall > 0 and shortfall**2 > _EBB_DEVIATIONS**2 * progress["high_tide"]
@@ -119,9 +106,7 @@ class Vnet(NamedTuple):
         if self.gradient != TDC:
             return step * error, -step * discount * error if self.gradient == RESIDUAL else 0.0, 0.0, 0.0
         expected = sums["correction_by_features"]
-        correction = _capped(progress["correction_step"], sums["square"], self.most_gains[1]) * (
-            error - expected
-        )
+        correction = _capped(progress["correction_step"], sums["square"], self.most_gains[1]) * (error - expected)
         return step * error, -step * discount * expected, step * progress["average"], correction
 
 

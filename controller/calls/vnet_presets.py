@@ -24,9 +24,7 @@ _Gradient = Literal["semi", "residual", "tdc"]
 Returns = Annotated[
     _Returns, Field(description="Average reward, or a return discounted per event (mdp) or over time (smdp).")
 ]
-Gradient = Annotated[
-    _Gradient, Field(description="The semi-gradient, the residual one, or TDC's corrected one.")
-]
+Gradient = Annotated[_Gradient, Field(description="The semi-gradient, the residual one, or TDC's corrected one.")]
 
 # α, αᴬ and αᴳ on the benchmark. The thesis has none for the last three, which take those of a like one.
 _STEPS = {
@@ -60,9 +58,7 @@ class _VnetAgent(Agent):
         return {
             "local_reward": np.full(stations, (progress["average"] or progress["calls"]) / stations),
             "weight_norm": norms,
-            "gradient_norm": np.full(
-                stations, abs(progress["error"]) * np.sqrt(value.sums[0]["square"] / stations)
-            ),
+            "gradient_norm": np.full(stations, abs(progress["error"]) * np.sqrt(value.sums[0]["square"] / stations)),
         }
 
 
@@ -121,9 +117,7 @@ class AaVnetSettings(ChoosingSettings):
             pauses=self.pauses,
             progress=progress,
         )
-        return _VnetAgent(
-            policy, memory | Memory(whole={name: progress[name] for name in PROGRESS.names or ()})
-        )
+        return _VnetAgent(policy, memory | Memory(whole={name: progress[name] for name in PROGRESS.names or ()}))
 
     def _learns_from_us(self, setup: Setup) -> int:
         """Saved weights misjudge an empty network so badly that steps taken while it fills would ruin them."""
@@ -136,9 +130,7 @@ class AaVnetSettings(ChoosingSettings):
         step, average_step, correction_step = _STEPS[self.returns, self.gradient]
         usual = step * scale, average_step, correction_step * scale * (_BENCHMARK_CHANNELS / channels) ** 2
         given = self.step, self.average_step, self.correction_step
-        return tuple(
-            default if chosen is None else chosen for default, chosen in zip(usual, given, strict=True)
-        )
+        return tuple(default if chosen is None else chosen for default, chosen in zip(usual, given, strict=True))
 
 
 class SbVnetSettings(AaVnetSettings):

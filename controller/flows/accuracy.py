@@ -57,9 +57,7 @@ def accuracy(world: World, estimates: int = 500, most_steps: int | None = None) 
         points = 1 + int(2 * np.log2(max(min(longest, most_steps or longest) / _FEWEST_STEPS, 1)))
         steps = np.round(_FEWEST_STEPS * 2 ** (np.arange(points) / 2)).astype(int)
         run = partial(_estimate, bench, settings.model_validate(keys | held), steps * step_us, truth)
-        dots, longest_sums = zip(
-            *on_all_cores(run, range(bench.setup.seed, bench.setup.seed + estimates)), strict=True
-        )
+        dots, longest_sums = zip(*on_all_cores(run, range(bench.setup.seed, bench.setup.seed + estimates)), strict=True)
         mean = np.mean(longest_sums, axis=0)
         cosine = np.vdot(mean, truth) / (np.linalg.norm(mean) * np.linalg.norm(truth))
         results[name] = Accuracy(steps, (np.array(dots) > 0).mean(axis=0), float(cosine))

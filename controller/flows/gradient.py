@@ -27,8 +27,7 @@ def finite_differences(
     def derivative(group: int) -> float:
         moved = epsilon * (groups == group) / np.sqrt(np.count_nonzero(groups == group))
         up, down = (
-            bench.mean_cost(each, bench.setup.seed, duration, cost)
-            for each in (centre + moved, centre - moved)
+            bench.mean_cost(each, bench.setup.seed, duration, cost) for each in (centre + moved, centre - moved)
         )
         return (up - down) / (2 * moved.sum())
 

@@ -95,9 +95,7 @@ def _chain(services: list[Array], routes: Array, arrivals: Array, limit: int) ->
     steps_per_second = arrivals.sum() + sum(rates.max(initial=0) for rates in services)
     shape = (MOST_STATIONS, sizes.max(), _MOST_KINDS)
     arrive, leave = np.zeros((2, *shape), np.int64)
-    chain = _Chain(
-        sizes, np.zeros(shape[:2]), arrive, leave, np.zeros(shape), routes, arrivals / steps_per_second
-    )
+    chain = _Chain(sizes, np.zeros(shape[:2]), arrive, leave, np.zeros(shape), routes, arrivals / steps_per_second)
     for station, rates in enumerate(services):
         numbers, stride = (
             {counts: number for number, counts in enumerate(states[station])},
@@ -109,9 +107,7 @@ def _chain(services: list[Array], routes: Array, arrivals: Array, limit: int) ->
                 fewer = numbers[(*counts[:kind], counts[kind] - 1, *counts[kind + 1 :])]
                 leave[station, number, kind] = (fewer - number) * stride
                 arrive[station, fewer, kind] = (number - fewer) * stride
-                chain.leave_chances[station, number, kind] = (
-                    rates[kind] * counts[kind] / sum(counts) / steps_per_second
-                )
+                chain.leave_chances[station, number, kind] = rates[kind] * counts[kind] / sum(counts) / steps_per_second
     return chain
 
 

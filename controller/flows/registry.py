@@ -2,6 +2,4 @@
 
 from bs_agent.service import Registry
 
-POLICIES: Registry = {
-    "global-pg": "controller.flows.global_pg:GlobalPgSettings",
-}
+POLICIES: Registry = {"global-pg": "controller.flows.global_pg:GlobalPgSettings"}

@@ -53,9 +53,6 @@ def search(
         measure = partial(bench.mean_cost, seed=int(rng.integers(2**62)), duration=duration, cost=cost)
         results = on_all_cores(measure, map(weights_for, tried))
         elite = tried[np.argsort(results)[: max(round(_ELITE_SHARE * candidates), 2)]]
-        mean, spread = (
-            elite.mean(axis=0),
-            _SPREAD_KEPT * spread + (1 - _SPREAD_KEPT) * elite.std(axis=0, ddof=1),
-        )
+        mean, spread = (elite.mean(axis=0), _SPREAD_KEPT * spread + (1 - _SPREAD_KEPT) * elite.std(axis=0, ddof=1))
         costs.append(float(np.median(results)))
     return Found(bench.plan, weights_for(mean), costs)

@@ -20,9 +20,7 @@ _START_S = 180
 
 
 @contextmanager
-def node(
-    environment: dict[str, str], *options: str, before: Sequence[str] = ()
-) -> Iterator[subprocess.Popen]:
+def node(environment: dict[str, str], *options: str, before: Sequence[str] = ()) -> Iterator[subprocess.Popen]:
     """One Ray node. Hosts talk over ZeroMQ, so its object store can be small."""
     command = [*before, "ray", "start", "--block", "--object-store-memory=200000000", *options]
     with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:

@@ -31,6 +31,7 @@ spec:
           env: &environment
             - { name: RAY_USAGE_STATS_ENABLED, value: "0" }
             - { name: RAY_USAGE_STATS_REPORT_URL, value: "" }
+            - { name: RAY_worker_niceness, value: "0" }
             - { name: RAY_AUTH_MODE, value: token }
             - name: RAY_AUTH_TOKEN
               valueFrom:

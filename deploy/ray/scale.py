@@ -69,14 +69,10 @@ def _measure(stations: int, hosts: int, overrides: list[str], out: Path) -> dict
 
 
 def _arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--out", type=Path, required=True, help="a new folder, by its absolute path")
     parser.add_argument("--stations", type=int, nargs="+", default=[10_000, 90_000], metavar="N")
-    parser.add_argument(
-        "--hosts", type=int, nargs="+", metavar="N", help="1, 2, 4 and so on, up to all cores"
-    )
+    parser.add_argument("--hosts", type=int, nargs="+", metavar="N", help="1, 2, 4 and so on, up to all cores")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     asked = parser.parse_args()
     if not asked.out.is_absolute():

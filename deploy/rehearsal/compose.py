@@ -26,9 +26,7 @@ def resolve(variables: Mapping[str, str], *profiles: str) -> dict[str, Any]:
     command = compose_command()
     if command is None:
         raise RuntimeError("Docker Compose is not installed")
-    others = {
-        name: value for name, value in os.environ.items() if not name.startswith(("BSEMU_", "COMPOSE_"))
-    }
+    others = {name: value for name, value in os.environ.items() if not name.startswith(("BSEMU_", "COMPOSE_"))}
     options = ["--env-file", os.devnull, *(f"--profile={profile}" for profile in profiles)]
     configuration = subprocess.check_output(
         [*command, *options, "config", "--format", "json"], cwd=ROOT, env=others | dict(variables)

@@ -40,9 +40,7 @@ class Image:
         _pip("wheel", "--no-build-isolation", "--wheel-dir", wheel, source)
         _pip("install", "--target", site, *wheel.iterdir())
         arguments = _assignments("ARG")
-        self.environment = {
-            name: Template(value).substitute(arguments) for name, value in _assignments("ENV").items()
-        }
+        self.environment = {name: Template(value).substitute(arguments) for name, value in _assignments("ENV").items()}
         self.outside = {"PYTHONPATH": str(site), "PATH": f"{site / 'bin'}{os.pathsep}{os.defpath}"}
         kernels = folder / "kernels"
         self.folders: Mapping[str, Path] = {self.environment["BSEMU_CACHE_DIR"]: kernels}

@@ -8,9 +8,7 @@ SCENARIO = Path(__file__).with_name("city.toml")
 POLICIES = ["fixed", "nominal-first", "local-pg"]
 CHANNELS = [70, 100, 130]
 
-comparison = bsemu.compare(
-    SCENARIO, policies=POLICIES, sweep={"network.channels": CHANNELS}, seeds=4, out="city-study"
-)
+comparison = bsemu.compare(SCENARIO, policies=POLICIES, sweep={"network.channels": CHANNELS}, seeds=4, out="city-study")
 for channels in CHANNELS:
     for policy in POLICIES:
         blocking = comparison.case(policy, {"network.channels": channels}).metrics["blocking_total"]

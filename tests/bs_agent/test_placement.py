@@ -8,14 +8,7 @@ import numpy as np
 import pytest
 
 from tests.hosts import SlowLink, run_hosts, world_of
-from tests.networks import (
-    random_backhaul,
-    random_network,
-    random_outages,
-    random_owners,
-    random_traffic,
-    violations_in,
-)
+from tests.networks import random_backhaul, random_network, random_outages, random_owners, random_traffic, violations_in
 
 
 def assert_same(ran, expected):
@@ -31,19 +24,11 @@ def random_world(rng, folder, policy, imperfect):
     keys = {"backhaul": random_backhaul(rng)} if imperfect else {}
     outages = random_outages(rng, adjacent, duration_s, ("down", "cut", "split") if imperfect else ("down",))
     seed = int(rng.integers(2**62))
-    keys |= {
-        "network": network,
-        "traffic": traffic,
-        "outage": outages,
-        "seed": seed,
-        "duration": f"{duration_s}s",
-    }
+    keys |= {"network": network, "traffic": traffic, "outage": outages, "seed": seed, "duration": f"{duration_s}s"}
     return world_of(policy, **keys), adjacent
 
 
-@pytest.mark.parametrize(
-    ("policy", "imperfect"), [("local-pg", False), ("random", False), ("local-pg", True)]
-)
+@pytest.mark.parametrize(("policy", "imperfect"), [("local-pg", False), ("random", False), ("local-pg", True)])
 @pytest.mark.parametrize("seed", range(8))
 def test_random_graphs_splits_windows_and_restarts(policy, imperfect, seed, tmp_path):
     rng = np.random.default_rng(seed)
@@ -66,9 +51,7 @@ def test_the_benchmark_on_compact_splits(hosts):
 
 
 def test_the_digest_tells_seeds_and_policies_apart():
-    runs = [
-        world_of(policy, duration="5min", seed=seed) for policy in ("local-pg", "random") for seed in (1, 2)
-    ]
+    runs = [world_of(policy, duration="5min", seed=seed) for policy in ("local-pg", "random") for seed in (1, 2)]
     assert len({run_hosts(world).digest for world in runs}) == 4
 
 
@@ -97,9 +80,7 @@ def test_malformed_reports_change_nothing():
 @pytest.mark.parametrize("policy", ["local-pg", "aa-vnet"])
 def test_another_processor_and_no_compiler_at_all_give_the_same_digest(policy, setting):
     duration = "6h" if "CPU" in setting else "8min"
-    script = (
-        f"from tests.hosts import *; print(run_hosts(world_of({policy!r}, duration={duration!r})).digest)"
-    )
+    script = f"from tests.hosts import *; print(run_hosts(world_of({policy!r}, duration={duration!r})).digest)"
     environment = os.environ | dict([setting.split("=")])
     other = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert other.stdout.strip() == run_hosts(world_of(policy, duration=duration)).digest, other.stderr

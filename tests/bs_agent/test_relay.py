@@ -25,12 +25,7 @@ def test_the_benchmark_needs_few_messages_an_event():
 def test_rings_where_two_neighbours_meet_by_a_path_that_a_host_cannot_see(around, reuse_distance, tmp_path):
     file = tmp_path / "ring.csv"
     file.write_text("from,to\n" + "".join(f"s{place},s{(place + 1) % around}\n" for place in range(around)))
-    network = {
-        "layout": "sites",
-        "adjacent_file": str(file),
-        "channels": 20,
-        "reuse_distance": reuse_distance,
-    }
+    network = {"layout": "sites", "adjacent_file": str(file), "channels": 20, "reuse_distance": reuse_distance}
     world = world_of(network=network, duration="3min")
     ends_us = [7_000_000, 7_500_000, 60_000_000, world.scenario.duration]
     assert run_hosts(world, np.arange(around), ends_us).digest == run_hosts(world).digest

@@ -15,20 +15,14 @@ def test_the_benchmark_has_seven_colours_of_ten_channels():
     plan = plan_of()
     assert plan.adjacency.of(24).tolist() == [17, 18, 23, 25, 30, 31]
     assert len(interferers(plan, 24)) == 18
-    assert {frozenset(own) for own in nominal_sets(plan)} == {
-        frozenset(range(k, k + 10)) for k in range(0, 70, 10)
-    }
+    assert {frozenset(own) for own in nominal_sets(plan)} == {frozenset(range(k, k + 10)) for k in range(0, 70, 10)}
 
 
-@pytest.mark.parametrize(
-    "keys", [{"rows": 3, "cols": 5}, {"rows": 1, "cols": 4}, {"layout": "hexagon", "radius": 3}]
-)
+@pytest.mark.parametrize("keys", [{"rows": 3, "cols": 5}, {"rows": 1, "cols": 4}, {"layout": "hexagon", "radius": 3}])
 def test_cells_one_unit_apart_are_adjacent(keys):
     plan = plan_of(**keys)
     pairs = combinations(range(plan.stations), 2)
-    assert edges(plan.adjacency) == {
-        (a, b) for a, b in pairs if np.hypot(*plan.positions[a] - plan.positions[b]) < 1.1
-    }
+    assert edges(plan.adjacency) == {(a, b) for a, b in pairs if np.hypot(*plan.positions[a] - plan.positions[b]) < 1.1}
     assert plan.ids.tolist() == [str(station) for station in range(plan.stations)]
 
 

@@ -16,9 +16,7 @@ def erlang_b(nominal, erlangs=10):
     return np.mean(poisson.pmf(channels, erlangs) / poisson.cdf(channels, erlangs))
 
 
-@pytest.mark.parametrize(
-    ("channels", "distance"), [(1, 3), (5, 3), (64, 2), (70, 3), (129, 4), (1024, 3), (70, 1)]
-)
+@pytest.mark.parametrize(("channels", "distance"), [(1, 3), (5, 3), (64, 2), (70, 3), (129, 4), (1024, 3), (70, 1)])
 def test_no_station_could_have_another_channel(tmp_path, channels, distance):
     plan = site_plan(tmp_path, as_csv(city(120, seed=channels)), channels=channels, reuse_distance=distance)
     assert_proper(plan)
@@ -58,9 +56,7 @@ def test_the_colouring_agrees_with_a_plain_one(town):
     for _ in range(9):
         order, colours = sorted(colours, key=lambda station: (-colours[station], station)), {}
         for station in order:
-            colours[station] = min(
-                set(range(town.stations)) - {colours.get(other) for other in others[station]}
-            )
+            colours[station] = min(set(range(town.stations)) - {colours.get(other) for other in others[station]})
     assert dict(enumerate(greedy_colours(within(town.adjacency, 2).graph))) == colours
 
 
@@ -70,15 +66,9 @@ def plain_turn(nominal, station, others, word, turn):
     if spare or turn == 100:
         nominal[station].update(spare if turn == 100 else spare[:1])
         return
-    donors = [
-        other
-        for other in others
-        if [other] in holders.values() and len(nominal[other]) > len(nominal[station])
-    ]
+    donors = [other for other in others if [other] in holders.values() and len(nominal[other]) > len(nominal[station])]
     if donors:
-        donor = max(
-            donors, key=lambda other: (len(nominal[other]), (other + 1) * (turn + 1) * 40_503 // 256 % 256)
-        )
+        donor = max(donors, key=lambda other: (len(nominal[other]), (other + 1) * (turn + 1) * 40_503 // 256 % 256))
         offer = [channel for channel in word if holders[channel] == [donor]]
         channel = min(offer, key=lambda channel: (channel - 37 * turn - 11 * station) % 64)
         nominal[donor].remove(channel)

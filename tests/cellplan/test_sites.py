@@ -69,9 +69,7 @@ def test_merging_does_not_run_along_a_street(tmp_path):
 
 def test_ids_stay_text_and_repeats_are_numbered(tmp_path):
     names = ["<b>x</b>", "=1+1", 'a"b', "007", "007", "007#2", ""]
-    plan = site_plan(
-        tmp_path, "id,x,y\n" + "".join(f"{name},{100 * at},0\n" for at, name in enumerate(names))
-    )
+    plan = site_plan(tmp_path, "id,x,y\n" + "".join(f"{name},{100 * at},0\n" for at, name in enumerate(names)))
     assert plan.ids.tolist() == ["<b>x</b>", "=1+1", 'a"b', "007", "007#3", "007#2", "#2"]
     assert "'007#3' is the first of 2" in plan.notes[1]
 
@@ -148,10 +146,7 @@ def test_geojson_gives_the_same_plan_as_a_table(tmp_path):
 @pytest.mark.parametrize("header", ["from,to", "Cell,Neighbour", "site_a,site_b"])
 def test_pairs_replace_the_triangulation(tmp_path, header):
     pairs = write(tmp_path, f"{header}\na2,d\nd,a\nb,d\nc,d\na,a2\n")
-    assert named_edges(site_plan(tmp_path, TOWN, adjacent_file=pairs, where={"radio": "LTE"})) == {
-        "a-d",
-        "c-d",
-    }
+    assert named_edges(site_plan(tmp_path, TOWN, adjacent_file=pairs, where={"radio": "LTE"})) == {"a-d", "c-d"}
 
 
 def test_a_first_pair_is_not_lost_as_a_header(tmp_path):

@@ -59,9 +59,7 @@ def test_a_compressed_table(tmp_path):
 
 
 def test_a_workbook_keeps_every_digit_and_its_row_numbers(tmp_path):
-    path = write_workbook(
-        tmp_path / "a.XLSX", [["Title"], ["site", "lat", "load"], *zip(*EXPECTED, strict=True)]
-    )
+    path = write_workbook(tmp_path / "a.XLSX", [["Title"], ["site", "lat", "load"], *zip(*EXPECTED, strict=True)])
     assert content(path) == EXPECTED
     assert read_table(path, ["site"]).rows.tolist() == [5, 6]
 

@@ -16,9 +16,7 @@ def test_edges_are_the_short_delaunay_edges(seed):
     points = city(400, seed)
     apart = distance_matrix(points, points)
     sixth = np.sort(apart, axis=1)[:, 6]
-    plain = {
-        pair for triangle in Delaunay(points).simplices.tolist() for pair in combinations(sorted(triangle), 2)
-    }
+    plain = {pair for triangle in Delaunay(points).simplices.tolist() for pair in combinations(sorted(triangle), 2)}
     plain = {(a, b) for a, b in plain if apart[a, b] <= min(2 * sixth[a], 2 * sixth[b], 3000)}
     assert edges(triangulate(points, 3000)) == plain
 

@@ -12,7 +12,4 @@ def queries(uid):
     (window,) = BOARDS[uid]["templating"]["list"]
     for panel in BOARDS[uid]["panels"]:
         for target in panel["targets"]:
-            yield (
-                panel["title"],
-                target | {"expr": target["expr"].replace("$window", window["current"]["value"])},
-            )
+            yield (panel["title"], target | {"expr": target["expr"].replace("$window", window["current"]["value"])})

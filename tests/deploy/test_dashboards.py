@@ -33,9 +33,7 @@ def test_panels_fill_the_grid_without_gap_or_overlap(uid):
     cells = [
         cell
         for box in (panel["gridPos"] for panel in BOARDS[uid]["panels"])
-        for cell in itertools.product(
-            range(box["y"], box["y"] + box["h"]), range(box["x"], box["x"] + box["w"])
-        )
+        for cell in itertools.product(range(box["y"], box["y"] + box["h"]), range(box["x"], box["x"] + box["w"]))
     ]
     assert sorted(cells) == list(itertools.product(range(max(cells)[0] + 1), range(COLUMNS)))
 

@@ -39,25 +39,19 @@ def test_all_that_the_dockerfile_copies_is_in_its_context():
 def test_the_image_can_build_a_world_for_every_built_in_policy():
     names = built_in()
     assert {"calls:aa-vnet", "flows:local-pg"} <= set(names)
-    assert [
-        f"{each.service}:{each.policy.name}" for each in (world_of(name).scenario for name in names)
-    ] == names
+    assert [f"{each.service}:{each.policy.name}" for each in (world_of(name).scenario for name in names)] == names
 
 
 def test_the_docs_explain_every_variable():
     variables = set(re.findall(r"\$\{(\w+)", (ROOT / "docker-compose.yml").read_text()))
-    assert variables == set(
-        re.findall(r"^\| `(BSEMU_\w+)`", (ROOT / "docs/compose.md").read_text(), re.MULTILINE)
-    )
+    assert variables == set(re.findall(r"^\| `(BSEMU_\w+)`", (ROOT / "docs/compose.md").read_text(), re.MULTILINE))
 
 
 @needs_compose
 def test_every_file_that_compose_names_exists(services):
     builds = [service["build"] for service in services.values() if "build" in service]
     assert {Path(build["context"], build["dockerfile"]) for build in builds} == {DOCKERFILE}
-    mounts = [
-        mount for service in services.values() for mount in service["volumes"] if mount["type"] == "bind"
-    ]
+    mounts = [mount for service in services.values() for mount in service["volumes"] if mount["type"] == "bind"]
     assert [mount for mount in mounts if not (Path(mount["source"]).exists() and mount["read_only"])] == []
 
 
@@ -74,17 +68,13 @@ def test_the_stack_is_pinned_watched_and_local(services):
 def test_each_volume_is_mounted_on_a_folder_that_the_images_user_owns(services):
     owned = set(" ".join(re.findall(r"install --directory --owner bsemu .*", DOCKERFILE.read_text())).split())
     ours = [service for service in services.values() if "build" in service]
-    assert {
-        mount["target"] for each in ours for mount in each["volumes"] if mount["type"] == "volume"
-    } <= owned
+    assert {mount["target"] for each in ours for mount in each["volumes"] if mount["type"] == "volume"} <= owned
 
 
 @needs_compose
 def test_ray_is_optional_quiet_and_needs_its_token(services, tmp_path):
     assert set(services) - set(resolve({})) == {"ray-head", "ray-worker"}
-    quiet = {
-        name: value for name, value in quiet_environment(tmp_path).items() if re.search("USAGE|MODE", name)
-    }
+    quiet = {name: value for name, value in quiet_environment(tmp_path).items() if re.search("USAGE|MODE", name)}
     assert all(quiet.items() <= services[name]["environment"].items() for name in ("ray-head", "ray-worker"))
     assert all(f"/home/bsemu/{file.name}" in DOCKERFILE.read_text() for file in tmp_path.iterdir())
 

@@ -161,7 +161,5 @@ def test_a_users_policy_runs_without_a_controller(image, tmp_path):
     with Stack(image, tmp_path, variables) as stack:
         stack.wait_to_end()
     result = stack.results()
-    local = bsemu.run(
-        "hotspot", policy=f"{inputs}/lowest.py:Lowest", controller="none", overrides=["duration=10min"]
-    )
+    local = bsemu.run("hotspot", policy=f"{inputs}/lowest.py:Lowest", controller="none", overrides=["duration=10min"])
     assert (result.digest, result.controller) == (local.digest, None)

@@ -30,9 +30,7 @@ def ends_of(clock, wall, times_real_time):
 
 
 @given(st.integers(2, 500), st.integers(0, 499), st.integers(1, 600), st.none() | st.integers(1, 100))
-def test_windows_end_at_the_warm_up_at_every_sample_and_at_the_end(
-    duration_us, warmup_us, sample_us, window_us
-):
+def test_windows_end_at_the_warm_up_at_every_sample_and_at_the_end(duration_us, warmup_us, sample_us, window_us):
     timetable, wall = Timetable(duration_us, warmup_us % duration_us, sample_us), Wall()
     ends_us = ends_of(Clock(timetable, 9, 1e7, window_us=window_us, now=wall), wall, 1)
     stops_us = {*range(0, duration_us, sample_us), timetable.warmup_us, duration_us} - {0}

@@ -31,9 +31,7 @@ class Step(NamedTuple):
 def run(folder, cache):
     environment = os.environ | {"BSEMU_CACHE_DIR": str(cache), "PYTHONDONTWRITEBYTECODE": "1"}
     environment["PYTHONPATH"] = os.pathsep.join(sys.path)
-    done = subprocess.run(
-        [sys.executable, folder / "main.py"], env=environment, capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, folder / "main.py"], env=environment, capture_output=True, text=True)
     return done.stdout.strip(), "Compiling" in done.stderr
 
 

@@ -20,9 +20,7 @@ def schedule(demand=None, **traffic):
 
 
 def times_s(events, step, station=None):
-    chosen = events[
-        (events["step"] == step) & ((events["station"] == station) if station is not None else True)
-    ]
+    chosen = events[(events["step"] == step) & ((events["station"] == station) if station is not None else True)]
     return chosen["time_us"] / 1e6
 
 
@@ -32,17 +30,14 @@ def test_arrivals_are_poisson_at_each_stations_own_rate():
         assert stats.kstest(np.diff(times_s(events, ARRIVE, station)) * rate, "expon").pvalue > 0.001
     assert len(times_s(events, ARRIVE, 4)) == 0
     per_minute = [
-        np.bincount((times_s(events, ARRIVE, station) // 60).astype(int), minlength=12000)
-        for station in (0, 1)
+        np.bincount((times_s(events, ARRIVE, station) // 60).astype(int), minlength=12000) for station in (0, 1)
     ]
     assert stats.pearsonr(*per_minute).pvalue > 0.001
 
 
 def test_calls_last_and_move_as_set():
     events = schedule().next_page(100 * HOUR_US)
-    events = np.sort(
-        events[np.isin(events["call"], events["call"][events["step"] == END])], order=["call", "step"]
-    )
+    events = np.sort(events[np.isin(events["call"], events["call"][events["step"] == END])], order=["call", "step"])
     steps, lasted_s = events["step"][:-1], np.diff(events["time_us"]) / 1e6
     assert stats.kstest(lasted_s[steps == ARRIVE] / 180, "expon").pvalue > 0.001
     assert stats.kstest(lasted_s[steps == ENTER] / 60, "expon").pvalue > 0.001
@@ -56,15 +51,11 @@ def test_calls_last_and_move_as_set():
 def test_arrivals_follow_the_demand_curve():
     levels = np.array([[1.0, 0.25, 0.0]])
     demand = Demand(np.ones(5), np.zeros(5, np.int32), levels, np.array([0, 1, 3]) * HOUR_US, 4 * HOUR_US)
-    hours = np.bincount(
-        (times_s(schedule(demand).next_page(8 * HOUR_US), ARRIVE) // 3600).astype(int) % 4, minlength=4
-    )
+    hours = np.bincount((times_s(schedule(demand).next_page(8 * HOUR_US), ARRIVE) // 3600).astype(int) % 4, minlength=4)
     np.testing.assert_allclose(hours, np.array([1, 0.25, 0.25, 0]) * 2 * 5 * 3600, rtol=0.04)
 
 
-@pytest.mark.parametrize(
-    ("per_second", "call_duration", "end_us"), [(0.1, "3min", 5 * HOUR_US), (900, "5us", 10**7)]
-)
+@pytest.mark.parametrize(("per_second", "call_duration", "end_us"), [(0.1, "3min", 5 * HOUR_US), (900, "5us", 10**7)])
 def test_pages_and_seeking_change_nothing_and_ties_keep_the_total_order(per_second, call_duration, end_us):
     def fresh():
         return schedule(steady(np.full(5, per_second)), call_duration=call_duration)

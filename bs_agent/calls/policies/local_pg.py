@@ -151,9 +151,7 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
 
     def build(self, setup: Setup, piece: Piece) -> Agent:
         interferers, call_us = piece.within(piece.reuse_distance - 1), setup.traffic.call_duration
-        experience = experience_for(
-            piece, interferers, call_us, self.span or _SPAN_CALLS * call_us, self.frozen
-        )
+        experience = experience_for(piece, interferers, call_us, self.span or _SPAN_CALLS * call_us, self.frozen)
         gradient = self._gradient(piece, interferers, call_us)
         self._start(piece, gradient, experience)
         policy = LocalPg(

@@ -144,9 +144,7 @@ class UsersCalls(NamedTuple):
         return self.decider.decide(self.view_on(spectrum))
 
     def view_on(self, spectrum: Spectrum) -> CallView:
-        tables = Channels(
-            spectrum.channels, spectrum.held, spectrum.nominal, spectrum.candidates, spectrum.blocked
-        )
+        tables = Channels(spectrum.channels, spectrum.held, spectrum.nominal, spectrum.candidates, spectrum.blocked)
         return CallView(self.circle, tables)
 
 
@@ -161,9 +159,7 @@ class UserSettings(UserPolicySettings, CallPolicySettings):
 
     def wire(self, setup: Setup, piece: Piece, circle: Circle, decider: Any, methods: int) -> Agent:
         paid = np.zeros(piece.own, np.int64)
-        policy = UsersCalls(
-            stream(setup.seed, CHOICES), methods > RELEASE, circle, piece.index, paid, decider
-        )
+        policy = UsersCalls(stream(setup.seed, CHOICES), methods > RELEASE, circle, piece.index, paid, decider)
         return Agent(policy, Memory(private={"user.paid": paid}))
 
     def small_view(self, circle: Circle, piece: Piece) -> CallView:

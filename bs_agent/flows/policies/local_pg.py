@@ -56,9 +56,7 @@ class ActorCritic(NamedTuple):
     outage: bool
     step: float
     learn_after_s: float
-    odds_per_cost: (
-        float  # in the log odds that the weights tend to; negative, unless the gradient is reversed
-    )
+    odds_per_cost: float  # in the log odds that the weights tend to; negative, unless the gradient is reversed
     spillover: float
     highest_price: float
     softmax: Softmax
@@ -82,9 +80,7 @@ class ActorCritic(NamedTuple):
             self.gradients.sums[station, shared, place] += chance * (1 - chance) * dearer * seen[place]
             # The advantage is linear in the policy's own features, so its weights are the natural gradient.
             weight = self.softmax.weights[station, shared, place]
-            self.softmax.weights[station, shared, place] += step * (
-                self.odds_per_cost * prices[place] - weight
-            )
+            self.softmax.weights[station, shared, place] += step * (self.odds_per_cost * prices[place] - weight)
         return self.softmax.draw(event, chance)
 
     def learn(self, loads: Array, zones: Zones, event: Event, verdict: Any) -> None:
@@ -110,9 +106,7 @@ class ActorCritic(NamedTuple):
         station, there = event["station"], loads[event["other"]]
         zone = zones.between(station, event["other"])
         counts = zones.counts_there(station, zone)
-        shared = max(
-            there["shared"] - counts * (verdict == KEEP), 0.0
-        )  # The owner's report has the flow in it.
+        shared = max(there["shared"] - counts * (verdict == KEEP), 0.0)  # The owner's report has the flow in it.
         price = min(self.critic.price(event["other"], counts, there["centre"], shared), self.highest_price)
         passed = self.passed[station, shared_index(zone)]
         passed["flows"] += 1

@@ -23,9 +23,7 @@ def board(uid: str, title: str, rows: Sequence[Row], needs: str) -> model.Dashbo
     builder.tooltip(model.DashboardCursorSync.CROSSHAIR).timezone("browser")
     for row in rows:
         for panel in _sized(row):
-            builder.with_panel(
-                panel if panel.build().field_config.defaults.no_value else needing(needs, panel)
-            )
+            builder.with_panel(panel if panel.build().field_config.defaults.no_value else needing(needs, panel))
     built = builder.build()
     built.links[0].placement = None  # The SDK's default hides the links in a menu.
     for number, panel in enumerate(built.panels, 1):

@@ -36,9 +36,7 @@ def comparison() -> Dashboard:
     def blocked(side: str) -> str:
         return f"sum(bsemu_new_calls_blocked_total{side} + bsemu_handoffs_blocked_total{side})"
 
-    saved = (
-        "Calls that the controller has blocked, less those that the stations have. Rising, the stations win."
-    )
+    saved = "Calls that the controller has blocked, less those that the stations have. Rising, the stations win."
     kinds = {
         "{{side}}, new calls": f"{rate('new_calls_blocked')} / {rate('new_calls')}",
         "{{side}}, hand-offs": f"{rate('handoffs_blocked')} / {rate('handoffs')}",
@@ -57,10 +55,7 @@ def comparison() -> Dashboard:
                 (alarm("Reuse violations", "sum(bsemu_reuse_violations_total)"), 4),
             ],
             [
-                (
-                    lines("Blocking", blocking(), SHARE, "Both sides are offered the same calls.").height(12),
-                    16,
-                ),
+                (lines("Blocking", blocking(), SHARE, "Both sides are offered the same calls.").height(12), 16),
                 station_map("Blocking by station", blocking("station_", STATIONS), SHARE, SHARE_SCALE),
             ],
             [
@@ -93,9 +88,7 @@ def stations() -> Dashboard:
         [
             [
                 station_map("Blocking, when stations decide", own, SHARE, SHARE_SCALE),
-                needing(
-                    _BOTH, station_map("Blocking, when the controller decides", central, SHARE, SHARE_SCALE)
-                ),
+                needing(_BOTH, station_map("Blocking, when the controller decides", central, SHARE, SHARE_SCALE)),
                 ranking("Most blocked, when stations decide", own, SHARE, SHARE_SCALE),
             ],
             [
@@ -138,9 +131,7 @@ def backhaul() -> Dashboard:
                 lines("Failed claims per call", failures),
             ],
             [
-                lines(
-                    "Age of the reports used", f"{rate('report_age_seconds')} / {rate('reports_used')}", "s"
-                ),
+                lines("Age of the reports used", f"{rate('report_age_seconds')} / {rate('reports_used')}", "s"),
                 lines("Stale reports used", f"{rate('reports_stale')} / {rate('reports_used')}", SHARE),
                 lines("Messages per call or flow", f"{rate('reports')} / {each}"),
                 lines("Bytes per call or flow", f"{rate('report_bytes')} / {each}", "bytes"),

@@ -17,9 +17,7 @@ _ALERTS = {"ReuseViolation": "Reuse rule", "ClockStalled": "Clock", "HostLost": 
 def learning() -> Dashboard:
     def learner(side: str, where: str) -> Row:
         """A row for each side, since the two learners' units have nothing in common."""
-        return [
-            lines(f"{title}, {side}", f"bsemu_{gauge}{where}") for gauge, title in _LEARNER_GAUGES.items()
-        ]
+        return [lines(f"{title}, {side}", f"bsemu_{gauge}{where}") for gauge, title in _LEARNER_GAUGES.items()]
 
     cost = f"100 * {blocking()} or ({if_stable(mean('transfer_time_seconds'))})"
     weights = {"{{column}}": f"bsemu_weight{STATIONS}"}
@@ -68,19 +66,12 @@ def health() -> Dashboard:
                 lines("Hosts", {"up": "bsemu_hosts_up", "needed": "bsemu_hosts"}).decimals(0),
             ],
             [
-                lines(
-                    "Waiting on peers",
-                    {"waiting": f"{rate('peer_wait_seconds')} / bsemu_hosts"},
-                    SHARE,
-                    waiting,
-                ),
+                lines("Waiting on peers", {"waiting": f"{rate('peer_wait_seconds')} / bsemu_hosts"}, SHARE, waiting),
                 lines("Messages between hosts, per second", {"messages": rate("transport_messages")}),
                 lines("Traffic between hosts", {"traffic": rate("transport_bytes")}, "Bps"),
             ],
             [
-                lines(
-                    "The clock's processor time", {"used": "rate(process_cpu_seconds_total[$window])"}, SHARE
-                ),
+                lines("The clock's processor time", {"used": "rate(process_cpu_seconds_total[$window])"}, SHARE),
                 lines("The clock's memory", {"resident": "process_resident_memory_bytes"}, "bytes"),
                 lines("Time to scrape", {"scrape": "scrape_duration_seconds"}, "s"),
             ],

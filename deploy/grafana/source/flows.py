@@ -3,16 +3,7 @@
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from deploy.grafana.source.boards import board
-from deploy.grafana.source.panels import (
-    SHARE,
-    SHARE_SCALE,
-    alarm,
-    figure,
-    lines,
-    policies,
-    ranking,
-    station_map,
-)
+from deploy.grafana.source.panels import SHARE, SHARE_SCALE, alarm, figure, lines, policies, ranking, station_map
 from deploy.grafana.source.queries import STATIONS, if_stable, mean, per_station, quantile, rate, simulated
 
 _TIME = "transfer_time_seconds"

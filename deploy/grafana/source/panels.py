@@ -20,18 +20,14 @@ SHARE = "percentunit"
 
 # From pale to hot, in steps that suit blocking and outage alike.
 SHARE_SCALE = {0: "#5794F2", 0.02: "#8AD4EB", 0.05: "#FFEE52", 0.1: "#FFB357", 0.2: "#FA6400", 0.4: "#C4162A"}
-SHARE_KEY = (
-    "Blue is under 2%, pale blue under 5%, yellow under 10%, amber under 20%, orange under 40%, red more."
-)
+SHARE_KEY = "Blue is under 2%, pale blue under 5%, yellow under 10%, amber under 20%, orange under 40%, red more."
 _RANGE_KEY = "From blue, the least on this map, through yellow to red, the most."
 _ALARM_SCALE = {0: "green", 1: "red"}
 
 
 def lines(title: str, queries: Queries, unit: str = "short", about: str = "") -> Panel:
     """Each side in its own colour; a side's second series is dashed."""
-    panel = (
-        _curves(title, queries, unit, about).fill_opacity(12).gradient_mode(look.GraphGradientMode.OPACITY)
-    )
+    panel = _curves(title, queries, unit, about).fill_opacity(12).gradient_mode(look.GraphGradientMode.OPACITY)
     if not isinstance(queries, str) and all("{{side}}" in legend for legend in queries):
         dashed = {"fill": "dash", "dash": [6, 6]}
         panel.override_by_query("B", _settings({"custom.lineStyle": dashed, "custom.fillOpacity": 0}))
@@ -48,9 +44,7 @@ def strands(title: str, queries: Queries, unit: str = "short", about: str = "", 
 def gap(title: str, expression: str, unit: str, about: str) -> Panel:
     """A difference, in the stations' colour above zero and the controller's below."""
     scale = {float("-inf"): SIDE_COLOURS["controller"], 0: SIDE_COLOURS["stations"]}
-    panel = _scaled(_curves(title, {title: expression}, unit, about), scale).legend(
-        _legend().show_legend(False)
-    )
+    panel = _scaled(_curves(title, {title: expression}, unit, about), scale).legend(_legend().show_legend(False))
     return panel.gradient_mode(look.GraphGradientMode.SCHEME).line_width(2).fill_opacity(35).axis_soft_min(0)
 
 
@@ -72,9 +66,7 @@ def alarm(title: str, expression: str, words: tuple[str, str] | None = None, abo
 
 
 def policies() -> Panel:
-    panel = figure("Policies", {}).with_target(
-        _target("A", "{{side}}: {{policy}}", "bsemu_run_info").instant()
-    )
+    panel = figure("Policies", {}).with_target(_target("A", "{{side}}: {{policy}}", "bsemu_run_info").instant())
     return panel.text_mode(look.BigValueTextMode.NAME).orientation(look.VizOrientation.HORIZONTAL)
 
 
@@ -88,9 +80,7 @@ def ranking(title: str, expression: str, unit: str, scale: Scale | None = None) 
 
 def station_map(title: str, expression: str, unit: str = "short", scale: Scale | None = None) -> Panel:
     """A disc for each station, or tile of stations, where it stands."""
-    located = (
-        f"sum by (station, x, y) (({expression}) * on (station) group_left (x, y) bsemu_station_info >= 0)"
-    )
+    located = f"sum by (station, x, y) (({expression}) * on (station) group_left (x, y) bsemu_station_info >= 0)"
     target = _target("A", "", located).instant().format(query_model.PromQueryFormat.TABLE)
     key = SHARE_KEY if scale else _RANGE_KEY
     panel = _scaled(_basic(xychart.Panel(), title, {}, "none", key).with_target(target), scale).height(12)

@@ -24,19 +24,14 @@ def test_a_station_sees_the_newest_report_to_have_reached_it(seed, tmp_path):
     rng = np.random.default_rng(seed)
     network, adjacent = random_network(rng, tmp_path, most_stations=6)
     backhaul = random_backhaul(rng) | {"loss": 0.5}
-    links, piece = links_and_piece(
-        network=network, backhaul=backhaul, outage=random_outages(rng, adjacent, 100)
-    )
+    links, piece = links_and_piece(network=network, backhaul=backhaul, outage=random_outages(rng, adjacent, 100))
     serial = np.zeros(piece.heard, np.uint32)
     hearing = hearing_of(links, piece, Memory({"serial": serial}), 0)
 
-    times_us = (
-        np.sort(rng.integers(0, 400, 300)) * 250_000
-    )  # Coarse, so that events, ticks and arrivals coincide.
+    times_us = np.sort(rng.integers(0, 400, 300)) * 250_000  # Coarse, so that events, ticks and arrivals coincide.
     senders = rng.integers(0, piece.own, 300)
     sent = [
-        (time_us, sender, number + 1)
-        for number, (time_us, sender) in enumerate(zip(times_us, senders, strict=True))
+        (time_us, sender, number + 1) for number, (time_us, sender) in enumerate(zip(times_us, senders, strict=True))
     ]
     for tick_us in range(0, 10**8, links.refresh_us):
         latest = {sender: number for time_us, sender, number in sent[:300] if time_us <= tick_us}

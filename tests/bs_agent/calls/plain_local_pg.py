@@ -52,9 +52,7 @@ class Network:
         spare = [len(self.eligible(other)) for other in losers]
         self.held[station] = really_held
         reuse = piece.reuse_distance
-        users = [
-            other for other in hops if reuse <= hops[other] <= 2 * reuse - 2 and channel in self.held[other]
-        ]
+        users = [other for other in hops if reuse <= hops[other] <= 2 * reuse - 2 and channel in self.held[other]]
         nearest = [other for other in users if hops[other] == reuse]
         alike = [other for other in nearest if piece.colours[other] == piece.colours[station]]
         values = {

@@ -34,9 +34,7 @@ def test_a_good_backhaul_costs_little_blocking_and_one_round_trip():
     assert 0.04 * lossy.total("claims") < lossy.total("setup_seconds_sum") < 0.08 * lossy.total("claims")
 
 
-@pytest.mark.parametrize(
-    "keys", [{"outage": [{"kind": "cut", "stations": "all"}]}, {"backhaul": {"loss": 1}}]
-)
+@pytest.mark.parametrize("keys", [{"outage": [{"kind": "cut", "stations": "all"}]}, {"backhaul": {"loss": 1}}])
 def test_stations_that_never_hear_each_other_block_what_fixed_allocation_does(keys):
     alone, fixed = run_hosts(world_of(duration="6h", **keys)), run_hosts(world_of("fixed", duration="6h"))
     assert alone.blocking == pytest.approx(fixed.blocking, abs=0.0005)

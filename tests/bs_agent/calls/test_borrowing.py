@@ -39,9 +39,7 @@ def test_random_graphs_with_outages_splits_and_restarts(tmp_path):
         assert violations_in(world, adjacent, alone.trace) == alone.total("reuse_violations") == 0
         stop_us = int(rng.integers(1, world.scenario.duration))
         before = run_hosts(world, rng.permutation(len(adjacent)) % 4, [stop_us], trace=True)
-        after = run_hosts(
-            world, rng.permutation(len(adjacent)) % 3, start=(stop_us, before.state), trace=True
-        )
+        after = run_hosts(world, rng.permutation(len(adjacent)) % 3, start=(stop_us, before.state), trace=True)
         assert_same(after, alone)
         np.testing.assert_array_equal(np.concatenate([before.trace, after.trace]), alone.trace)
         asked += moves_asked(alone)
@@ -91,9 +89,7 @@ def test_a_station_that_is_down_asks_for_nothing():
 
 
 def test_borrowing_lowers_blocking():
-    none, handoffs, every = (
-        run_hosts(borrowing(borrow, duration="24h")) for borrow in ("none", "handoffs", "all")
-    )
+    none, handoffs, every = (run_hosts(borrowing(borrow, duration="24h")) for borrow in ("none", "handoffs", "all"))
     assert every.blocking < none.blocking - 0.004
     assert handoffs.total("handoffs_blocked") < none.total("handoffs_blocked") / 2
 

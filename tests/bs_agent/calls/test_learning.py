@@ -12,9 +12,7 @@ NO_HANDOFFS = {"handoff_probability": 0}
 def blocking(policy="local-pg", seeds=(1, 2, 3), traffic=NO_HANDOFFS, **keys):
     """In per cent, over the seeds."""
     policy = policy if isinstance(policy, str) else {"name": "local-pg", **policy}
-    return 100 * np.mean(
-        [run_hosts(world_of(policy, seed=seed, traffic=traffic, **keys)).blocking for seed in seeds]
-    )
+    return 100 * np.mean([run_hosts(world_of(policy, seed=seed, traffic=traffic, **keys)).blocking for seed in seeds])
 
 
 @pytest.fixture

@@ -65,9 +65,7 @@ class Stopped:
             if len(candidates) > 1:
                 self.choose(event_at(station, END if holding else ARRIVE), candidates, holding)
                 expected = self.plain_features(station, candidates)
-                np.testing.assert_allclose(
-                    self.policy.features.values[: len(candidates)], expected, rtol=1e-6
-                )
+                np.testing.assert_allclose(self.policy.features.values[: len(candidates)], expected, rtol=1e-6)
                 seen |= set(np.compress(expected.any(axis=0), FEATURES))
         return seen
 
@@ -88,9 +86,7 @@ def test_features_on_random_graphs(seed, tmp_path):
 @pytest.mark.parametrize("holding", [0, 1])
 def test_a_choice_follows_the_softmax_and_credits_its_gradient(holding):
     stopped = Stopped({}, erlangs=6)
-    station = max(
-        stopped.stations, key=lambda each: min(len(stopped.candidates(each, side)) for side in (0, 1))
-    )
+    station = max(stopped.stations, key=lambda each: min(len(stopped.candidates(each, side)) for side in (0, 1)))
     candidates, sign = stopped.candidates(station, holding), 1 - 2 * holding
     weights = stopped.gradient.weights[station] = np.random.default_rng(1).normal(0, 0.8, len(FEATURES))
     features = sign * stopped.plain_features(station, candidates)
@@ -107,9 +103,7 @@ def test_a_choice_follows_the_softmax_and_credits_its_gradient(holding):
 
 
 def test_a_learning_step():
-    stopped = Stopped(
-        {"rows": 9, "cols": 9}, policy={"init": "zero", "step": 0.3, "memory": "20s", "averaging": 0.25}
-    )
+    stopped = Stopped({"rows": 9, "cols": 9}, policy={"init": "zero", "step": 0.3, "memory": "20s", "averaging": 0.25})
     gradient, now_us = stopped.gradient, STOP_US + SECOND_US
     for station in stopped.stations:
         history, weights = gradient.history[station].copy(), gradient.weights.astype(float)

@@ -28,10 +28,7 @@ def test_fixed_allocation_blocks_what_erlang_b_says(erlangs, channels):
 def plain_nominal_first(world, adjacent, guard):
     """The rows (station, action, channel) of `nominal-first`, from sets and dictionaries."""
     plan, ids = world.plan, world.plan.ids.tolist()
-    near = {
-        at: [other for other, hops in hops_from(adjacent, at).items() if hops < plan.reuse_distance]
-        for at in ids
-    }
+    near = {at: [other for other, hops in hops_from(adjacent, at).items() if hops < plan.reuse_distance] for at in ids}
     nominal = {
         at: {channel for channel in range(plan.channels) if int(words[channel // 64]) >> channel % 64 & 1}
         for at, words in zip(ids, plan.nominal, strict=True)
@@ -44,9 +41,7 @@ def plain_nominal_first(world, adjacent, guard):
             rows += [(at, "release", "any") for _ in calls[at]]
             calls[at] = {}
         elif step == ARRIVE or (step == ENTER and call in left):
-            free = set(range(plan.channels)) - {
-                channel for other in near[at] for channel in calls[other].values()
-            }
+            free = set(range(plan.channels)) - {channel for other in near[at] for channel in calls[other].values()}
             if down[at] or len(free) <= (guard if step == ARRIVE else 0):
                 rows.append((at, "block", -1))
             else:
@@ -58,9 +53,7 @@ def plain_nominal_first(world, adjacent, guard):
             left.add(call)
             rows.append((at, "release", freed))
             if given_up != freed:
-                calls[at] = {
-                    each: freed if channel == given_up else channel for each, channel in calls[at].items()
-                }
+                calls[at] = {each: freed if channel == given_up else channel for each, channel in calls[at].items()}
                 rows += [(at, "release", given_up), (at, "take", freed)]
     return rows
 
@@ -73,15 +66,9 @@ def test_the_kernels_agree_with_a_plain_simulator(seed, tmp_path):
     duration_s = 30 + int(60_000 / traffic["erlangs"] / len(adjacent))
     outages, guard = random_outages(rng, adjacent, duration_s, ["down"]), seed % 3
     policy = {"name": "nominal-first", "guard": guard}
-    world = world_of(
-        policy, network=network, traffic=traffic, outage=outages, duration=f"{duration_s}s", seed=seed
-    )
+    world = world_of(policy, network=network, traffic=traffic, outage=outages, duration=f"{duration_s}s", seed=seed)
     rows = [
-        (
-            world.plan.ids[row["station"]],
-            TRACE_ACTIONS[row["action"]],
-            "any" if row["step"] == DOWN else row["channel"],
-        )
+        (world.plan.ids[row["station"]], TRACE_ACTIONS[row["action"]], "any" if row["step"] == DOWN else row["channel"])
         for row in run_hosts(world, trace=True).trace
     ]
     assert len(rows) > 500
@@ -90,8 +77,7 @@ def test_the_kernels_agree_with_a_plain_simulator(seed, tmp_path):
 
 def test_every_policy_meets_the_same_calls():
     offered = [
-        run_hosts(world_of(policy, duration="1h")).tally["new_calls"]
-        for policy in ("fixed", "random", "local-pg")
+        run_hosts(world_of(policy, duration="1h")).tally["new_calls"] for policy in ("fixed", "random", "local-pg")
     ]
     np.testing.assert_array_equal(offered, [offered[0]] * 3)
 

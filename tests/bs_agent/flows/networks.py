@@ -8,14 +8,8 @@ from tests.hosts import run_hosts, world_of
 HEXAGON = {"layout": "hexagon", "radius": 2, "wrap": True}
 PAIR = {"rows": 1, "cols": 2}
 # Three times the traffic on station 0 and its zones, and 100 Mbps in all.
-HOT_SPOT = {
-    "mbps": 100 * 19 / 22,
-    "zone": [{"stations": ["0"], "factor": 3}, {"stations": ["0", "*"], "factor": 3}],
-}
-UNEQUAL_PAIR = {
-    "mbps": 8,
-    "zone": [{"stations": ["0", "1"], "peak_mbps": [8, 2]}, {"stations": ["0"], "factor": 1.5}],
-}
+HOT_SPOT = {"mbps": 100 * 19 / 22, "zone": [{"stations": ["0"], "factor": 3}, {"stations": ["0", "*"], "factor": 3}]}
+UNEQUAL_PAIR = {"mbps": 8, "zone": [{"stations": ["0", "1"], "peak_mbps": [8, 2]}, {"stations": ["0"], "factor": 1.5}]}
 
 
 def flows(policy="shortest-queue", network=HEXAGON, **keys):

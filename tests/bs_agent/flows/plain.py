@@ -25,16 +25,9 @@ class PlainStation:
     def serve_until(self, time_s):
         while self.flows and self.time_s < time_s:
             users = len(self.flows)
-            step_s = min(
-                time_s - self.time_s, *(flow.left_mb / flow.peak_mbps * users for flow in self.flows)
-            )
+            step_s = min(time_s - self.time_s, *(flow.left_mb / flow.peak_mbps * users for flow in self.flows))
             slow = sum(flow.peak_mbps / users <= self.target_mbps for flow in self.flows)
-            rates = {
-                "user_seconds": users,
-                "slow_user_seconds": slow,
-                "outage_seconds": slow > 0,
-                "busy_seconds": 1,
-            }
+            rates = {"user_seconds": users, "slow_user_seconds": slow, "outage_seconds": slow > 0, "busy_seconds": 1}
             self.sums.update({name: rate * step_s for name, rate in rates.items()})
             self.time_s += step_s
             for flow in self.flows:

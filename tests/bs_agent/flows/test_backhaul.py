@@ -12,9 +12,7 @@ from tests.networks import random_backhaul, random_outages, random_owners
 def test_no_split_or_recovery_changes_any_reading(seed):
     rng = np.random.default_rng(seed)
     keys = {"backhaul": random_backhaul(rng), "outage": random_outages(rng, range(12), 300)}
-    world = flows(
-        "local-pg", {"rows": 3, "cols": 4}, traffic={"mbps": 55}, duration="5min", seed=seed, **keys
-    )
+    world = flows("local-pg", {"rows": 3, "cols": 4}, traffic={"mbps": 55}, duration="5min", seed=seed, **keys)
     saved = run_hosts(world, random_owners(rng, 12), [2 * MINUTE_US]).state
     whole, resumed = run_hosts(world), run_hosts(world, random_owners(rng, 12), start=(2 * MINUTE_US, saved))
     assert whole.total("reports_stale") > 0

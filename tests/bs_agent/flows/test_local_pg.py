@@ -35,9 +35,7 @@ def test_it_beats_shortest_queue_at_a_hot_spot_and_the_charge_helps():
 
 
 def test_it_comes_near_the_exact_optimum():
-    worlds = [
-        flows(policy, PAIR, traffic=UNEQUAL_PAIR, duration="500h") for policy in (learner(), "shortest-queue")
-    ]
+    worlds = [flows(policy, PAIR, traffic=UNEQUAL_PAIR, duration="500h") for policy in (learner(), "shortest-queue")]
     best_s = optimum(worlds[0], tolerance=0.01).transfer_time_s
     learned_s, shortest_s = (metrics_of(world, after="5h")["transfer_time_s"] for world in worlds)
     assert 0.99 * best_s < learned_s < 1.03 * best_s < 1.1 * best_s < shortest_s
@@ -68,9 +66,7 @@ def test_saved_weights_can_be_frozen_in_another_run(tmp_path):
     world = flows(learner(), traffic=HOT_SPOT, duration="3h")
     state = run_hosts(world).state
     save_weights(tmp_path / "weights.npz", world.scenario.policy, world.plan, state)
-    frozen = flows(
-        learner(weights=tmp_path / "weights.npz", frozen=True), traffic=HOT_SPOT, duration="4h", seed=2
-    )
+    frozen = flows(learner(weights=tmp_path / "weights.npz", frozen=True), traffic=HOT_SPOT, duration="4h", seed=2)
     np.testing.assert_array_equal(run_hosts(frozen).state.rows["weights"], state.rows["weights"])
     assert metrics_of(frozen)["transfer_time_s"] < 5
 

@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import numpy as np
 import pytest
 
@@ -47,7 +49,7 @@ def test_a_tally_changes_nothing():
     host = build_host(world.scenario, world.piece(world.owners(1), 0), False)
     for end_us in (MINUTE_US // 3, MINUTE_US // 2 + 300_000, MINUTE_US):
         host.run(end_us)
-        before = host.snapshot()
+        before = deepcopy(host.snapshot())
         assert host.tally()["users"].sum() < before.rows["flows"].sum()
         np.testing.assert_equal(vars(host.snapshot()), vars(before))
 

@@ -30,9 +30,7 @@ def test_stations_and_rules_agree_with_plain_processor_sharing(policy):
     servers = dict(zip(ran.trace["call"].tolist(), ran.trace["station"].tolist(), strict=True))
     events = scheduled(world)
     for time_us, call, one, other, _, size_mb in events[np.isin(events["step"], [ARRIVE, DECIDE])].tolist():
-        peaks = {
-            pair[0]: PEAKS_MBPS.get(pair, 10 if one == other else 5) for pair in ((one, other), (other, one))
-        }
+        peaks = {pair[0]: PEAKS_MBPS.get(pair, 10 if one == other else 5) for pair in ((one, other), (other, one))}
         for station in peaks:
             stations[station].serve_until(time_us / 1e6)
         costs = {station: RULES[policy](stations[station], peak) for station, peak in peaks.items()}

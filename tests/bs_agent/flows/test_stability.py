@@ -6,11 +6,7 @@ OVERLOADED = {
     "everywhere": ("best-peak-rate", {"mbps": 200}, "10min"),
     "by 2%, spread thinly": ("shortest-queue", {"mbps": 129}, "6h"),
     "at one station, by the policy's fault": ("best-peak-rate", HOT_SPOT, "1h"),
-    "at one station, by 10%": (
-        "shortest-queue",
-        {"mbps": 19, "zone": [{"stations": ["3"], "factor": 22}]},
-        "6h",
-    ),
+    "at one station, by 10%": ("shortest-queue", {"mbps": 19, "zone": [{"stations": ["3"], "factor": 22}]}, "6h"),
     "in the last hour only": ("shortest-queue", {"profile": [0.5] * 11 + [1.6], "period": "12h"}, "12h"),
     "with a very heavy tail": ("shortest-queue", {"mbps": 150, "sizes": "pareto", "pareto_index": 1.5}, "6h"),
 }

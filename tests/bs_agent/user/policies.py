@@ -64,9 +64,7 @@ class Diarist:
         held = [{each for each in channels if view.neighbour_holds(other, each)} for other in neighbours]
         own = {each for each in channels if view.holds(each)}
         hops = [view.hops(other) for other in neighbours]
-        self.diary.append(
-            (view.time_s, view.station, view.reward, view.candidates, own, held, hops, view.handoff)
-        )
+        self.diary.append((view.time_s, view.station, view.reward, view.candidates, own, held, hops, view.handoff))
         return view.candidates[0]
 
     def choose_station(self, view):

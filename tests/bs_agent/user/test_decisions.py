@@ -25,11 +25,7 @@ def finished_host(world, piece=None):
 @pytest.mark.parametrize("plain", [True, False])
 @pytest.mark.parametrize(
     ("built_in", "twin", "keys"),
-    [
-        ("nominal-first", "NominalFirst", CALLS),
-        ("random", "Random", CALLS),
-        ("shortest-queue", "ShortestQueue", FLOWS),
-    ],
+    [("nominal-first", "NominalFirst", CALLS), ("random", "Random", CALLS), ("shortest-queue", "ShortestQueue", FLOWS)],
 )
 def test_a_built_in_policy_written_by_a_user_gives_its_digest(built_in, twin, keys, plain):
     expected = run_hosts(world_of(built_in, **keys | OUTAGE))
@@ -87,9 +83,7 @@ def test_the_view_of_calls_agrees_with_the_trace():
 
 def test_a_zone_is_paid_the_user_seconds_of_its_two_stations():
     zone = {"stations": ["0", "1"], "peak_mbps": [8, 2]}
-    world = world_under(
-        "Diarist", FLOWS | {"network": {"rows": 1, "cols": 2}, "traffic": {"mbps": 2, "zone": [zone]}}
-    )
+    world = world_under("Diarist", FLOWS | {"network": {"rows": 1, "cols": 2}, "traffic": {"mbps": 2, "zone": [zone]}})
     agent = finished_host(world).model.agent
     ((owner, diary),) = [(row, each.diary) for row, each in enumerate(agent.stations) if each.diary]
     assert {entry[3:] for entry in diary} == {(8, 2) if agent.piece.ids[owner] == "0" else (2, 8)}

@@ -63,9 +63,7 @@ def test_a_compiled_array_keeps_its_shape():
 
 @pytest.mark.parametrize("value", [None, -1, 0.0, "0", [0], 2**70, "exit"])
 def test_a_departure_must_give_up_a_held_channel(value):
-    with pytest.raises(
-        RunError, match="SystemExit" if value == "exit" else re.escape(f"returned {value!r}, but")
-    ):
+    with pytest.raises(RunError, match="SystemExit" if value == "exit" else re.escape(f"returned {value!r}, but")):
         run_hosts(world_under("Returning", value=value))
 
 

@@ -48,12 +48,7 @@ def test_mappings_keep_the_class_that_init_gave_them():
     used.table[1][2] += 0.5
     del used.counts["a"]
     keeping.load(restored := fresh(), keeping.save([used], fresh())[0])
-    assert (restored.table[1][2], restored.table[1][3], restored.table[4][5], restored.counts["a"]) == (
-        0.5,
-        0,
-        0,
-        0,
-    )
+    assert (restored.table[1][2], restored.table[1][3], restored.table[4][5], restored.counts["a"]) == (0.5, 0, 0, 0)
 
 
 @pytest.mark.parametrize("value", [{1}, print, np.array([None]), [defaultdict(int)]])

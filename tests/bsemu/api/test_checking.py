@@ -38,9 +38,7 @@ def test_the_command_finds_the_service_and_exits_by_the_result(capsys):
 
 @pytest.mark.parametrize(("keys", "plain"), [(CALLS, True), (FLOWS, False)])
 def test_processes_give_the_local_digest(keys, plain):
-    scenario = (
-        keys | OUTAGE | BACKHAUL | {"policy": {"name": f"{POLICIES}:Gossip", "plain": plain, "spice": 0.3}}
-    )
+    scenario = keys | OUTAGE | BACKHAUL | {"policy": {"name": f"{POLICIES}:Gossip", "plain": plain, "spice": 0.3}}
     assert bsemu.run(scenario, backend="zmq", hosts=2).digest == bsemu.run(scenario).digest
 
 

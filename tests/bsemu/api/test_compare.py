@@ -14,9 +14,7 @@ POLICIES = ["fixed", "local-pg", "local-pg,init=zero"]
 def swept(tmp_path_factory):
     folder = tmp_path_factory.mktemp("comparison")
     sweep = {"traffic.erlangs": np.array([3, 5])}
-    return folder, bsemu.compare(
-        SMALL, policies=POLICIES, seeds=3, seed=5, sweep=sweep, out=folder, report=False
-    )
+    return folder, bsemu.compare(SMALL, policies=POLICIES, seeds=3, seed=5, sweep=sweep, out=folder, report=False)
 
 
 def test_each_run_is_the_run_that_it_would_be_alone(swept):

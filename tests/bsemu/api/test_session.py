@@ -42,9 +42,7 @@ def options_for(folder):
 
 def stop_midway(folder, crash=False):
     with pytest.raises(RunError if crash else KeyboardInterrupt):
-        run_session(
-            LEARNING, options_for(folder), execute=lambda job, watch: execute(job, [*watch, Stopper(crash)])
-        )
+        run_session(LEARNING, options_for(folder), execute=lambda job, watch: execute(job, [*watch, Stopper(crash)]))
     assert not (folder / "results.json").exists()
 
 
@@ -118,12 +116,7 @@ def test_earlier_results_are_replaced_only_when_asked(tmp_path):
 def test_the_users_own_files_are_never_replaced(tmp_path):
     mine = tmp_path / "scenario.toml"
     mine.write_text("seed = 3")
-    for outputs in (
-        {"out": tmp_path, "overwrite": True},
-        {"trace": mine},
-        {"save_weights": mine},
-        {"out": mine},
-    ):
+    for outputs in ({"out": tmp_path, "overwrite": True}, {"trace": mine}, {"save_weights": mine}, {"out": mine}):
         with pytest.raises(InputError):
             bsemu.run(SMALL, policy="local-pg", **outputs)
     assert mine.read_text() == "seed = 3"
@@ -155,10 +148,7 @@ def test_a_full_disk_is_named():
 
 def test_damaged_and_newer_results_are_refused(whole, tmp_path):
     text = (whole[0] / "results.json").read_text()
-    for content, reason in (
-        (text[:500], "damaged"),
-        (json.dumps(json.loads(text) | {"version": 2}), "version 2"),
-    ):
+    for content, reason in ((text[:500], "damaged"), (json.dumps(json.loads(text) | {"version": 2}), "version 2")):
         (tmp_path / "results.json").write_text(content)
         with pytest.raises(InputError, match=reason):
             bsemu.load_results(tmp_path)

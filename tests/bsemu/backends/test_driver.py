@@ -108,10 +108,7 @@ def test_a_full_disk_is_named_and_spares_the_last_checkpoint(tmp_path, monkeypat
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     interrupted(job := small_job(), tmp_path)
-    with (
-        monkeypatch.context() as patch,
-        pytest.raises(RunError, match=r"cannot write the checkpoint .*No space"),
-    ):
+    with monkeypatch.context() as patch, pytest.raises(RunError, match=r"cannot write the checkpoint .*No space"):
         patch.setattr(os, "fsync", no_room)
         execute(replace(job, checkpoints=tmp_path, resume=True), [Witness(job)])
     assert [path.name for path in tmp_path.iterdir()] == [FILE_NAME]
@@ -120,11 +117,7 @@ def test_a_full_disk_is_named_and_spares_the_last_checkpoint(tmp_path, monkeypat
 
 @pytest.mark.parametrize(
     ("policy", "backend", "hosts", "complaint"),
-    [
-        ("fixed", "local", 2, "needs --backend"),
-        ("fixed", "zmq", 50, "from 1 to 49"),
-        ("aa-vnet", "ray", 2, "one host"),
-    ],
+    [("fixed", "local", 2, "needs --backend"), ("fixed", "zmq", 50, "from 1 to 49"), ("aa-vnet", "ray", 2, "one host")],
 )
 def test_impossible_numbers_of_hosts_are_refused(policy, backend, hosts, complaint):
     with pytest.raises(InputError, match=complaint):
@@ -132,7 +125,5 @@ def test_impossible_numbers_of_hosts_are_refused(policy, backend, hosts, complai
 
 
 def test_the_local_backend_loads_neither_zeromq_nor_ray():
-    script = (
-        "import sys, bsemu; bsemu.run(overrides={'duration': '1min'}); print({'zmq', 'ray'} & {*sys.modules})"
-    )
+    script = "import sys, bsemu; bsemu.run(overrides={'duration': '1min'}); print({'zmq', 'ray'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True) == "set()\n"

@@ -37,9 +37,7 @@ def test_actors_give_the_local_result_though_one_dies_and_one_freezes(monkeypatc
         once_at(4 * MINUTE_US, lambda: hosts_under(HERE)[0].kill()),
         once_at(8 * MINUTE_US, lambda: hosts_under(HERE)[0].suspend()),
     ]
-    _, seen = witnessed(
-        small_job(), lambda time_us: [deed(time_us) for deed in deeds], backend="ray", hosts=2
-    )
+    _, seen = witnessed(small_job(), lambda time_us: [deed(time_us) for deed in deeds], backend="ray", hosts=2)
     assert seen.health[-1].recoveries >= 2
     assert "gave no sign of life" in caplog.text
     assert capsys.readouterr().out == ""

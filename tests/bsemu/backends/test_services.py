@@ -29,15 +29,7 @@ def test_services_start_in_any_order_and_outlive_a_station_and_the_clock(tmp_pat
     expected = api.run(overrides=OVERRIDES, controller="aa-vnet", trace=tmp_path / "expected.csv")
     shared = {"BSEMU_CLOCK": free_address(), "BSEMU_KEY_FILE": str(tmp_path / "key")}
     clock_only = {"BSEMU_SET": " ".join(OVERRIDES), "BSEMU_HOSTS": "2", "BSEMU_CONTROLLER": "aa-vnet"}
-    clock = [
-        "clock",
-        "--runs",
-        tmp_path / "runs",
-        "--trace",
-        trace := tmp_path / "trace.csv",
-        "--no-report",
-        "--json",
-    ]
+    clock = ["clock", "--runs", tmp_path / "runs", "--trace", trace := tmp_path / "trace.csv", "--no-report", "--json"]
     with ExitStack() as stack:
 
         def start(*arguments, **variables):
@@ -67,11 +59,7 @@ def meeting(tmp_path):
     rendezvous = Rendezvous(free_address(), tmp_path / "key", deadline_s=120)
     key = read_or_make_key(rendezvous.key_file)
     with ThreadPoolExecutor(5) as threads:
-        yield (
-            rendezvous,
-            Ticket(Address.parse(rendezvous.address), key, "stations", "x", deadline_s=60),
-            threads,
-        )
+        yield (rendezvous, Ticket(Address.parse(rendezvous.address), key, "stations", "x", deadline_s=60), threads)
 
 
 def test_strangers_and_nonsense_are_turned_away_and_the_run_goes_on(meeting):
@@ -84,12 +72,7 @@ def test_strangers_and_nonsense_are_turned_away_and_the_run_goes_on(meeting):
         with pytest.raises(RunError, match="refused this key"):
             serve(replace(ticket, key=Key.new()))
         intruder.connect(f"tcp://{ticket.clock}")
-        for frames in [
-            [b""],
-            [b"\xc1", b"x", b"y"],
-            *encode(Answer(epoch=0)),
-            *encode(Beat(version="0.0.1")),
-        ]:
+        for frames in [[b""], [b"\xc1", b"x", b"y"], *encode(Answer(epoch=0)), *encode(Beat(version="0.0.1"))]:
             intruder.send_multipart(frames)
 
     act = once_at(2 * MINUTE_US, intrude)

@@ -41,9 +41,7 @@ def test_every_item_is_done_once_and_every_core_takes_part(tmp_path):
     assert sorted(results) == [(index, 10 * index) for index in range(20)]
 
 
-@pytest.mark.parametrize(
-    ("deed", "error", "text"), [(refuse, InputError, "no 7"), (die, RunError, "signal 9")]
-)
+@pytest.mark.parametrize(("deed", "error", "text"), [(refuse, InputError, "no 7"), (die, RunError, "signal 9")])
 def test_a_workers_failure_comes_out(deed, error, text, tmp_path):
     with pytest.raises(error, match=text):
         list(map_runs(meet, [(tmp_path, os.getpid(), deed, 7)] * 3))

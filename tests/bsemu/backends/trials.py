@@ -53,14 +53,7 @@ class Trials:
         self.count += 1
         self.current = self.folder / str(self.count)
         self.current.mkdir()
-        outputs = [
-            "--trace",
-            self.current / "trace.csv",
-            "--out",
-            self.current / "out",
-            "--no-report",
-            "--json",
-        ]
+        outputs = ["--trace", self.current / "trace.csv", "--out", self.current / "out", "--no-report", "--json"]
         return bsemu("run", "--set", f"duration={self.duration}", *outputs, *options, **self.environment)
 
     def _await_random_moment(self, run, latest=0.8):

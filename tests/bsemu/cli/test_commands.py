@@ -25,10 +25,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 def imported_by(*arguments):
     ran = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "bsemu", *arguments],
-        capture_output=True,
-        text=True,
-        cwd=ROOT,
+        [sys.executable, "-X", "importtime", "-m", "bsemu", *arguments], capture_output=True, text=True, cwd=ROOT
     )
     assert ran.returncode == 0, ran.stderr
     return {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
@@ -44,11 +41,7 @@ def test_json_is_one_object_with_the_results_of_the_api(capsys):
     ending = command(capsys, f"run --policy fixed --controller aa-vnet --json {SMALL_OPTIONS}")
     printed, result = json.loads(ending.out), bsemu.run(SMALL)
     assert ending.status == 0
-    assert (printed["digest"], printed["metrics"], printed["events"]) == (
-        result.digest,
-        result.metrics,
-        result.events,
-    )
+    assert (printed["digest"], printed["metrics"], printed["events"]) == (result.digest, result.metrics, result.events)
     assert (printed["stations"], printed["hosts"], printed["simulated_seconds"]) == (9, 1, 1200)
     assert printed["run_seconds"] > 0
     assert printed["controller"]["metrics"].keys() == result.metrics.keys()

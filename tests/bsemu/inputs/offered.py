@@ -7,9 +7,7 @@ from simclock.settings import HOUR_US
 from simclock.traffic import TrafficSettings
 from tests.cellplan.plans import site_plan
 
-SITES = (
-    "site,x,y,kind,busy\na,0,0,macro,1\na2,0,0,macro,2\nb,100,0,macro,6\nc,200,0,macro,0\nz,300,0,indoor,9\n"
-)
+SITES = "site,x,y,kind,busy\na,0,0,macro,1\na2,0,0,macro,2\nb,100,0,macro,6\nc,200,0,macro,0\nz,300,0,indoor,9\n"
 
 
 class PerStation(TrafficSettings):

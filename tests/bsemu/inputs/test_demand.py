@@ -16,12 +16,7 @@ from tests.cellplan.plans import write
         ({"load_column": "busy", "load_relative": True, "kind": InTotal}, [30, 60, 0]),
         ({"hotspot": [{"stations": ["a2"], "factor": 3}]}, [30, 10, 10]),
         (
-            {
-                "hotspot": [
-                    {"stations": ["a"], "hops": 1, "factor": 3},
-                    {"stations": ["c"], "hops": 10**9, "factor": 2},
-                ]
-            },
+            {"hotspot": [{"stations": ["a"], "hops": 1, "factor": 3}, {"stations": ["c"], "hops": 10**9, "factor": 2}]},
             [60, 60, 20],
         ),
     ],
@@ -74,10 +69,7 @@ def test_timed_hot_spots_overlap_and_cross_midnight(tmp_path):
     ("keys", "cause"),
     [
         ({"load_column": "busy", "erlangs": 5}, "would have no effect.*load_relative"),
-        (
-            {"series_file": "a", "series_relative": False, "erlangs": 5},
-            "would have no effect.*series_relative",
-        ),
+        ({"series_file": "a", "series_relative": False, "erlangs": 5}, "would have no effect.*series_relative"),
         ({"load_relative": True}, "needs traffic.load_column"),
         ({"series_column": "x"}, "needs traffic.series_file"),
         ({"series_file": "a", "profile": [1]}, "cannot be combined"),

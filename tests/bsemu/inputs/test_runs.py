@@ -79,9 +79,7 @@ def workbook(rows, path):
 
 @pytest.mark.parametrize("save", [european, workbook])
 def test_other_spellings_give_the_same_digest(tmp_path, save):
-    usual = run(
-        write(tmp_path, as_text(SITES), "a.csv"), {"series_file": str(write(tmp_path, as_text(SERIES)))}
-    )
+    usual = run(write(tmp_path, as_text(SITES), "a.csv"), {"series_file": str(write(tmp_path, as_text(SERIES)))})
     other = run(save(SITES, tmp_path / "sites"), {"series_file": str(save(SERIES, tmp_path / "series"))})
     assert other.digest == usual.digest
 

@@ -25,14 +25,7 @@ def at_first_station(loads):
 
 
 def test_the_peak_is_the_chosen_load_and_the_series_repeats(tmp_path):
-    assert at_first_station(series(tmp_path, WHOLE, [0, 0.99, 1, 2, 2.99, 3], erlangs=8)) == [
-        2,
-        2,
-        4,
-        8,
-        8,
-        2,
-    ]
+    assert at_first_station(series(tmp_path, WHOLE, [0, 0.99, 1, 2, 2.99, 3], erlangs=8)) == [2, 2, 4, 8, 8, 2]
 
 
 def test_a_run_can_start_within_a_step(tmp_path):
@@ -91,10 +84,7 @@ def test_a_workbook_with_dates_and_times_apart(tmp_path):
         sheet = book.add_worksheet()
         sheet.write_row(0, 0, ["Date", "Time", "Users"])
         sheet.write_column(
-            1,
-            0,
-            [date(2024, 2, 29), date(2024, 3, 1), date(2024, 3, 1)],
-            book.add_format({"num_format": "d/m/yy"}),
+            1, 0, [date(2024, 2, 29), date(2024, 3, 1), date(2024, 3, 1)], book.add_format({"num_format": "d/m/yy"})
         )
         sheet.write_column(1, 1, [time(23), time(0), time(1)], book.add_format({"num_format": "hh:mm"}))
         sheet.write_column(1, 2, [10, 20, 40])

@@ -13,11 +13,7 @@ from tests.bsemu.metrics.scraping import Page, free_port
 
 IMPERFECT = ("backhaul.delay=20ms", "backhaul.loss=0.05")
 # Between them, these take every reading that the docs list and the dashboards use.
-KINDS = {
-    "calls": ("hotspot", ()),
-    "calls over a backhaul": ("hotspot", IMPERFECT),
-    "flows": ("hotspot-flows", ()),
-}
+KINDS = {"calls": ("hotspot", ()), "calls over a backhaul": ("hotspot", IMPERFECT), "flows": ("hotspot-flows", ())}
 
 
 def shown(exporter):

@@ -30,9 +30,7 @@ def scrape(port, reader="tests"):
 class Page:
     def __init__(self, text):
         self.text = text
-        self.samples = [
-            sample for family in text_string_to_metric_families(text) for sample in family.samples
-        ]
+        self.samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
 
     def matching(self, name, **labels):
         return [each for each in self.samples if each.name == name and labels.items() <= each.labels.items()]

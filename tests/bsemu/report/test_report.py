@@ -23,9 +23,7 @@ def browser():
 @pytest.fixture(scope="module")
 def reports(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reports")
-    bsemu.run(
-        awkward_sites(folder), overrides=["traffic.erlangs=9"], controller="aa-vnet", out=folder / "run"
-    )
+    bsemu.run(awkward_sites(folder), overrides=["traffic.erlangs=9"], controller="aa-vnet", out=folder / "run")
     bsemu.compare(SMALL, policies=["fixed", "random"], seeds=3, out=folder / "compare")
     sweep = {"traffic.call_duration": ["1min", "3min"], "traffic.erlangs": [3, 5]}
     bsemu.compare(SMALL, policies=["fixed", "random"], seeds=1, sweep=sweep, out=folder / "sweep")

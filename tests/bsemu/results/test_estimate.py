@@ -10,9 +10,7 @@ def test_the_interval_and_the_paired_difference_are_students():
     first, second = np.random.default_rng(1).normal(size=(2, 7))
     difference = Estimate.of(first) - Estimate.of(second)
     low, high = stats.ttest_rel(first, second).confidence_interval()
-    assert (difference.mean - difference.margin, difference.mean + difference.margin) == pytest.approx(
-        (low, high)
-    )
+    assert (difference.mean - difference.margin, difference.mean + difference.margin) == pytest.approx((low, high))
 
 
 def test_nineteen_intervals_in_twenty_hold_the_true_mean():

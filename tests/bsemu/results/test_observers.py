@@ -38,9 +38,7 @@ def recorded():
 
 def blocking(rows, after_s, until_s, station=None):
     """Under fixed allocation without hand-offs, each call is one block or one take."""
-    chosen = [
-        row for row in rows if after_s <= float(row["time_s"]) < until_s and station in (None, row["station"])
-    ]
+    chosen = [row for row in rows if after_s <= float(row["time_s"]) < until_s and station in (None, row["station"])]
     actions = Counter(row["action"] for row in chosen)
     return actions["block"] / (actions["block"] + actions["take"])
 
@@ -51,12 +49,8 @@ def test_metrics_and_series_agree_with_the_trace(tmp_path):
     assert series.time_s == [*range(120, 1201, 120), 1260]
     assert result.metrics["blocking_new"] == blocking(rows, 300, 1260) > 0
     starts_s = [0, *series.time_s[:-1]]
-    assert series.each["blocking_new"] == [
-        blocking(rows, *span) for span in zip(starts_s, series.time_s, strict=True)
-    ]
-    assert series.so_far["blocking_new"] == [
-        blocking(rows, 300, end) if end > 300 else None for end in series.time_s
-    ]
+    assert series.each["blocking_new"] == [blocking(rows, *span) for span in zip(starts_s, series.time_s, strict=True)]
+    assert series.so_far["blocking_new"] == [blocking(rows, 300, end) if end > 300 else None for end in series.time_s]
     for row in result.station_table().iter_rows(named=True):
         assert row["blocking_total"] == blocking(rows, 300, 1260, row["station"])
 
@@ -131,9 +125,7 @@ def test_metrics_by_station_equal_those_of_each_station_alone(recorded):
     found = by_station(metrics, Span(tally, 1200))
     for metric in metrics:
         alone = [Span({name: rows[[station]] for name, rows in tally.items()}, 1200) for station in range(9)]
-        np.testing.assert_allclose(
-            found[metric.name], np.array([metric.compute(span) for span in alone], float)
-        )
+        np.testing.assert_allclose(found[metric.name], np.array([metric.compute(span) for span in alone], float))
 
 
 def test_ids_stay_text_in_every_sheet(tmp_path):

@@ -80,16 +80,9 @@ def test_the_central_environment_replays_a_built_in_policy(scenario, play):
     result = bsemu.run(scenario, seed=7)
     assert (info["digest"], info["events"]) == (result.digest, result.events)
     differing = {name for name, value in result.metrics.items() if info["metrics"][name] != value}
-    assert differing <= {
-        "messages_per_call",
-        "bytes_per_call",
-    }  # A controller's messages are not a station's.
+    assert differing <= {"messages_per_call", "bytes_per_call"}  # A controller's messages are not a station's.
     whole = bsemu.run(scenario | {"warmup": "0s"}, seed=7).metrics
-    cost = (
-        whole["blocking_total"] * whole["calls_offered"]
-        if scenario is CALLS
-        else whole["mean_users"] * 3 * 600
-    )
+    cost = whole["blocking_total"] * whole["calls_offered"] if scenario is CALLS else whole["mean_users"] * 3 * 600
     assert sum(reward for _, reward in steps) == pytest.approx(-cost)
 
 
@@ -113,16 +106,9 @@ def test_the_local_planes_follow_from_the_whole_network():
     rows, cols = row[:, None] - row, col[:, None] - col
     hops = (abs(rows) + abs(cols) + abs(rows + cols)) // 2
     for observation, _ in steps[::5]:
-        planes, (departure, handoff) = (
-            observation[: 6 * CHANNELS].reshape(6, -1),
-            observation[6 * CHANNELS :][:2],
-        )
+        planes, (departure, handoff) = (observation[: 6 * CHANNELS].reshape(6, -1), observation[6 * CHANNELS :][:2])
         stations = observation[6 * CHANNELS + 2 :].reshape(16, -1)
-        held, (here,), other = (
-            stations[:, :-2],
-            np.flatnonzero(stations[:, -2]),
-            np.flatnonzero(stations[:, -1]),
-        )
+        held, (here,), other = (stations[:, :-2], np.flatnonzero(stations[:, -2]), np.flatnonzero(stations[:, -1]))
         assert planes[1].tolist() == held[here].tolist()
         assert planes[3] @ held[here] == planes[3].sum() == departure
         assert planes[4] == pytest.approx(held[np.isin(hops[here], (1, 2))].mean(axis=0))

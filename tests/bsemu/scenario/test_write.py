@@ -12,12 +12,7 @@ from bsemu.scenario.write import commented_toml, resolved_toml
 
 POLICIES = [(service, name) for service in SERVICES for name in registry_of(service) if name != USERS_POLICY]
 CHANGES = {
-    "network": {
-        "layout": "sites",
-        "file": "a.csv",
-        "where": {"radio type": ["LTE"]},
-        "columns": {"id": "ref"},
-    },
+    "network": {"layout": "sites", "file": "a.csv", "where": {"radio type": ["LTE"]}, "columns": {"id": "ref"}},
     "traffic.hotspot": [{"stations": ["1"], "factor": 2}],
     "outage": [{"kind": "down", "stations": ["2"], "start": "1h"}],
     "controller.name": "aa-vnet",

@@ -77,10 +77,7 @@ def test_a_stranger_cannot_make_the_clock_hold_large_arrays():
 
 
 def test_damaged_frames_raise_nothing():
-    rng, [[frame]] = (
-        random.Random(1),
-        frames_of(Answer(epoch=3, rows={"a": np.arange(4), "b": np.ones(2, TRACE)})),
-    )
+    rng, [[frame]] = (random.Random(1), frames_of(Answer(epoch=3, rows={"a": np.arange(4), "b": np.ones(2, TRACE)})))
     outcomes = set()
     for _ in range(3000):
         damaged = bytearray(frame)

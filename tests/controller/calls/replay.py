@@ -20,9 +20,7 @@ class Grid:
         self.hops = shortest_path(edges, unweighted=True)
         self.near = (self.hops < plan.reuse_distance).astype(float)
         self.around = (self.hops <= 2 * (plan.reuse_distance - 1)).astype(float)
-        self.nominal = (
-            np.unpackbits(plan.nominal.view(np.uint8), axis=1, bitorder="little")[:, : plan.channels] > 0
-        )
+        self.nominal = np.unpackbits(plan.nominal.view(np.uint8), axis=1, bitorder="little")[:, : plan.channels] > 0
         self.held = np.zeros((plan.stations, plan.channels))
 
     def eligible(self, station, held=None):

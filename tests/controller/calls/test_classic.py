@@ -18,9 +18,7 @@ def test_maxavail_leaves_the_most_eligible_channels(ties):
         if choice.change > 0:
             users = grid.near @ grid.held
             left = {
-                k: np.sum(users == 0)
-                - np.sum(users[:, k] == 0)
-                + np.sum(users[:, k] + grid.near[choice.station] == 0)
+                k: np.sum(users == 0) - np.sum(users[:, k] == 0) + np.sum(users[:, k] + grid.near[choice.station] == 0)
                 for k in grid.eligible(choice.station)
             }
             assert_best(left, choice.channel)

@@ -49,9 +49,7 @@ def test_saved_weights_serve_a_frozen_run_better_than_none(name, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid value")
-@pytest.mark.parametrize(
-    ("name", "family", "shape"), [("sb-vnet", "vnet", (71,)), ("rs-sarsa", "rs-sarsa", (1, 70))]
-)
+@pytest.mark.parametrize(("name", "family", "shape"), [("sb-vnet", "vnet", (71,)), ("rs-sarsa", "rs-sarsa", (1, 70))])
 def test_weights_that_overflow_stop_the_run(name, family, shape, tmp_path):
     path, ids = tmp_path / "weights.npz", world_of(name).plan.ids
     np.savez(path, version=1, family=family, ids=ids, weights=np.full((49, *shape), 1e300))

@@ -40,10 +40,7 @@ class PlainSarsa:
         return ahead or scores
 
     def learn(self, choice):
-        agent, entry = (
-            choice.station if self.distributed else 0,
-            (*self.state(choice.station), choice.channel),
-        )
+        agent, entry = (choice.station if self.distributed else 0, (*self.state(choice.station), choice.channel))
         if self.pending[agent] and choice.change:
             last, reward = self.pending[agent]
             old = float(self.table[last])
@@ -69,9 +66,7 @@ def replayed(policy):
         plain.learn(choice)
     assert np.array_equal(settings.learned(ran.state), plain.table)
     assert plain.table[:, min(plain.most, 31)].any()
-    assert ran.tally["weight_norm"] == pytest.approx(
-        np.sqrt(np.square(plain.table).sum(axis=(1, 2))), rel=1e-5
-    )
+    assert ran.tally["weight_norm"] == pytest.approx(np.sqrt(np.square(plain.table).sum(axis=(1, 2))), rel=1e-5)
 
 
 @pytest.mark.parametrize("look_ahead", [False, True])
@@ -97,9 +92,7 @@ def epsilon_greedy(values, seconds):
     return chance / len(values) + (1 - chance) * (np.arange(len(values)) == values.argmax())
 
 
-@pytest.mark.parametrize(
-    ("exploration", "law"), [("boltzmann", boltzmann), ("epsilon-greedy", epsilon_greedy)]
-)
+@pytest.mark.parametrize(("exploration", "law"), [("boltzmann", boltzmann), ("epsilon-greedy", epsilon_greedy)])
 def test_random_exploration_takes_the_best_channel_as_often_as_its_law_says(exploration, law):
     chances, taken = [], 0
     policy = {"name": "rs-sarsa", "exploration": exploration, "temperature": 50, "epsilon": 0.9}

@@ -7,10 +7,7 @@ from simclock.errors import InputError
 from tests.bs_agent.flows.networks import PAIR, flows
 from tests.hosts import run_hosts, world_of
 
-UNEQUAL = {
-    "mbps": 5,
-    "zone": [{"stations": ["0", "1"], "peak_mbps": [8, 4]}, {"stations": ["0"], "factor": 2}],
-}
+UNEQUAL = {"mbps": 5, "zone": [{"stations": ["0", "1"], "peak_mbps": [8, 4]}, {"stations": ["0"], "factor": 2}]}
 
 
 def test_the_exact_gradient_on_the_slides_network():
@@ -30,9 +27,7 @@ def test_tied_weights_get_their_mean_derivative():
 
 
 @pytest.mark.parametrize(
-    "policy",
-    [{"name": "global-pg"}, {"name": "local-pg", "estimator": "slides"}, {"name": "local-pg"}],
-    ids=str,
+    "policy", [{"name": "global-pg"}, {"name": "local-pg", "estimator": "slides"}, {"name": "local-pg"}], ids=str
 )
 def test_each_estimator_tends_to_the_exact_gradient(policy):
     """Forgetting shortens an estimate, so the memory here is much longer than that of the queues."""
@@ -57,11 +52,7 @@ def test_steps_to_a_share_count_from_its_last_crossing():
 
 @pytest.mark.parametrize(
     ("keys", "message"),
-    [
-        ({"traffic": {"mbps": 130}}, "overloaded"),
-        ({"traffic": {"sizes": "fixed"}}, "exponential"),
-        (None, "flows"),
-    ],
+    [({"traffic": {"mbps": 130}}, "overloaded"), ({"traffic": {"sizes": "fixed"}}, "exponential"), (None, "flows")],
 )
 def test_a_network_without_an_exact_gradient_is_refused(keys, message):
     with pytest.raises(InputError, match=message):

@@ -31,17 +31,13 @@ def test_it_agrees_with_a_linear_program():
     equations = np.vstack([balance.reshape(len(states), -1), np.ones(users.size)])
     least = linprog(users.ravel(), A_eq=equations, b_eq=np.eye(len(equations))[-1]).fun
     traffic = {"mbps": 6, "centre_share": 0, "zone": [{"stations": ["0", "1"], "peak_mbps": [8, 2]}]}
-    assert optimum(flows(network=PAIR, traffic=traffic)).transfer_time_s == pytest.approx(
-        least / arrivals, rel=0.002
-    )
+    assert optimum(flows(network=PAIR, traffic=traffic)).transfer_time_s == pytest.approx(least / arrivals, rel=0.002)
 
 
 def test_on_three_stations_it_lies_just_under_a_good_policy():
     traffic = {"mbps": 7, "zone": [{"stations": ["1", "*"], "peak_mbps": [10, 2.5]}]}
     world = flows("local-pg", ROW, traffic=traffic, duration="300h")
-    assert (
-        0.995 < metrics_of(world)["transfer_time_s"] / optimum(world, tolerance=0.005).transfer_time_s < 1.02
-    )
+    assert 0.995 < metrics_of(world)["transfer_time_s"] / optimum(world, tolerance=0.005).transfer_time_s < 1.02
 
 
 @pytest.mark.parametrize(
@@ -55,9 +51,7 @@ def test_what_it_cannot_solve_is_refused(network, mbps, message):
 
 def test_the_search_finds_weights_that_beat_shortest_queue_on_other_traffic(tmp_path):
     rings = [0] + [1] * 6 + [2] * 12
-    search(flows(traffic=HOT_SPOT), tie=rings, generations=6, candidates=16, duration="1h").save(
-        tmp_path / "found"
-    )
+    search(flows(traffic=HOT_SPOT), tie=rings, generations=6, candidates=16, duration="1h").save(tmp_path / "found")
     policies = {"name": "local-pg", "weights": tmp_path / "found", "frozen": True}, "shortest-queue"
     found_s, shortest_s = (metrics_of(flows(each, traffic=HOT_SPOT))["transfer_time_s"] for each in policies)
     assert found_s < 0.95 * shortest_s
