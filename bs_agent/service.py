@@ -41,6 +41,10 @@ class ServiceTraffic(TrafficSettings):
     def arrivals_per_second(self) -> float:
         """For each unit of load."""
 
+    def in_progress(self, load: float) -> float:
+        """How many arrivals have events still to come at any one time, under this load."""
+        return 0.0
+
     def load_factors(self, plan: CellPlan) -> Array | float:
         """What the service's own keys multiply each station's load by."""
         return 1.0

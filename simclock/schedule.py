@@ -55,7 +55,7 @@ class Schedule:
         """`index` gives the stations' numbers in the whole network. Only events at the first `heard` are kept."""
         self._traffic = traffic
         self._origins = index.astype(np.int64) << ORIGIN_SHIFT
-        self._timers = np.sort(timers, order=["time_us", "call", "step"])
+        self._timers = timers[np.argsort(timers["time_us"])]
         self._agenda = Agenda(np.zeros(1024 + traffic.most_events, EVENT), np.zeros(1, np.int64), heard)
         self._page, self._buckets = np.zeros(0, EVENT), np.zeros(0, np.uint32)
         gaps_us = 1e6 / np.maximum(per_second, 1e-30)
@@ -90,16 +90,16 @@ class Schedule:
         return self._page[:due]
 
     def _enter_timers(self, end_us: int) -> None:
-        if len(self._timers):
-            first, last = np.searchsorted(self._timers["time_us"], [self.time_us, end_us])
-            self._enter(self._timers[first:last])
-        if review_us := getattr(self._traffic, "review_us", 0):
-            for time_us in range(-(-self.time_us // review_us) * review_us, end_us, review_us):
-                stations = np.argsort(self._origins[: self._agenda.heard])
-                reviews = np.zeros(len(stations), EVENT)
-                reviews["time_us"], reviews["step"] = time_us, REVIEW
-                reviews["station"], reviews["call"] = stations, self._origins[stations]
-                self._enter(reviews)
+        """Enter them in order: thousands can share an instant, which the page's sort would be slow to settle."""
+        first, last = np.searchsorted(self._timers["time_us"], [self.time_us, end_us]) if len(self._timers) else (0, 0)
+        review_us = getattr(self._traffic, "review_us", 0)
+        times_us = range(-(-self.time_us // review_us) * review_us, end_us, review_us) if review_us else ()
+        if last > first or times_us:
+            reviews = np.zeros((len(times_us), self._agenda.heard), EVENT)
+            reviews["time_us"], reviews["step"] = np.reshape(times_us, (-1, 1)), REVIEW
+            reviews["station"], reviews["call"] = np.arange(self._agenda.heard), self._origins[: self._agenda.heard]
+            timers = np.concatenate([self._timers[first:last], reviews.ravel()], dtype=EVENT)
+            self._enter(timers[np.lexsort((timers["step"], timers["call"], timers["time_us"]))])
 
     def _enter(self, events: Array) -> None:
         used = int(self._agenda.used[0])

@@ -26,7 +26,7 @@ MOST_COPY_BYTES = 8 * 2**30
 NO_VERSION = -1
 _CLOSED = -1
 
-BOOK = np.dtype([(name, np.int64) for name in ("sent", "used", "stale", "age_us")])
+BOOK = np.dtype([("sent", np.int64), ("used", np.int64), ("stale", np.int64), ("age_us", np.float64)])
 
 
 @compiled
@@ -140,11 +140,9 @@ class Hearing(NamedTuple):
             self.rewound[count], self.rewound_us[count] = sender, made_us
             count += 1
         book = self.book[listener]
-        book["used"], book["stale"], book["age_us"] = (
-            book["used"] + neighbours,
-            book["stale"] + count,
-            book["age_us"] + age_us,
-        )
+        book["used"] += neighbours
+        book["stale"] += count
+        book["age_us"] += age_us
         self.marks[0] = count
         return count
 

@@ -47,6 +47,8 @@ class ClaimingStations(NamedTuple):
         station, calls = event["station"], self.calls
         place = self.setups.place_of(event)
         if event["step"] >= 0 and self.is_void(event, place):
+            if self.hearing.kept[station] == 0:  # Other hosts keep a station's first report, whatever it is on.
+                self.hearing.record(station, event["time_us"])
             return True
         if self.hearing.is_crowded() or (place == NO_SLOT and self.setups.is_full(station)):
             return False

@@ -35,6 +35,9 @@ class CallTraffic(ServiceTraffic):
     def arrivals_per_second(self) -> float:
         return SECOND_US / self.call_duration
 
+    def in_progress(self, load: float) -> float:
+        return load
+
     def calls(self, adjacency: Graph, rounds: Rounds, review_us: int) -> "Calls":
         return Calls(
             most_events=4 + 2 * rounds.most,

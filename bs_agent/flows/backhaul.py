@@ -51,20 +51,26 @@ class RemoteStations(NamedTuple):
     rounds: Rounds
 
     def act(self, event: Event, trace: Trace) -> bool:
-        alone = event["step"] == DECIDE and not self.reaches_controller(event["station"], event["time_us"])
-        self.flows.outages[event["other"]] += alone  # Left alone, it does as it would were the other down.
+        answered, messages = self.ask(event["station"], event["time_us"]) if event["step"] == DECIDE else (True, 0)
+        self.flows.outages[event["other"]] += not answered  # Left alone, it does as it would were the other down.
         done = self.flows.act(event, trace)
-        self.flows.outages[event["other"]] -= alone
+        self.flows.outages[event["other"]] -= not answered
+        self.flows.queues.ledger[event["station"]]["reports"] += messages if done else 0
         return done
 
     def hear(self, event: Event) -> None:
         pass
 
-    def reaches_controller(self, station: Any, time_us: Any) -> bool:
+    def ask(self, station: Any, time_us: Any) -> tuple[bool, int]:
+        """Whether the controller answers, and how many questions and answers are sent."""
+        messages = 0
         for number in range(self.rounds.most):
-            if self.links.is_answered(station, self.links.controller, time_us + self.rounds.after_us(number))[1]:
-                return True
-        return False
+            sent_us = time_us + self.rounds.after_us(number)
+            arrived, answered = self.links.is_answered(station, self.links.controller, sent_us)
+            messages += 1 + arrived
+            if answered:
+                return True, messages
+        return False, messages
 
 
 class BackhaulFlowModel(Model):
@@ -73,7 +79,10 @@ class BackhaulFlowModel(Model):
     def __init__(self, setup: Setup, piece: Piece) -> None:
         self.inner = inner = FlowModel(setup, piece)
         self.traffic, self.agent, self.memory = inner.traffic, inner.agent, inner.memory
-        self._links, self._rounds = links_of(setup, piece), rounds_of(setup.backhaul)
+        self._links, self._rounds = (
+            links_of(setup, piece),
+            rounds_of(setup.backhaul) if setup.policy.centralized else Rounds(),
+        )
         self._hearing = None
         if not setup.policy.centralized:
             heard = inner.memory | inner.agent.memory

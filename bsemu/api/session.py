@@ -1,8 +1,8 @@
 """The one place where a job is run with the usual observers and output files."""
 
 import logging
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from bs_agent.weights import LearnerSettings, save_weights
@@ -11,7 +11,7 @@ from bsemu.api.options import RunOptions
 from bsemu.api.progress import Meter, RunProgress
 from bsemu.api.scoring import result_of
 from bsemu.backends import checkpoint
-from bsemu.backends.execute import execute
+from bsemu.backends.execute import check_hosts, execute
 from bsemu.backends.job import Job, Observer, Outcome, Side
 from bsemu.results import folder as out
 from bsemu.results.files import check_writable, replacing, write_whole
@@ -50,21 +50,39 @@ def run_session(
     _check_outputs(scenario, options)
     world = build_world(scenario)
     job = _job(world, options, resume=False)
+    check_hosts(job)
     recorder = Recorder(job)
-    if options.out is None:
-        return _carry_out(job, recorder, options, execute)
-    with out.locked(options.out):
-        out.check_free(options.out, options.overwrite)  # Again, since another run may have come and gone.
-        out.clear(options.out)
+    # All that can be refused comes before the folder is cleared, so that a slip in an option loses nothing.
+    with _exporters(job, recorder, options) as exporters, _fresh_folder(scenario, options, recorder):
+        return _carry_out(job, recorder, exporters, options, execute)
+
+
+@contextmanager
+def _exporters(job: Job, recorder: Recorder, options: RunOptions) -> Iterator[list[Observer]]:
+    if options.metrics_port is None:
+        yield []
+        return
+    from bsemu.metrics.exporter import Exporter
+
+    with Exporter(job, options.metrics_address, options.metrics_port, recorder.warm) as exporter:
+        yield [exporter]
+
+
+@contextmanager
+def _fresh_folder(scenario: Scenario, options: RunOptions, recorder: Recorder) -> Iterator[None]:
+    if (folder := options.out) is None:
+        yield
+        return
+    with out.locked(folder):
+        out.check_free(folder, options.overwrite)  # Again, since another run may have come and gone.
+        out.clear(folder)
         try:
-            write_whole(
-                options.out / out.MANIFEST, Manifest.of(scenario, options, options.out).model_dump_json(indent=1)
-            )
-            write_whole(options.out / out.SCENARIO, resolved_toml(scenario))
-            return _carry_out(job, recorder, options, execute)
+            write_whole(folder / out.MANIFEST, Manifest.of(scenario, options, folder).model_dump_json(indent=1))
+            write_whole(folder / out.SCENARIO, resolved_toml(scenario))
+            yield
         except BaseException:
             if not recorder.started:  # A run that never began must not stand in the way of the next try.
-                out.clear(options.out)
+                out.clear(folder)
             raise
 
 
@@ -85,7 +103,9 @@ def resume_session(folder: Path, options: RunOptions, *, execute: Execute = exec
         if not saved:
             log.info("%s holds no checkpoint, so the run starts from the beginning", folder)
         job = _job(world, options, resume=saved)
-        return _carry_out(job, Recorder(job), options, execute)
+        recorder = Recorder(job)
+        with _exporters(job, recorder, options) as exporters:
+            return _carry_out(job, recorder, exporters, options, execute)
 
 
 def _check_outputs(scenario: Scenario, options: RunOptions) -> None:
@@ -118,17 +138,13 @@ def _job(world: World, options: RunOptions, resume: bool) -> Job:
     )
 
 
-def _carry_out(job: Job, recorder: Recorder, options: RunOptions, execute: Execute) -> RunResult:
+def _carry_out(
+    job: Job, recorder: Recorder, exporters: list[Observer], options: RunOptions, execute: Execute
+) -> RunResult:
     with ExitStack() as stack:
-        observers = [recorder, *_writers(job, options, stack)]
-        if options.metrics_port is not None:
-            from bsemu.metrics.exporter import Exporter
-
-            exporter = Exporter(job, options.metrics_address, options.metrics_port, recorder.warm)
-            observers.append(stack.enter_context(exporter))
+        observers = [recorder, *_writers(job, options, stack), *exporters]
         with Meter(job.world.scenario.duration, options.progress) as meter:
             outcome = execute(job, [*observers, RunProgress(meter, recorder)])
-        # Saved first, because the exporter lingers for a last scrape as it closes.
         result = result_of(recorder, outcome)
         _save_weights(job, outcome, options)
         if options.out:

@@ -14,7 +14,7 @@ MOST_HOSTS = 4096
 
 def execute(job: Job, observers: Sequence[Observer] = ()) -> Outcome:
     """Run the job to its end. Ctrl-C and SIGTERM raise `Interrupted`, which is a `KeyboardInterrupt`."""
-    _check_hosts(job)
+    check_hosts(job)
     driver = Driver(job, observers)
     with driver.interruptible(), _crew(job, driver.tell_health) as crew:
         return driver.drive(crew)
@@ -32,7 +32,7 @@ def _crew(job: Job, tell: Callable[[Health], None]) -> AbstractContextManager[Cr
     return services(job, job.rendezvous, tell) if job.rendezvous else processes(job, tell)
 
 
-def _check_hosts(job: Job) -> None:
+def check_hosts(job: Job) -> None:
     if job.hosts is None or job.hosts == 1:
         return
     stations, policy = job.world.plan.stations, job.world.scenario.policy

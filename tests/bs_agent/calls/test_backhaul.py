@@ -46,6 +46,15 @@ def test_loans_end_during_a_cut_and_blocking_recovers_after_it():
     assert blocking_between(cut, 8.5, 16) == pytest.approx(blocking_between(world_of(), 8.5, 16), abs=0.005)
 
 
+def test_a_void_first_event_is_kept_alike_on_every_host():
+    outage = {"kind": "down", "stations": [0]}
+    keys = {"network": {"rows": 1, "cols": 4}, "outage": [outage], "duration": "5min"}
+    traffic = {"call_duration": "1s", "handoff_probability": 1, "erlangs": 0.1}
+    for seed in range(8):
+        world = world_of(backhaul=LOSSY | {"protocol": "optimistic"}, traffic=traffic, seed=seed, **keys)
+        np.testing.assert_equal(run_hosts(world, range(4)).tally, run_hosts(world).tally)
+
+
 def test_a_split_spares_the_stations_far_from_it():
     west = [row * 21 + col for row in range(7) for col in range(10)]
     keys = {"network": {"cols": 21}, "duration": "3h"}

@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import signal
+import socket
 from pathlib import Path
 
 import pytest
@@ -152,3 +153,13 @@ def test_damaged_and_newer_results_are_refused(whole, tmp_path):
         (tmp_path / "results.json").write_text(content)
         with pytest.raises(InputError, match=reason):
             bsemu.load_results(tmp_path)
+
+
+def test_an_option_that_is_refused_leaves_the_results_that_it_would_have_replaced(tmp_path):
+    scenario, out = {"duration": "1min"}, tmp_path / "out"
+    digest = bsemu.run(scenario, out=out, report=False).digest
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        for slip in ({"hosts": 2}, {"metrics_port": taken.getsockname()[1]}):
+            with pytest.raises(bsemu.InputError):
+                bsemu.run(scenario, out=out, overwrite=True, **slip)
+            assert bsemu.load_results(out).digest == digest
