@@ -25,7 +25,7 @@ MOST_STATION_CHANNELS = 300_000_000
 # A page of about this many events stays in the processor's cache.
 _PAGE_EVENTS = 4096
 # But each page passes over every station and every call in progress, so it should bring enough events to pay.
-_EVENTS_PER_STATION, _CALLS_PER_EVENT = 3, 4
+_EVENTS_PER_STATION, _PENDING_PER_EVENT = 3, 10
 
 
 class World:
@@ -65,10 +65,10 @@ class World:
         reach = self.service.reach(self.setup, plan.reuse_distance)
         own = np.flatnonzero(owners == host)
         index, heard, adjacency = surround(plan.adjacency, own, reach, self._rank)
-        in_progress = self.setup.traffic.in_progress(float(self.demand.load.sum()))
-        page_events = max(
-            _PAGE_EVENTS * len(sizes), _EVENTS_PER_STATION * plan.stations, in_progress / _CALLS_PER_EVENT
+        pending = self.setup.traffic.in_progress(float(self.demand.load.sum())) * self.service.events_per_arrival(
+            self.setup
         )
+        page_events = max(_PAGE_EVENTS * len(sizes), _EVENTS_PER_STATION * plan.stations, pending / _PENDING_PER_EVENT)
         return Piece(
             host=host,
             own=len(own),

@@ -19,7 +19,7 @@ from bs_agent.state import State
 from cellplan.graph import Graph, from_sizes
 from simclock.arrays import Array, grown
 from simclock.errors import InputError
-from simclock.kernel import compiled
+from simclock.kernel import compiled, inline
 from simclock.settings import SECOND_US
 
 MOST_COPY_BYTES = 8 * 2**30
@@ -29,13 +29,21 @@ _CLOSED = -1
 BOOK = np.dtype([("sent", np.int64), ("used", np.int64), ("stale", np.int64), ("age_us", np.float64)])
 
 
+@inline
+def _copy_row(source: Array, row: Any, target: Array, target_row: Any) -> None:
+    for word in range(np.uint64(source.shape[1])):
+        target[np.uint64(target_row), word] = source[np.uint64(row), word]
+
+
 @compiled
 class Hearing(NamedTuple):
     links: Links
     columns: Columns
     keep_us: int  # how long a report is kept after the next was made
     reach: Graph
-    listeners: Graph  # for each station, its links to own stations, as rows of `copies`
+    listeners: Graph  # for each station, the own stations that hear it,
+    places: Array  # and its place in their reach
+    latest: Array  # per station: when its last report was made, and that message's key
     versions: Array  # the kept reports, oldest first; `depth` rows for each station
     made_us: Array  # (stations, depth)
     keys: Array  # (stations, depth): the messages that first carried them
@@ -55,6 +63,7 @@ class Hearing(NamedTuple):
         if kept and self.is_repeat(first + kept):
             return False
         self.made_us[station, kept], self.keys[station, kept] = now_us, self.links.message(station, now_us)
+        self.latest[station, 0], self.latest[station, 1] = now_us, np.int64(self.keys[station, kept])
         if station < len(self.book):
             self.book[station]["sent"] += 1
         old = 0
@@ -64,8 +73,7 @@ class Hearing(NamedTuple):
         for version in range(kept + 1 - old if old else 0):
             self.made_us[station, version] = self.made_us[station, version + old]
             self.keys[station, version] = self.keys[station, version + old]
-            for word in range(self.versions.shape[1]):
-                self.versions[first + version, word] = self.versions[first + version + old, word]
+            _copy_row(self.versions, first + version + old, self.versions, first + version)
         self.kept[station] = kept + 1 - old
         self.marks[1] |= self.kept[station] == self.made_us.shape[1]
         return self.is_crowded()
@@ -78,22 +86,25 @@ class Hearing(NamedTuple):
 
     def is_repeat(self, row: Any) -> bool:
         differs = np.uint64(0)
-        for word in range(self.versions.shape[1]):
-            differs |= self.versions[row, word] ^ self.versions[row - 1, word]
+        for word in range(np.uint64(self.versions.shape[1])):
+            differs |= self.versions[np.uint64(row), word] ^ self.versions[np.uint64(row - 1), word]
         return differs == 0
 
     def retire(self, station: Any, version: int) -> None:
         """Leave a copy with each listener that got this report and may have missed the next."""
-        width, next_us = self.copied_us.shape[1], self.made_us[station, version + 1]
+        width, next_us, next_key = (
+            self.copied_us.shape[1],
+            self.made_us[station, version + 1],
+            self.keys[station, version + 1],
+        )
         for entry in range(self.listeners.starts[station], self.listeners.starts[station + 1]):
-            link = self.listeners.members[entry]
-            listener = link // np.uint32(width)
-            if self.links.passes(self.keys[station, version + 1], station, listener, next_us):
+            listener = self.listeners.members[entry]
+            if self.links.passes(next_key, station, listener, next_us):
                 continue
             if self.got_through(station, version, listener, next_us):
-                self.copied_us[listener, link % np.uint32(width)] = self.made_us[station, version]
-                for word in range(self.versions.shape[1]):
-                    self.copies[link, word] = self.versions[station * self.made_us.shape[1] + version, word]
+                self.copied_us[listener, self.places[entry]] = self.made_us[station, version]
+                link = np.int64(listener) * width + self.places[entry]
+                _copy_row(self.versions, station * self.made_us.shape[1] + version, self.copies, link)
 
     def got_through(self, sender: Any, version: Any, listener: Any, before_us: Any) -> bool:
         """Whether the report passed when it was made, or at a tick before this time."""
@@ -123,28 +134,34 @@ class Hearing(NamedTuple):
         """Show the station what it has heard. Return how many were rewound; none if it sees that already."""
         if self.is_rewound():
             return 0
-        listener, count, age_us = np.int64(listener), 0, 0
-        first = np.int64(self.reach.starts[listener])
-        neighbours = self.reach.starts[listener + 1] - first
-        for place in range(neighbours):
-            sender = self.reach.members[first + place]
-            version = self.heard_version(sender, listener, now_us)
-            made_us = self.copied_us[listener, place] if version == NO_VERSION else self.made_us[sender, version]
+        listener, count, age_us = np.uint64(listener), 0, 0
+        first, end = self.reach.starts[listener], self.reach.starts[listener + np.uint64(1)]
+        neighbours = np.int64(end) - first
+        for entry in range(first, end):
+            sender = self.reach.members[entry]
+            made_us, key = self.latest[sender, 0], np.uint64(self.latest[sender, 1])
+            if not (made_us + self.links.delay_us <= now_us) & self.links.surely_passes(key, sender, listener):
+                made_us, stale = self.show(np.int64(sender), np.int64(listener), np.int64(entry) - first, now_us)
+                self.rewound[count], self.rewound_us[count] = sender, made_us
+                count += stale
             age_us += now_us - made_us
-            if version == self.kept[sender] - 1:
-                continue
-            if version == NO_VERSION:
-                unpack(self.columns, sender, self.copies, listener * self.copied_us.shape[1] + place, 0)
-            else:
-                unpack(self.columns, sender, self.versions, np.int64(sender) * self.made_us.shape[1] + version, 0)
-            self.rewound[count], self.rewound_us[count] = sender, made_us
-            count += 1
         book = self.book[listener]
         book["used"] += neighbours
         book["stale"] += count
         book["age_us"] += age_us
         self.marks[0] = count
         return count
+
+    def show(self, sender: Any, listener: Any, place: Any, now_us: Any) -> tuple[Any, bool]:
+        """Put the report that has arrived in the sender's rows. Return when it was made, and whether it is stale."""
+        version = self.heard_version(sender, listener, now_us)
+        if version == self.kept[sender] - 1:
+            return self.latest[sender, 0], False
+        if version == NO_VERSION:
+            unpack(self.columns, sender, self.copies, listener * self.copied_us.shape[1] + place, 0)
+            return self.copied_us[listener, place], True
+        unpack(self.columns, sender, self.versions, sender * self.made_us.shape[1] + version, 0)
+        return self.made_us[sender, version], True
 
     def restore(self) -> Any:
         """Put the true reports back; return how many of `rewound` that was."""
@@ -166,12 +183,15 @@ def hearing_of(links: Links, piece: Piece, heard: Memory, recall_us: int) -> Hea
     rows = np.flatnonzero(np.arange(width) < sizes[:, None])
     copies = np.zeros((piece.own * width, words), np.uint32)
     copies[rows] = np.hstack(columns)[senders]  # How every station starts is known to all.
+    listeners, places = np.divmod(rows[np.argsort(senders, kind="stable")], width)
     return Hearing(
         links=links,
         columns=columns,
         keep_us=links.delay_us + recall_us,
         reach=reach,
-        listeners=from_sizes(np.bincount(senders, minlength=piece.heard), rows[np.argsort(senders, kind="stable")]),
+        listeners=from_sizes(np.bincount(senders, minlength=piece.heard), listeners),
+        places=places.astype(np.uint32),
+        latest=np.zeros((piece.heard, 2), np.int64),
         versions=np.zeros((piece.heard * depth, words), np.uint32),
         made_us=np.zeros((piece.heard, depth), np.int64),
         keys=np.zeros((piece.heard, depth), np.uint64),
@@ -206,6 +226,7 @@ def memory_of(hearing: Hearing) -> Memory:
         "made_us": hearing.made_us,
         "keys": hearing.keys,
         "kept": hearing.kept,
+        "latest": hearing.latest,
         "copies": hearing.copies.reshape(*hearing.copied_us.shape, -1),
         "copied_us": hearing.copied_us,
     }

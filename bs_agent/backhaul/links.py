@@ -14,7 +14,7 @@ from bs_agent.service import Setup
 from cellplan.graph import Graph, from_sizes
 from simclock.arrays import Array
 from simclock.kernel import compiled
-from simclock.streams import LOSSES, Key, derive, stream, uniform
+from simclock.streams import LOSSES, Key, derive, stream
 
 NEVER = -1
 _CONTROLLER_NUMBER = 2**31
@@ -25,21 +25,28 @@ _ANSWER = 2**32  # The number of no receiver.
 class Links(NamedTuple):
     key: Key
     delay_us: int
-    loss: float
+    lost_of_2_32: int
     refresh_us: int
     controller: int  # it has a row of its own, after the heard stations
     numbers: Array
     outages: Array
     struck: Array
+    ever_struck: Array
     outages_of: Graph
 
     def message(self, sender: Any, sent_us: Any) -> Key:
         """The key of what a station sends to all at one time."""
-        return derive(derive(self.key, self.numbers[sender]), sent_us)
+        return derive(derive(self.key, sent_us), self.numbers[sender])
 
     def passes(self, message: Key, sender: Any, receiver: Any, sent_us: Any) -> bool:
-        survives = uniform(message, self.numbers[receiver]) >= self.loss
-        return survives and self.cut_around(sender, receiver, sent_us)[1] == sent_us
+        return self.survives(message, receiver) and self.cut_around(sender, receiver, sent_us)[1] == sent_us
+
+    def survives(self, message: Key, receiver: Any) -> bool:
+        return np.int64(derive(message, self.numbers[receiver]) >> np.uint64(32)) >= self.lost_of_2_32
+
+    def surely_passes(self, message: Key, sender: Any, receiver: Any) -> bool:
+        """A quick look that settles most messages: this one is not lost, and no outage ever strikes either end."""
+        return self.survives(message, receiver) & ~(self.ever_struck[sender] | self.ever_struck[receiver])
 
     def is_answered(self, asker: Any, other: Any, sent_us: Any) -> tuple[bool, bool]:
         """Whether a question arrives, and whether its answer comes back too."""
@@ -75,7 +82,7 @@ class Links(NamedTuple):
 
     def any_tick_passes(self, sender: Any, receiver: Any, from_us: Any, before_us: Any) -> bool:
         tick_us = self.tick_from(from_us)
-        while tick_us < before_us and self.loss < 1:
+        while tick_us < before_us and self.lost_of_2_32 < 2**32:
             if self.passes(self.message(sender, tick_us), sender, receiver, tick_us):
                 return True
             tick_us = self.tick_from(max(tick_us + 1, self.cut_around(sender, receiver, tick_us)[1]))
@@ -83,12 +90,15 @@ class Links(NamedTuple):
 
     def last_tick_heard(self, sender: Any, receiver: Any, since_us: Any, now_us: Any) -> Any:
         """When the last tick that has arrived by now was sent, or NEVER if not since `since_us`."""
-        tick_us = (now_us - self.delay_us) // self.refresh_us * self.refresh_us
-        while tick_us >= max(since_us, 0) and self.loss < 1:
+        tick_us = self.last_tick_due(now_us)
+        while tick_us >= max(since_us, 0) and self.lost_of_2_32 < 2**32:
             if self.passes(self.message(sender, tick_us), sender, receiver, tick_us):
                 return tick_us
             tick_us = self.tick_from(self.cut_around(sender, receiver, tick_us)[0]) - self.refresh_us
         return NEVER
+
+    def last_tick_due(self, now_us: Any) -> Any:
+        return (now_us - self.delay_us) // self.refresh_us * self.refresh_us
 
     def tick_from(self, time_us: Any) -> Any:
         return (time_us + self.refresh_us - 1) // self.refresh_us * self.refresh_us
@@ -99,11 +109,12 @@ def links_of(setup: Setup, piece: Piece) -> Links:
     return Links(
         key=stream(setup.seed, LOSSES),
         delay_us=setup.backhaul.one_way_us,
-        loss=setup.backhaul.loss,
+        lost_of_2_32=round(setup.backhaul.loss * 2**32),
         refresh_us=setup.backhaul.refresh,
         controller=piece.heard,
         numbers=np.append(piece.index[: piece.heard], _CONTROLLER_NUMBER).astype(np.uint32),
         outages=piece.outages,
         struck=struck,
+        ever_struck=struck.any(axis=1),
         outages_of=from_sizes(struck.sum(axis=1), np.nonzero(struck)[1]),
     )

@@ -139,15 +139,20 @@ class ClaimingStations(NamedTuple):
         return count
 
     def is_cut_off(self, station: Any, now_us: Any) -> bool:
+        links = self.hearing.links
+        tick_us = links.last_tick_due(now_us)
         for entry in self.neighbours(station):
-            if self.leases.is_silent(self.interferers.members[entry], station, now_us):
+            other = self.interferers.members[entry]
+            in_touch = links.surely_passes(links.message(other, tick_us), other, station)
+            if not in_touch and self.leases.is_silent(other, station, now_us):
                 return True
         return False
 
     def may_have_lent(self, station: Any, now_us: Any) -> bool:
-        for entry in self.neighbours(station):
-            if self.leases.may_have_lent(station, self.interferers.members[entry], now_us):
-                return True
+        if self.hearing.links.ever_struck[station]:
+            for entry in self.neighbours(station):
+                if self.leases.may_have_lent(station, self.interferers.members[entry], now_us):
+                    return True
         return False
 
     def claim(self, station: Any, place: Any, channel: Any, number: Any) -> None:
