@@ -6,6 +6,7 @@ Speeds are events over `run_seconds`, on one core, as multiples of `benchmarks.b
 """
 
 import json
+import logging
 import os
 import socket
 import subprocess
@@ -174,6 +175,7 @@ def start():
 
 if __name__ == "__main__":
     tables = {table.__name__: table for table in (policies, options, doors, start)}
+    logging.getLogger("bsemu").setLevel(logging.ERROR)
     baseline_rate()
     for wanted in sys.argv[1:] or tables:
         tables[wanted]()

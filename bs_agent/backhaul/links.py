@@ -41,7 +41,7 @@ class Links(NamedTuple):
     def passes(self, message: Key, sender: Any, receiver: Any, sent_us: Any) -> bool:
         return self.survives(message, receiver) and self.cut_around(sender, receiver, sent_us)[1] == sent_us
 
-    def survives(self, message: Key, receiver: Any) -> bool:
+    def survives(self, message: Key, receiver: Any) -> Any:
         return np.int64(derive(message, self.numbers[receiver]) >> np.uint64(32)) >= self.lost_of_2_32
 
     def surely_passes(self, message: Key, sender: Any, receiver: Any) -> bool:
@@ -115,6 +115,6 @@ def links_of(setup: Setup, piece: Piece) -> Links:
         numbers=np.append(piece.index[: piece.heard], _CONTROLLER_NUMBER).astype(np.uint32),
         outages=piece.outages,
         struck=struck,
-        ever_struck=struck.any(axis=1),
+        ever_struck=struck.sum(axis=1) > 0,
         outages_of=from_sizes(struck.sum(axis=1), np.nonzero(struck)[1]),
     )

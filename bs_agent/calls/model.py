@@ -69,6 +69,11 @@ class CallModel(Model):
             }
         )
 
+    def save(self, own: int) -> State:
+        """Few of a station's slots are ever in use, and they would be half of a checkpoint."""
+        state, used = super().save(own), max(int(self.calls.ledger["channels_in_use"].max()), 1)
+        return state | State({name: state.rows[name][:, :used] for name in ("slot_calls", "slot_channels")})
+
     def load(self, state: State) -> None:
         super().load(state)
         _catch_up(self.calls.spectrum)
