@@ -11,7 +11,7 @@ from bs_agent.host import Host
 from bs_agent.piece import Piece, surround
 from bs_agent.service import Setup
 from bsemu.inputs.demand import build_demand, site_columns
-from bsemu.scenario.model import Scenario
+from bsemu.scenario.model import Scenario, round_interval_us
 from bsemu.scenario.services import service_named
 from cellplan.build import build_plan
 from cellplan.plan import CellPlan
@@ -45,6 +45,7 @@ class World:
         self.demand: Demand = like.demand if like and same_traffic else self._build_demand()
         self._arrivals = self.demand.load * self.setup.traffic.arrivals_per_second()
         self._check_size()
+        self.sample_us = scenario.sample or round_interval_us(scenario.duration, self.plan.stations)
         self._outages, self._struck = outages.tabulate(scenario.outage, self.plan)
         self._given = service.inputs(self.setup, self.plan)
 

@@ -163,7 +163,7 @@ def _writers(job: Job, options: RunOptions, stack: ExitStack) -> list[Observer]:
     writers: list[TraceWriter | StationSeriesWriter] = [TraceWriter(world, options.trace)] if options.trace else []
     if options.out:
         writers.append(series := StationSeriesWriter(job, options.out / out.STATION_SERIES, options.station_rows))
-        if series.interval_us > world.scenario.sample:
+        if series.interval_us > world.sample_us:
             interval = format_duration(min(series.interval_us, world.scenario.duration))
             log.info("%s has a row per station every %s; --station-rows allows more", out.STATION_SERIES, interval)
     for writer in writers:

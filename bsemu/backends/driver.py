@@ -31,7 +31,7 @@ class Driver:
         self._job, self._observers = job, observers
         scenario = job.world.scenario
         self._clock = Clock(
-            Timetable(scenario.duration, scenario.warmup, scenario.sample),
+            Timetable(scenario.duration, scenario.warmup, job.world.sample_us),
             job.world.plan.stations,
             job.world.events_per_second,
             speed=job.speed,

@@ -78,11 +78,11 @@ class Recorder(Sampler):
 
     def __init__(self, job: Job) -> None:
         scenario = job.world.scenario
-        super().__init__(job, scenario.sample)
+        super().__init__(job, job.world.sample_us)
         self.warm = Baseline(job, "warm")
         self.started = False
-        samples = -(-scenario.duration // scenario.sample)
-        self.times_us = np.minimum(np.arange(1, samples + 1) * scenario.sample, scenario.duration)
+        samples = -(-scenario.duration // job.world.sample_us)
+        self.times_us = np.minimum(np.arange(1, samples + 1) * job.world.sample_us, scenario.duration)
         self.sides = list(self.worlds)
         # By sample, side, (over the interval, since the warm-up) and metric.
         self.values = np.full((samples, len(self.sides), 2, len(job.world.service.metrics)), np.nan)

@@ -83,6 +83,6 @@ class StationSeriesWriter(Sampler):
 def station_interval_us(world: World, most_rows: int) -> int:
     """The least multiple of the sample interval that keeps a side within the rows, or gives one sample."""
     scenario = world.scenario
-    samples = -(-scenario.duration // scenario.sample)
+    samples = -(-scenario.duration // world.sample_us)
     allowed = max(most_rows // world.plan.stations, 1)
-    return scenario.sample * -(-samples // allowed)
+    return world.sample_us * -(-samples // allowed)

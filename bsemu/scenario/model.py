@@ -9,7 +9,6 @@ from bs_agent.outages import OutageSettings
 from bs_agent.service import PolicySettings
 from bsemu.scenario.services import policy_named, service_named
 from cellplan.settings import NetworkSettings
-from cellplan.size import stated_stations
 from simclock.settings import MINUTE_US, Duration, PositiveDuration, Settings, duration, format_duration, parse_duration
 from simclock.traffic import TrafficSettings
 
@@ -50,9 +49,9 @@ class Scenario(Settings):
     """Time at the start that is left out of the metrics."""
     network: NetworkSettings = Field(default={})  # type: ignore[assignment]
     """The stations and their channels."""
-    sample: PositiveDuration = Field(default=None)  # type: ignore[assignment]
+    sample: PositiveDuration | None = None
     """The interval of the time series. By default, a round one that gives about 100 samples; fewer in a short run
-    on a large grid."""
+    on a large network."""
     traffic: SerializeAsAny[TrafficSettings] = Field(default={})  # type: ignore[assignment]
     """What the stations are offered."""
     policy: SerializeAsAny[PolicySettings] = Field(default={})  # type: ignore[assignment]
@@ -69,14 +68,6 @@ class Scenario(Settings):
     def _known_service(cls, name: str) -> str:
         service_named(name)
         return name
-
-    @field_validator("sample", mode="before")
-    @classmethod
-    def _round_by_default(cls, given: Any, info: ValidationInfo) -> Any:
-        if given is not None:
-            return given
-        stations = stated_stations(info.data["network"]) if "network" in info.data else None
-        return format_duration(round_interval_us(info.data.get("duration", 1), stations or 0))
 
     @field_validator("traffic", mode="before")
     @classmethod
@@ -103,7 +94,7 @@ class Scenario(Settings):
                 f"warmup ({format_duration(self.warmup)}) must be shorter than duration "
                 f"({format_duration(self.duration)}), which includes it"
             )
-        if self.duration > self.sample * MOST_SAMPLES:
+        if self.sample and self.duration > self.sample * MOST_SAMPLES:
             raise ValueError(f"sample ({format_duration(self.sample)}) gives over {MOST_SAMPLES:,} samples, the limit")
         if self.controller is not None and not self.controller.centralized:
             raise ValueError(

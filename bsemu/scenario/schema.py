@@ -27,7 +27,6 @@ def scenario_schema() -> Schema:
     schema = definitions.pop(references[Scenario]["$ref"].rpartition("/")[2])
     properties = schema["properties"]
     properties["service"]["enum"] = list(SERVICES)
-    properties["sample"].pop("default")
     for key in ("traffic", "policy", "controller"):
         properties[key] = {"type": "object", "description": properties[key]["description"]}
     rules = [

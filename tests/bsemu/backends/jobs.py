@@ -23,7 +23,7 @@ class Witness(Observer):
     name = "witness"
 
     def __init__(self, job, act=lambda time_us: None):
-        self.sample_us, self.act = job.world.scenario.sample, act
+        self.sample_us, self.act = job.world.sample_us, act
         self.kept, self.health = {}, []
 
     def on_cut(self, cut):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from bsemu import InputError, Scenario, load_scenario
 from bsemu.scenario.model import round_interval_us
 from bsemu.scenario.overrides import parse_value, split_list
+from bsemu.world import World
 from simclock.settings import HOUR_US, LONGEST_US, MINUTE_US, SECOND_US
 
 
@@ -19,7 +20,7 @@ def written(folder, text):
 def test_the_default_is_the_benchmark():
     scenario = load_scenario()
     assert (scenario.network.rows, scenario.network.cols, scenario.network.channels) == (7, 7, 70)
-    assert (scenario.duration, scenario.sample) == (24 * HOUR_US, 15 * MINUTE_US)
+    assert (scenario.duration, World(scenario).sample_us) == (24 * HOUR_US, 15 * MINUTE_US)
     assert (scenario.traffic.erlangs, scenario.policy.name) == (10, "local-pg")
 
 
@@ -27,7 +28,7 @@ def test_options_win_over_overrides_and_those_over_the_file(tmp_path):
     file = written(tmp_path, "seed = 2\n[traffic]\nerlangs = 6\nhandoff_probability = 0")
     scenario = load_scenario(file, seed=4, overrides=["seed=3", "traffic.erlangs=8", "duration=2h"])
     assert (scenario.seed, scenario.traffic.erlangs, scenario.traffic.handoff_probability) == (4, 8, 0)
-    assert scenario.sample == MINUTE_US
+    assert World(scenario).sample_us == MINUTE_US
 
 
 def test_json_gives_the_scenario_back():
@@ -119,9 +120,9 @@ def test_a_file_saved_on_windows_is_read(tmp_path):
 
 
 @pytest.mark.parametrize(("duration", "minutes"), [("10min", 5), ("2h", 15), ("4d", 60)])
-def test_a_large_grid_takes_few_samples_in_a_short_run(duration, minutes):
+def test_a_large_network_takes_few_samples_in_a_short_run(duration, minutes):
     scenario = load_scenario({"duration": duration, "network": {"layout": "hexagon", "radius": 200}})
-    assert scenario.sample == minutes * MINUTE_US
+    assert World(scenario).sample_us == minutes * MINUTE_US
 
 
 def test_values_are_toml_or_else_text():
