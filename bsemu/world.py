@@ -10,7 +10,7 @@ from bs_agent.backhaul.measures import HEARING_READINGS
 from bs_agent.host import Host
 from bs_agent.piece import Piece, surround
 from bs_agent.service import Setup
-from bsemu.inputs.demand import build_demand, site_columns
+from bsemu.inputs.demand import build_demand
 from bsemu.scenario.model import Scenario, round_interval_us
 from bsemu.scenario.services import service_named
 from cellplan.build import build_plan
@@ -37,10 +37,9 @@ class World:
         hearing = () if scenario.policy.centralized else HEARING_READINGS
         extra = (*service.backhaul_readings, *hearing) if self.setup.imperfect else ()
         self.service = replace(service, readings=(*service.readings, *scenario.policy.readings, *extra))
-        columns = site_columns(scenario.traffic)
-        if like and (like.scenario.network != scenario.network or site_columns(like.scenario.traffic) != columns):
+        if like and like.scenario.network != scenario.network:
             like = None
-        self.plan: CellPlan = like.plan if like else build_plan(scenario.network, columns)
+        self.plan: CellPlan = like.plan if like else build_plan(scenario.network)
         same_traffic = like is not None and like.scenario.traffic == scenario.traffic
         self.demand: Demand = like.demand if like and same_traffic else self._build_demand()
         self._arrivals = self.demand.load * self.setup.traffic.arrivals_per_second()

@@ -1,6 +1,5 @@
 """From settings to a cell plan."""
 
-from collections.abc import Sequence
 from pkgutil import resolve_name
 
 from cellplan.colouring import greedy_colours, is_proper, lattice_colours
@@ -15,9 +14,8 @@ from simclock.arrays import Array
 from simclock.errors import InputError, RunError
 
 
-def build_plan(settings: NetworkSettings, columns: Sequence[str] = ()) -> CellPlan:
-    """Lay out the network. `columns` names the numbers to keep from a site list."""
-    layout: Layout = resolve_name(LAYOUTS[settings.layout].builder)(settings, columns)
+def build_plan(settings: NetworkSettings) -> CellPlan:
+    layout: Layout = resolve_name(LAYOUTS[settings.layout].builder)(settings)
     _check_adjacency(layout)
     colours, nominal = _on_lattice(layout, settings) or _greedily(layout, settings)
     return CellPlan(
@@ -28,7 +26,7 @@ def build_plan(settings: NetworkSettings, columns: Sequence[str] = ()) -> CellPl
         channels=settings.channels,
         colours=colours,
         nominal=nominal,
-        columns=layout.columns,
+        rows=layout.rows,
         aliases=layout.aliases,
         notes=layout.notes,
     )

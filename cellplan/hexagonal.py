@@ -1,29 +1,27 @@
 """Grids of hexagonal cells, in axial coordinates (q, r)."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from cellplan.graph import Graph, from_pairs
-from cellplan.layout import Layout, check_size, refuse_columns
+from cellplan.layout import Layout, check_size
 from cellplan.settings import NetworkSettings
 from simclock.arrays import Array
 
 _STEPS = np.array([(1, 0), (0, 1), (-1, 1)])  # The other three are their opposites.
 
 
-def rhombus(settings: NetworkSettings, columns: Sequence[str]) -> Layout:
-    refuse_columns(columns)
+def rhombus(settings: NetworkSettings) -> Layout:
     check_size(settings.rows * settings.cols, "network.rows and network.cols")
     row, col = np.divmod(np.arange(settings.rows * settings.cols), settings.cols)
     axial = np.column_stack([col, row])
     return _numbered(axial, grid_adjacency(axial))
 
 
-def hexagon(settings: NetworkSettings, columns: Sequence[str]) -> Layout:
+def hexagon(settings: NetworkSettings) -> Layout:
     """Cells are numbered from the centre outward, ring by ring."""
-    refuse_columns(columns)
     radius = settings.radius
     check_size(3 * radius * (radius + 1) + 1, "network.radius")
     q, r = np.mgrid[-radius : radius + 1, -radius : radius + 1].reshape(2, -1)
@@ -68,4 +66,4 @@ def _adjacency(axial: Array, key_of: Callable[[Array], Array]) -> Graph:
 
 def _numbered(axial: Array, adjacency: Graph) -> Layout:
     ids = np.arange(len(axial)).astype(f"U{len(str(len(axial)))}")
-    return Layout(ids, centres(axial), adjacency, {}, {}, axial)
+    return Layout(ids, centres(axial), adjacency, None, {}, axial)

@@ -1,19 +1,21 @@
 """What each layout gives: stations and adjacency, before any channel is dealt."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cellplan.graph import Graph
 from cellplan.limits import MOST_STATIONS
 from simclock.arrays import Array
 from simclock.errors import InputError
 
+if TYPE_CHECKING:  # It needs Polars, which a lattice does not.
+    from cellplan.sites.rows import SiteRows
+
 
 class Layout(NamedTuple):
     ids: Array
     positions: Array
     adjacency: Graph
-    columns: dict[str, Array]
+    rows: "SiteRows | None"
     aliases: dict[str, int]
     axial: Array | None = None  # int64 (stations, 2), where stations are cells of a hexagonal grid
     notes: tuple[str, ...] = ()
@@ -22,8 +24,3 @@ class Layout(NamedTuple):
 def check_size(stations: int, source: str) -> None:
     if stations > MOST_STATIONS:
         raise InputError(f"{source}: {stations:,} stations are more than the limit of {MOST_STATIONS:,}")
-
-
-def refuse_columns(columns: Sequence[str]) -> None:
-    if columns:
-        raise InputError(f"there is no site list with the column {columns[0]!r}: set network.file or traffic.load_file")

@@ -1,9 +1,13 @@
 """A cell plan: all that the rest of the program knows about space."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from cellplan.graph import Graph
 from simclock.arrays import Array
+
+if TYPE_CHECKING:  # It needs Polars, which a lattice does not.
+    from cellplan.sites.rows import SiteRows
 
 
 @dataclass(frozen=True)
@@ -17,7 +21,7 @@ class CellPlan:
     channels: int
     colours: Array  # int32 per station; no two interferers share one
     nominal: Array  # uint64 (stations, words): channel k is bit k % 64 of word k // 64
-    columns: dict[str, Array] = field(default_factory=dict)  # numbers per station from the user's site list
+    rows: "SiteRows | None" = None  # of the user's site list
     aliases: dict[str, int] = field(default_factory=dict)  # merged sectors' IDs; -1 for rows filtered out
     notes: tuple[str, ...] = ()  # what the user should know about how the input was understood
 

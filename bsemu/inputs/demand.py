@@ -12,11 +12,6 @@ from simclock.errors import InputError
 from simclock.traffic import TrafficSettings
 
 
-def site_columns(traffic: TrafficSettings) -> tuple[str, ...]:
-    """The columns of the site list that `build_demand` needs in the plan."""
-    return (traffic.load_column,) if traffic.load_column is not None and traffic.load_file is None else ()
-
-
 def build_demand(traffic: TrafficSettings, plan: CellPlan) -> Demand:
     """Each station's load, times the profile or series, times its hot spots."""
     demand = steady(_station_loads(traffic, plan))._replace(period_us=traffic.period)
@@ -36,7 +31,11 @@ def _station_loads(traffic: TrafficSettings, plan: CellPlan) -> Array:
 
         loads = read_loads(traffic.load_file, traffic, plan)
     elif traffic.load_column is not None:
-        loads = plan.columns[traffic.load_column]
+        if plan.rows is None:
+            raise InputError(
+                f"there is no site list with the column {traffic.load_column!r}: set network.file or traffic.load_file"
+            )
+        loads = plan.rows.sums(plan.rows.table.column(traffic.load_column))
     else:
         return np.full(plan.stations, even)
     if not traffic.load_relative:

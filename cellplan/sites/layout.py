@@ -1,11 +1,9 @@
 """The layout of a site list, of a list of adjacent pairs, or of both."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from cellplan.hexagonal import centres, grid_adjacency
-from cellplan.layout import Layout, check_size, refuse_columns
+from cellplan.layout import Layout, check_size
 from cellplan.settings import NetworkSettings
 from cellplan.sites.coordinates import AXIAL, DEGREES, METRES
 from cellplan.sites.pairs import ids_in, join_pairs, read_pairs, sketch
@@ -19,9 +17,9 @@ from simclock.errors import InputError
 _TOO_SMALL_M = 5
 
 
-def site_list(settings: NetworkSettings, columns: Sequence[str]) -> Layout:
+def site_list(settings: NetworkSettings) -> Layout:
     pairs = read_pairs(settings.adjacent_file) if settings.adjacent_file else None
-    stations = _stations(settings, columns, pairs)
+    stations = _stations(settings, pairs)
     _refuse_idle_keys(settings, stations)
     points = stations.points
     axial = points.astype(np.int64) if stations.system is AXIAL else None
@@ -41,17 +39,16 @@ def site_list(settings: NetworkSettings, columns: Sequence[str]) -> Layout:
             "name them as network.columns.lon and network.columns.lat."
         )
     lattice = axial if pairs is None else None
-    return Layout(stations.ids, positions, adjacency, stations.columns, stations.aliases, lattice, tuple(notes))
+    return Layout(stations.ids, positions, adjacency, stations.rows, stations.aliases, lattice, tuple(notes))
 
 
-def _stations(settings: NetworkSettings, columns: Sequence[str], pairs: Table | None) -> Stations:
+def _stations(settings: NetworkSettings, pairs: Table | None) -> Stations:
     if settings.file is not None:
-        return read_stations(settings.file, settings, columns)
+        return read_stations(settings.file, settings)
     assert pairs is not None
-    refuse_columns(columns)
     ids = ids_in(pairs)
     check_size(len(ids), pairs.source)
-    return Stations(ids, None, np.empty(0), {}, {}, [])
+    return Stations(ids, None, np.empty(0), None, {}, [])
 
 
 def _in_metres(stations: Stations) -> bool:

@@ -1,6 +1,5 @@
 """From the rows of a site list to stations."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +12,8 @@ from cellplan.settings import NetworkSettings
 from cellplan.sites.coordinates import COORDINATE_NAMES, DEGREES, System, find_system, read_coordinates
 from cellplan.sites.filters import inside, matching
 from cellplan.sites.identity import check_ids, find_id_column, group_by, group_places, name_sites, refuse_scattered
+from cellplan.sites.rows import SiteRows
 from cellplan.sites.sphere import to_space
-from cellplan.tables.numbers import amounts
 from cellplan.tables.read import read_table
 from cellplan.tables.table import Table, brief
 from simclock.arrays import Array
@@ -25,12 +24,12 @@ class Stations(NamedTuple):
     ids: Array
     system: System | None  # None if the stations have no coordinates
     points: Array  # in the system's own units, but degrees become metres in space
-    columns: dict[str, Array]
+    rows: SiteRows | None
     aliases: dict[str, int]
     notes: list[str]
 
 
-def read_stations(path: Path, settings: NetworkSettings, columns: Sequence[str]) -> Stations:
+def read_stations(path: Path, settings: NetworkSettings) -> Stations:
     named = settings.columns
     whole = read_table(path, [*COORDINATE_NAMES, *ID_NAMES, *filter(None, vars(named).values())])
     system = find_system(whole, named)
@@ -59,8 +58,8 @@ def read_stations(path: Path, settings: NetworkSettings, columns: Sequence[str])
     sectors = np.setdiff1d(np.arange(len(table)), grouping.first_row, assume_unique=True)
     aliases = dict.fromkeys(all_labels.filter(~keep), LEFT_OUT)
     aliases |= zip(labels.gather(sectors), grouping.site[sectors].tolist(), strict=True)
-    sums = {name: np.bincount(grouping.site, amounts(table, table.column(name))) for name in columns}
-    return Stations(ids, system, points[grouping.first_row], sums, aliases, notes)
+    rows = SiteRows(table, grouping.site, id_column)
+    return Stations(ids, system, points[grouping.first_row], rows, aliases, notes)
 
 
 def _select(table: Table, system: System | None, settings: NetworkSettings) -> tuple[Array, Array]:

@@ -16,8 +16,8 @@ def write(folder, text, name="table.csv"):
     return path
 
 
-def site_plan(folder, text, loads=(), name="sites.csv", **keys):
-    return build_plan(NetworkSettings(layout="sites", file=write(folder, text, name), **keys), loads)
+def site_plan(folder, text, name="sites.csv", **keys):
+    return build_plan(NetworkSettings(layout="sites", file=write(folder, text, name), **keys))
 
 
 def as_csv(points, header="x,y"):

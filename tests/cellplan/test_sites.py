@@ -17,9 +17,9 @@ AREA = {"west": 8, "south": 44, "east": 9.005, "north": 46}
 
 
 def test_sectors_at_one_place_are_one_site_and_their_loads_add_up(tmp_path):
-    plan = site_plan(tmp_path, TOWN, ["load"])
+    plan = site_plan(tmp_path, TOWN)
     assert plan.ids.tolist() == ["a", "b", "c", "d"]
-    assert plan.columns["load"].tolist() == [3, 4, 8, 16]
+    assert plan.rows.sums(plan.rows.table.column("load")).tolist() == [3, 4, 8, 16]
     assert named_edges(plan) == {"a-b", "a-c", "b-c", "b-d", "c-d"}
     assert stations_named(plan, ["d", "a2"], "key").tolist() == [3, 0]
     assert "4 of 5 rows became stations; 1 joined" in plan.notes[0]
@@ -55,7 +55,7 @@ def test_filters(tmp_path, keys, ids):
 
 
 def test_a_broken_row_that_is_filtered_out_does_no_harm(tmp_path):
-    plan = site_plan(tmp_path, TOWN + "NR,2,e,,,\n", ["load"], where={"radio": "LTE"})
+    plan = site_plan(tmp_path, TOWN + "NR,2,e,,,\n", where={"radio": "LTE"})
     with pytest.raises(InputError, match="key: station 'e' is left out"):
         stations_named(plan, ["e"], "key")
     with pytest.raises(InputError, match="key: there is no station 'z'"):
@@ -132,12 +132,14 @@ def test_geojson_gives_the_same_plan_as_a_table(tmp_path):
         }
         for _, _, cell, east, north, load in rows
     ]
-    plan, usual = (
-        site_plan(tmp_path, json.dumps({"features": features}), ["load"], "a.geojson"),
-        site_plan(tmp_path, TOWN),
-    )
+    plan, usual = (site_plan(tmp_path, json.dumps({"features": features}), "a.geojson"), site_plan(tmp_path, TOWN))
     assert (plan.positions == usual.positions).all()
-    assert dict(zip(plan.ids, plan.columns["load"], strict=True)) == {"a": 3, "b": 4, "c": 8, "d": 16}
+    assert dict(zip(plan.ids, plan.rows.sums(plan.rows.table.column("load")), strict=True)) == {
+        "a": 3,
+        "b": 4,
+        "c": 8,
+        "d": 16,
+    }
     features[1]["geometry"] = {"type": "LineString", "coordinates": [[0, 0], [1, 1]]}
     with pytest.raises(InputError, match="feature 2: the geometry is not a point"):
         site_plan(tmp_path, json.dumps({"features": features}), name="a.geojson")
@@ -157,8 +159,8 @@ def test_a_first_pair_is_not_lost_as_a_header(tmp_path):
 def test_pairs_need_no_coordinates(tmp_path):
     pairs = write(tmp_path, "source,target,weight\nn,e,1\ne,s,1\nu,v,1\n")
     assert named_edges(plan_of(layout="sites", adjacent_file=pairs)) == {"e-n", "e-s", "u-v"}
-    plan = site_plan(tmp_path, "site,load\nv,1\nu,2\ns,3\ne,4\nn,5\nw,6", ["load"], adjacent_file=pairs)
-    assert plan.columns["load"].tolist() == [1, 2, 3, 4, 5, 6]
+    plan = site_plan(tmp_path, "site,load\nv,1\nu,2\ns,3\ne,4\nn,5\nw,6", adjacent_file=pairs)
+    assert plan.rows.sums(plan.rows.table.column("load")).tolist() == [1, 2, 3, 4, 5, 6]
     assert plan.adjacency.sizes().tolist() == [1, 1, 1, 2, 1, 0]
     with pytest.raises(InputError, match="row 2, column 'source': 'n' is not a station"):
         site_plan(tmp_path, TOWN, adjacent_file=pairs)

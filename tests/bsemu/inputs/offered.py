@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bsemu.inputs.demand import build_demand, site_columns
+from bsemu.inputs.demand import build_demand
 from simclock.settings import HOUR_US
 from simclock.traffic import TrafficSettings
 from tests.cellplan.plans import site_plan
@@ -28,7 +28,7 @@ def offered(folder, hours=(0,), kind=PerStation, **keys):
     """The load at the stations a, b and c, in a row for each of the hours."""
     traffic = kind(**keys)
     assert kind.model_validate_json(traffic.model_dump_json()) == traffic
-    demand = build_demand(traffic, site_plan(folder, SITES, site_columns(traffic), where={"kind": "macro"}))
+    demand = build_demand(traffic, site_plan(folder, SITES, where={"kind": "macro"}))
     assert 0 <= demand.levels.min() <= demand.levels.max() <= 1
     assert demand.starts_us[0] == 0
     assert (np.diff(demand.starts_us, append=demand.period_us) > 0).all()
