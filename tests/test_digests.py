@@ -1,0 +1,58 @@
+"""Each policy's decisions are pinned, so that a change to them is deliberate.
+
+After such a change, `python -m tests.test_digests` writes the digests again; say in the changelog what changed.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import bsemu
+from bsemu.scenario.services import SERVICES, USERS_POLICY, registry_of
+
+PINNED = Path(__file__).with_name("digests.json")
+EXAMPLES = Path(__file__).parents[1] / "examples"
+SCENARIOS = {"calls": "thesis", "flows": "association"}
+USERS = {"calls": "my_policy.py", "flows": "my_flow_policy.py"}
+DOWN = {"kind": "down", "stations": ["8"], "start": "5min", "end": "10min"}
+CUT = {"kind": "cut", "stations": ["9", "10"], "start": "12min", "end": "25min"}
+SLOW = {"backhaul": {"delay": "20ms", "loss": 0.05}, "outage": [DOWN, CUT]}
+CONDITIONS = {
+    "perfect": {"outage": [DOWN]},
+    "slow": SLOW,
+    "optimistic": SLOW | {"backhaul.protocol": "optimistic"},
+    "distance-2": {"network.reuse_distance": 2, "traffic.erlangs": 22},
+    "distance-4": {"network.reuse_distance": 4, "traffic.erlangs": 6},
+}
+VARIANTS = [
+    "calls local-pg,borrow=all perfect",
+    "calls local-pg,init=zero,guard=1 perfect",
+    "calls local-pg distance-2",
+    "calls local-pg distance-4",
+    "calls aa-vnet distance-4",
+    "calls distributed-rs-sarsa distance-2",
+    "calls local-pg slow",
+    "calls local-pg optimistic",
+    "calls aa-vnet slow",
+    "flows local-pg,estimator=slides perfect",
+    "flows local-pg slow",
+    "flows local-pg optimistic",
+    "flows global-pg slow",
+]
+CASES = [f"{service} {policy} perfect" for service in SERVICES for policy in registry_of(service)] + VARIANTS
+
+
+def digest_of(case):
+    service, policy, condition = case.split()
+    policy = str(EXAMPLES / USERS[service]) if policy == USERS_POLICY else policy
+    return bsemu.run(SCENARIOS[service], policy=policy, overrides={"duration": "30min"} | CONDITIONS[condition]).digest
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_digest_is_the_pinned_one(case):
+    assert digest_of(case) == json.loads(PINNED.read_text())[case]
+
+
+if __name__ == "__main__":
+    PINNED.write_text(json.dumps({case: digest_of(case) for case in CASES}, indent=1) + "\n")
