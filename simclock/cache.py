@@ -15,18 +15,25 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from simclock import IMPORTED_NS
+
 _PACKAGES = Path(__file__).parent.parent
 _IMPORT = re.compile(r"^from ((?:simclock|cellplan|bs_agent|controller)[\w.]*) import ([\w, ]*)", re.MULTILINE)
 
 
-def folder_for(name: str, signature: str, sources: Iterable[Path]) -> Path:
-    """The folder for one signature of a kernel, given the files that define it and its arguments."""
+def folder_for(name: str, signature: str, sources: Iterable[Path]) -> Path | None:
+    """The folder for one signature of a kernel, given the files that define it and its arguments.
+
+    There is none if one of the files has changed since the import, because its hash is then not that of the code.
+    """
     files: set[Path] = set()
     pending = list(sources)
     while pending:
         if (file := pending.pop()) not in files:
             files.add(file)
             pending += _read(file)[1]
+    if any(file.stat().st_ctime_ns > IMPORTED_NS for file in files):
+        return None
     key = hashlib.sha256(signature.encode() + b"".join(sorted(_read(file)[0] for file in files)))
     folder = _root() / f"{name}-{key.hexdigest()[:20]}"
     folder.mkdir(exist_ok=True)

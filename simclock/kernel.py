@@ -32,6 +32,8 @@ Decorated = TypeVar("Decorated")
 log = logging.getLogger("bsemu.kernels")
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Numba's own settings that change the machine code, and that its cache does not tell apart.
+_CODE_SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
 _methods: dict[tuple[Any, str], FunctionType] = {}
 _configuring = threading.Lock()
 
@@ -103,8 +105,11 @@ class kernel(Generic[Arguments, Result]):
     def _load(self, signature: tuple[Any, ...]) -> Callable[Arguments, Result]:
         classes = list(_classes(signature))
         sources = [Path(inspect.getfile(self.function)), *(Path(inspect.getfile(each)) for each in classes)]
-        folder = folder_for(self.function.__name__, f"{signature}{classes}", sources)
+        options = [getattr(numba.config, name) for name in _CODE_SETTINGS]
+        folder = folder_for(self.function.__name__, f"{signature}{classes}{options}", sources)
         dispatcher = numba.njit(nogil=True, **_OPTIONS)(self.function)
+        if folder is None:
+            return dispatcher.compile(signature)
         with _configuring:
             usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
             dispatcher.enable_caching()

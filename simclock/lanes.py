@@ -55,7 +55,9 @@ def _address(context: Any, builder: Any, called: Any, array: Any, index: Any, la
     indices = [context.cast(builder, part, given, types.intp) for part, given in parts] + [ir.IntType(64)(0)]
     view = context.make_array(array_type)(context, builder, array)
     shape = [*cgutils.unpack_tuple(builder, view.shape)[:-1], ir.IntType(64)(lanes.count)]
-    first = cgutils.get_item_pointer2(context, builder, view.data, shape, shape, "C", indices)
+    first = cgutils.get_item_pointer2(
+        context, builder, view.data, shape, shape, "C", indices, boundscheck=context.enable_boundscheck
+    )
     return builder.bitcast(first, context.get_value_type(lanes).as_pointer())
 
 
