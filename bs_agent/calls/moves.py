@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bs_agent.calls.spectrum import has
 from bs_agent.calls.stations import NO_SLOT, RELEASE, TAKE, CallStations
 from bs_agent.calls.traffic import ARRIVE, ENTER
 from bs_agent.digest import fold
 from bs_agent.trace import Trace
 from cellplan.graph import Graph
 from simclock.arrays import Array
+from simclock.errors import RunError
 from simclock.events import Event
 from simclock.kernel import compiled
 from simclock.maths import bit
@@ -53,7 +55,9 @@ class MovingStations(NamedTuple):
             )
             if holder < 0:
                 return
-            ledger["reuse_violations"] += spectrum.users_near(holder, new) != 0
+            if not has(spectrum.held, holder, old) or has(spectrum.held, holder, new):
+                raise RunError("the policy moved a call that does not exist, or to a channel that its station holds")
+            ledger["reuse_violations"] += spectrum.is_held_nearby(holder, new)
             ledger["moves"] += 1
             ledger["digest"] = fold(fold(ledger["digest"], event, old), event, new)
             self.asked[station] += holder != station

@@ -9,7 +9,7 @@ from bs_agent.sets import BLOCK, NO_SET, StationSets, block_of, blocks_for, grou
 from simclock.arrays import Array, aligned_zeros
 from simclock.kernel import compiled, inline
 from simclock.lanes import below, equal, put, row16, row64, where
-from simclock.maths import bit, lowest_bit
+from simclock.maths import bit, count_bits, lowest_bit
 
 NO_CHANNEL = -1
 
@@ -39,6 +39,13 @@ class Spectrum(NamedTuple):
 
     def users_near(self, station: Any, channel: Any) -> Any:
         return self.users[block_of(station), channel, lane_of(station)]
+
+    def is_held_nearby(self, station: Any, channel: Any) -> bool:
+        """Whether an interferer holds the channel. This reads none of the counts from which candidates are made."""
+        holders = -np.int64(has(self.held, station, channel))
+        for part in self.near.parts_of(station):
+            holders += count_bits(self.holders[self.near.blocks[part], channel] & self.near.masks[part, 0])
+        return holders != 0
 
     def eligible_at(self, station: Any) -> Any:
         return self.eligible[block_of(station), lane_of(station)]
@@ -80,7 +87,7 @@ class Spectrum(NamedTuple):
         for part in self.near.parts_of(station):
             block = self.near.blocks[part]
             users = row64(self.users, (block, channel))
-            users = where(self.near.masks[part, 0], users + np.uint8(change & 255), users)
+            users = where(self.near.masks[part, 0], users + np.int8(change), users)
             put(self.users, (block, channel), users)
             flipped = self.clear[0, block, channel] ^ below(users, 1)
             self.clear[0, block, channel], self.clear[1, block, channel] = below(users, 1), below(users, 2)
@@ -97,15 +104,17 @@ def empty_spectrum(piece: Piece) -> Spectrum:
     eligible = aligned_zeros((blocks, BLOCK), np.int16)
     eligible[:] = piece.channels
     interferes = np.where(hops < piece.reuse_distance, np.uint8(0), np.uint8(NO_SET))
+    near = group(graph, piece.heard, interferes, sets=1, itself=0)
+    crowds = np.add.reduceat(np.bitwise_count(near.masks[:, 0].view(np.uint64)), near.starts[:-1], dtype=np.int64)
     return Spectrum(
         channels=piece.channels,
         nominal=nominal,
         held=np.zeros_like(nominal),
         blocked=aligned_zeros((blocks, BLOCK), np.uint32),
-        near=group(graph, piece.heard, interferes, sets=1, itself=0),
+        near=near,
         counted=np.zeros_like(nominal),
         holders=np.zeros((blocks, piece.channels), np.int64),
-        users=aligned_zeros((blocks, piece.channels, BLOCK), np.uint8),
+        users=aligned_zeros((blocks, piece.channels, BLOCK), np.min_scalar_type(crowds.max())),
         clear=clear,
         clear_lanes=clear[0].reshape(blocks, rows, 16),
         eligible=eligible,

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bs_agent.calls.policy import ASK, CallPolicy
-from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum
+from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum, has
 from bs_agent.calls.traffic import ARRIVE, ENTER, is_handoff
 from bs_agent.digest import fold
 from bs_agent.sets import block_of, lane_of
 from bs_agent.trace import Trace
 from simclock.arrays import Array
+from simclock.errors import RunError
 from simclock.events import DOWN, Event
 from simclock.kernel import compiled
 
@@ -95,6 +96,8 @@ class CallStations(NamedTuple):
             ledger["new_calls_blocked"] += not handoff
             self.spectrum.blocked[block_of(station), lane_of(station)] += 1
         else:
+            if not 0 <= channel < self.spectrum.channels or has(self.spectrum.held, station, channel):
+                raise RunError("the policy gave a call a channel that is in use at its station, or does not exist")
             slot = np.uint32(ledger["channels_in_use"])
             self.slot_calls[station, slot], self.slot_channels[station, slot] = event["call"], channel
             ledger["channels_in_use"] += 1
@@ -105,7 +108,7 @@ class CallStations(NamedTuple):
     def check_reuse(self, station: Any, taken: Any) -> None:
         """Count a violation if an interferer holds the channel that a call has just been put on."""
         if taken >= 0:
-            self.ledger[station]["reuse_violations"] += self.spectrum.users_near(station, taken) > 1
+            self.ledger[station]["reuse_violations"] += self.spectrum.is_held_nearby(station, taken)
 
     def depart(self, event: Event, trace: Trace) -> bool:
         slot = self.slot_of(event)
@@ -144,6 +147,8 @@ class CallStations(NamedTuple):
         """
         station = event["station"]
         freed, emptied = self.slot_channels[station, slot], self.slot_on(station, channel)
+        if emptied == NO_SLOT:
+            raise RunError("the policy gave up a channel that its station does not hold")
         self.slot_calls[station, slot] = self.slot_calls[station, emptied]
         self.ledger[station]["moves"] += emptied != slot
         trace.write(event, station, RELEASE, freed)
