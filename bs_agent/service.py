@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from bs_agent.backhaul.settings import BackhaulSettings
 from bs_agent.measures import Metric, Reading
@@ -69,6 +69,15 @@ class Setup:
         return felt or self.backhaul.delay > 0 or self.backhaul.loss > 0
 
 
+class Outlook(NamedTuple):
+    """What is known before a run of the time that it measures."""
+
+    load: Array  # each station's mean
+    is_steady: bool
+    is_down: Array  # per station: whether it is down throughout
+    end_us: int
+
+
 @dataclass(frozen=True)
 class Service:
     """Calls or flows."""
@@ -79,10 +88,10 @@ class Service:
     readings: tuple[Reading, ...]  # always with the counter "events"
     metrics: tuple[Metric, ...]
     trace_actions: tuple[str, ...]  # the names of a trace row's action codes
-    reach: Callable[[Setup, int], int]  # hops, given the reuse distance
+    reach: Callable[[Setup, CellPlan], int]  # in hops
     events_per_arrival: Callable[[Setup], float]  # potential events, on average
     build: Callable[[Setup, Piece], Model]
-    inputs: Callable[[Setup, CellPlan], State]  # checks the settings against the plan, and reads files
+    inputs: Callable[[Setup, CellPlan, Outlook], State]  # checks the settings against the plan, and reads files
     backhaul_readings: tuple[Reading, ...] = ()  # taken only where the backhaul is imperfect
 
 

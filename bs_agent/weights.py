@@ -2,6 +2,7 @@
 
 import zipfile
 from abc import abstractmethod
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -10,11 +11,11 @@ import numpy as np
 from bs_agent.measures import Reading
 from bs_agent.service import PolicySettings
 from bs_agent.state import State
+from cellplan.graph import Graph
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.errors import InputError
-
-FORMAT_VERSION = 1
+from simclock.formats import migrated
 
 LEARNER_READINGS = (
     Reading("local_reward", "gauge", "The learner's running mean reward."),
@@ -28,6 +29,7 @@ class LearnerSettings(PolicySettings):
 
     readings: ClassVar[tuple[Reading, ...]] = LEARNER_READINGS
     portable: ClassVar[bool] = False  # whether one station's weights mean the same at another
+    per_zone: ClassVar[bool] = False  # whether a station has weights for each adjacent one
 
     weights: Path | None = None
     """A file of saved weights to start from."""
@@ -53,37 +55,79 @@ class LearnerSettings(PolicySettings):
 def save_weights(path: Path, policy: PolicySettings, plan: CellPlan, state: State) -> None:
     """Write a NumPy archive, if the policy learns."""
     if isinstance(policy, LearnerSettings):
+        saved = {"family": policy.weight_family(), "ids": plan.ids, "weights": policy.learned(state)}
+        if policy.per_zone:
+            saved["pairs"] = _pairs(plan.adjacency)
         with path.open("wb") as file:
-            weights = policy.learned(state)
-            np.savez(file, version=FORMAT_VERSION, family=policy.weight_family(), ids=plan.ids, weights=weights)
+            np.savez(file, version=len(_MIGRATIONS) + 1, **saved)  # type: ignore[arg-type]
 
 
 def _load_weights(path: Path, policy: LearnerSettings, plan: CellPlan) -> Array:
     """Match stations by ID. Portable weights also serve another network, whose stations all get their mean."""
-    ids, family, weights = _read(path)
-    if family != policy.weight_family():
-        raise InputError(f"policy.weights: {path} holds weights for {family}, not {policy.weight_family()}")
-    if weights.shape != (len(ids), *policy.weight_shape(plan)):
-        raise InputError(f"policy.weights: {path} was learned with other channels, features or neighbours")
-    if not np.isfinite(weights).all():
-        raise InputError(f"policy.weights: {path} holds a weight that is not finite")
-    saved, wanted = np.argsort(ids), np.argsort(plan.ids)
-    if np.array_equal(ids[saved], plan.ids[wanted]):
-        return weights[saved[np.argsort(wanted)]]
-    if not policy.portable:
-        raise InputError(f"policy.weights: {path} was learned on a network with other stations")
+    try:
+        ids, family, weights, pairs = _read(path, plan)
+        if family != policy.weight_family():
+            raise InputError(f"it holds weights for {family}, not {policy.weight_family()}")
+        if weights.shape != (len(ids), *policy.weight_shape(plan)):
+            raise InputError("it was learned with other channels, features or neighbours")
+        if not np.isfinite(weights).all():
+            raise InputError("it holds a weight that is not finite")
+        if (rows := _rows_in(ids, plan)) is not None:
+            return _by_zone(weights, pairs, rows[_pairs(plan.adjacency)], plan) if policy.per_zone else weights[rows]
+        if not policy.portable:
+            raise InputError("it was learned on a network with other stations")
+    except InputError as error:
+        raise InputError(f"policy.weights: cannot use {path}: {error}") from None
     return np.broadcast_to(weights.mean(axis=0), (plan.stations, *weights.shape[1:]))
 
 
-def _read(path: Path) -> tuple[Array, str, Array]:
+def _rows_in(ids: Array, plan: CellPlan) -> Array | None:
+    """Each station's row in the file, if the file has just these stations."""
+    saved, wanted = np.argsort(ids), np.argsort(plan.ids)
+    return saved[np.argsort(wanted)] if np.array_equal(ids[saved], plan.ids[wanted]) else None
+
+
+def _pairs(adjacency: Graph) -> Array:
+    """Each station and each one adjacent to it, as two rows in rising order."""
+    return np.stack([np.repeat(np.arange(len(adjacency.starts) - 1), adjacency.sizes()), adjacency.members])
+
+
+def _by_zone(weights: Array, saved: Array, wanted: Array, plan: CellPlan) -> Array:
+    """Give both stations of a zone its weights, each with its own half first. The file has them at the owner alone.
+
+    `saved` and `wanted` are the pairs of adjacent stations in the file and in the plan, as rows of the file.
+    """
+    order = np.lexsort(wanted[::-1])
+    if not np.array_equal(saved, wanted[:, order]):
+        raise InputError("it was learned on a network in which other stations were adjacent")
+    zones = weights[saved[0], np.arange(saved.shape[1]) - np.searchsorted(saved[0], saved[0])]
+    zones += np.roll(zones[np.lexsort(saved)], weights.shape[2] // 2, axis=1)
+    arranged = np.zeros_like(weights)
+    arranged[np.arange(weights.shape[1]) < plan.adjacency.sizes()[:, None]] = zones[np.argsort(order)]
+    return arranged
+
+
+def _read(path: Path, plan: CellPlan) -> tuple[Array, str, Array, Array]:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            version, family = int(archive["version"]), str(archive["family"])
-            contents = archive["ids"].astype(str), family, archive["weights"].astype(np.float64)
+            migrations = [partial(migration, plan=plan) for migration in _MIGRATIONS]
+            saved = migrated(dict(archive), int(archive["version"]), migrations)
+        pairs = saved.get("pairs", np.empty(0))
+        return saved["ids"].astype(str), str(saved["family"]), saved["weights"].astype(np.float64), pairs
+    except InputError:
+        raise
     except OSError as error:
-        raise InputError(f"policy.weights: cannot read {path}: {error.strerror}") from error
+        raise InputError(error.strerror) from error
     except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"policy.weights: {path} is not a whole file of saved weights") from error
-    if version > FORMAT_VERSION:
-        raise InputError(f"policy.weights: {path} has format {version}, from a later bsemu")
-    return contents
+        raise InputError("it is not a whole file of saved weights") from error
+
+
+def _from_version_1(saved: dict[str, Array], plan: CellPlan) -> dict[str, Array]:
+    """It did not say which stations were adjacent, so they are taken to be those that are now."""
+    if saved["weights"].ndim < 3 or (rows := _rows_in(saved["ids"].astype(str), plan)) is None:
+        return saved
+    pairs = rows[_pairs(plan.adjacency)]
+    return saved | {"pairs": pairs[:, np.lexsort(pairs[::-1])]}
+
+
+_MIGRATIONS = (_from_version_1,)

@@ -9,7 +9,7 @@ from bs_agent import outages
 from bs_agent.backhaul.measures import HEARING_READINGS
 from bs_agent.host import Host
 from bs_agent.piece import Piece, surround
-from bs_agent.service import Setup
+from bs_agent.service import Outlook, Setup
 from bsemu.inputs.demand import build_demand
 from bsemu.scenario.model import Scenario, round_interval_us
 from bsemu.scenario.services import service_named
@@ -46,7 +46,7 @@ class World:
         self._check_size()
         self.sample_us = scenario.sample or round_interval_us(scenario.duration, self.plan.stations)
         self._outages, self._struck = outages.tabulate(scenario.outage, self.plan)
-        self._given = service.inputs(self.setup, self.plan)
+        self._given = service.inputs(self.setup, self.plan, self._outlook())
 
     def under(self, scenario: Scenario) -> "World":
         return World(scenario, like=self)
@@ -62,7 +62,7 @@ class World:
 
     def piece(self, owners: Array, host: int) -> Piece:
         plan, sizes = self.plan, np.bincount(owners)
-        reach = self.service.reach(self.setup, plan.reuse_distance)
+        reach = self.service.reach(self.setup, plan)
         own = np.flatnonzero(owners == host)
         index, heard, adjacency = surround(plan.adjacency, own, reach, self._rank)
         pending = self.setup.traffic.in_progress(float(self.demand.load.sum())) * self.service.events_per_arrival(
@@ -98,6 +98,13 @@ class World:
     def _build_demand(self) -> Demand:
         demand = build_demand(self.setup.traffic, self.plan)
         return demand._replace(load=demand.load * self.setup.traffic.load_factors(self.plan))
+
+    def _outlook(self) -> Outlook:
+        start_us, end_us, failures = self.scenario.warmup, self.scenario.duration, self._outages
+        lasting = (failures["kind"] == outages.STATION_DOWN) & (failures["start_us"] <= start_us)
+        is_down = self._struck[:, lasting & (failures["end_us"] >= end_us)].sum(axis=1) > 0
+        is_steady = not np.ptp(self.demand.levels, axis=1).any()
+        return Outlook(self.demand.mean_load(start_us, end_us), is_steady, is_down, end_us)
 
     def _check_size(self) -> None:
         if self.plan.stations * self.plan.channels > MOST_STATION_CHANNELS:

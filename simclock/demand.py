@@ -22,6 +22,15 @@ class Demand(NamedTuple):
         used, curve = np.unique(self.curve[stations], return_inverse=True)
         return self._replace(load=self.load[stations], curve=curve.astype(np.int32), levels=self.levels[used])
 
+    def mean_load(self, start_us: int, end_us: int) -> Array:
+        """Each station's mean between two times."""
+        lengths_us = np.diff(self.starts_us, append=self.period_us)
+        before, until = (
+            time_us // self.period_us * lengths_us + np.clip(time_us % self.period_us - self.starts_us, 0, lengths_us)
+            for time_us in (start_us, end_us)
+        )
+        return self.load * (self.levels @ ((until - before) / (end_us - start_us)))[self.curve]
+
 
 def steady(load: Array) -> Demand:
     """Demand that does not change with time."""

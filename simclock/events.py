@@ -14,7 +14,8 @@ EVENT = np.dtype(
         ("call", np.int64),  # the call or flow: its originating station above ORIGIN_SHIFT, and its number there
         ("station", np.uint32),  # where it happens, as the host numbers its stations
         ("other", np.uint32),  # the other station of a hand-off or zone
-        ("step", np.int32),  # what happens; each service numbers its own steps from 0
+        ("step", np.int16),  # what happens; each service numbers its own steps from 0
+        ("round", np.int16),  # how many rounds of questions over the backhaul came before it
         ("size", np.float32),  # what the service drew for it, if anything
     ],
     align=True,
@@ -50,8 +51,8 @@ class Agenda(NamedTuple):
     used: Array  # one number
     heard: int  # events at stations from this one on are of no concern to the host
 
-    def enter(self, time_us: Any, call: Any, step: Any, station: Any, other: Any, size: Any) -> None:
+    def enter(self, time_us: Any, call: Any, step: Any, station: Any, other: Any, size: Any, rounds: Any) -> None:
         event = self.events[self.used[0]]
         event["time_us"], event["call"], event["step"] = time_us, call, step
-        event["station"], event["other"], event["size"] = station, other, size
+        event["station"], event["other"], event["size"], event["round"] = station, other, size, rounds
         self.used[0] += station < self.heard

@@ -27,7 +27,7 @@ class Links(NamedTuple):
     delay_us: int
     lost_of_2_32: int
     refresh_us: int
-    controller: int  # it has a row of its own, after the heard stations
+    controller: int  # it has a row of its own, after those of the stations
     numbers: Array
     outages: Array
     struck: Array
@@ -53,6 +53,11 @@ class Links(NamedTuple):
         question = self.message(asker, sent_us)
         arrives = self.passes(question, asker, other, sent_us)
         return arrives, arrives and self.passes(derive(question, _ANSWER), other, asker, sent_us + self.delay_us)
+
+    def is_reported(self, asker: Any, other: Any, sent_us: Any) -> tuple[bool, bool]:
+        """The same, where the answer is a report that the other station makes when the question arrives."""
+        arrives, report_us = self.passes(self.message(asker, sent_us), asker, other, sent_us), sent_us + self.delay_us
+        return arrives, arrives and self.passes(self.message(other, report_us), other, asker, report_us)
 
     def cut_around(self, first: Any, second: Any, time_us: Any) -> tuple[Any, Any]:
         """The start and end of an outage that has this link cut at this time; both are this time if there is none."""
@@ -105,14 +110,14 @@ class Links(NamedTuple):
 
 
 def links_of(setup: Setup, piece: Piece) -> Links:
-    struck = np.vstack([piece.struck[: piece.heard], piece.outages["kind"] == CONTROLLER_CUT])
+    struck = np.vstack([piece.struck, piece.outages["kind"] == CONTROLLER_CUT])
     return Links(
         key=stream(setup.seed, LOSSES),
         delay_us=setup.backhaul.one_way_us,
         lost_of_2_32=round(setup.backhaul.loss * 2**32),
         refresh_us=setup.backhaul.refresh,
-        controller=piece.heard,
-        numbers=np.append(piece.index[: piece.heard], _CONTROLLER_NUMBER).astype(np.uint32),
+        controller=len(piece.index),
+        numbers=np.append(piece.index, _CONTROLLER_NUMBER).astype(np.uint32),
         outages=piece.outages,
         struck=struck,
         ever_struck=struck.sum(axis=1) > 0,

@@ -13,15 +13,15 @@ class BackhaulSettings(Settings):
     loss: float = Field(0.0, ge=0, le=1)
     """The chance that a message is lost."""
     retry: PositiveDuration = duration("50ms")
-    """How often an unanswered claim is repeated; each round trip, if that is longer."""
+    """How often an unanswered claim or question is repeated; each round trip, if that is longer."""
     setup_limit: PositiveDuration = duration("1s")
-    """How long a call may wait for its channel."""
+    """How long a call may wait for its channel, or a flow for its station."""
     refresh: PositiveDuration = duration("2s")
     """How often a station repeats its latest report."""
     lease: PositiveDuration = duration("15min")
     """How long a station may keep a borrowed channel while it is out of touch with an interferer."""
     protocol: Literal["claims", "optimistic"] = "claims"
-    """"optimistic" acts on stale reports without asking, and so lets calls collide."""
+    """"optimistic" acts on stale reports without asking: nothing waits, and calls may collide."""
 
     @property
     def one_way_us(self) -> int:

@@ -28,12 +28,15 @@ BACKHAUL_READINGS = (
 )
 
 
+_FAILURES = ("new_calls_blocked", "handoffs_blocked", "calls_dropped")
+
+
 def _setup_percentile(span: Span) -> float | None:
-    """The upper bound of the bin that holds the 99th percentile."""
+    """The upper bound of the bin that holds the 99th percentile. The last bin has none."""
     if not span.total("setup_seconds"):
         return None
     counts = span.readings["setup_seconds"].reshape(-1, len(BOUNDS_S)).sum(axis=0).cumsum()
-    return BOUNDS_S[min(counts.searchsorted(0.99 * counts[-1]), len(BOUNDS_S) - 2)]
+    return BOUNDS_S[counts.searchsorted(0.99 * counts[-1])]
 
 
 def _if_taken(name: str) -> Callable[[Span], float | None]:
@@ -53,6 +56,7 @@ def _sum(*names: str) -> Callable[[Span], float]:
 
 
 METRICS = (
+    Metric("failed_total", "Blocked or dropped", "fraction", _per_call(*_FAILURES), True, only_with_drops=True),
     Metric("blocking_total", "Blocked, total", "fraction", _per_call("new_calls_blocked", "handoffs_blocked"), True),
     Metric("blocking_new", "Blocked, new", "fraction", _share("new_calls_blocked", "new_calls"), True),
     Metric("blocking_handoff", "Blocked, hand-offs", "fraction", _share("handoffs_blocked", "handoffs"), True),

@@ -9,6 +9,7 @@ from bs_agent.calls.spectrum import Spectrum
 from bs_agent.model import Agent
 from bs_agent.piece import Piece
 from bs_agent.service import PolicySettings, Setup
+from cellplan.plan import CellPlan
 from simclock.events import Event
 from simclock.kernel import compiled
 
@@ -50,6 +51,10 @@ class CallPolicySettings(PolicySettings):
 
     guard: int = Field(0, ge=0)
     """Guard channels: a new call is blocked unless more than this many are eligible. Hand-offs may take them."""
+
+    def hops_heard(self, plan: CellPlan) -> int:
+        """From how many hops away it reads reports, where that does not follow from the interference range."""
+        return 0
 
     def most_moves(self) -> int:
         """How many calls at other stations one event may move; see `bs_agent.calls.moves`."""

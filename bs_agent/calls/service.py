@@ -7,13 +7,13 @@ from bs_agent.calls.stations import TRACE_ACTIONS
 from bs_agent.calls.traffic import CallTraffic
 from bs_agent.model import Model
 from bs_agent.piece import Piece
-from bs_agent.service import Service, Setup
+from bs_agent.service import Outlook, Service, Setup
 from bs_agent.state import State
 from cellplan.plan import CellPlan
 
 
-def _reach(setup: Setup, reuse_distance: int) -> int:
-    return max(setup.policy.reach(reuse_distance), reuse_distance - 1, 1)
+def _reach(setup: Setup, plan: CellPlan) -> int:
+    return max(setup.policy.reach(plan.reuse_distance), setup.policy.hops_heard(plan), plan.reuse_distance - 1, 1)
 
 
 def _events_per_arrival(setup: Setup) -> float:
@@ -26,7 +26,7 @@ def _build(setup: Setup, piece: Piece) -> Model:
     return (backhaul.RemoteModel if setup.policy.centralized else backhaul.ClaimingModel)(setup, piece)
 
 
-def _inputs(setup: Setup, plan: CellPlan) -> State:
+def _inputs(setup: Setup, plan: CellPlan, outlook: Outlook) -> State:
     if setup.imperfect:
         backhaul.check(setup)
     return setup.policy.inputs(plan)

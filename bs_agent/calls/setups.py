@@ -17,7 +17,7 @@ from simclock.events import Event
 from simclock.kernel import compiled
 from simclock.settings import SECOND_US
 
-BOUNDS_S = (0.0, *(round(step * 10.0**power, 4) for power in range(-3, 2) for step in (1, 1.5, 2, 3, 4, 5, 7)), np.inf)
+BOUNDS_S = (0.0, *(round(step * 10.0**power, 4) for power in range(-3, 4) for step in (1, 1.5, 2, 3, 4, 5, 7)), np.inf)
 
 WAITING = np.dtype([(name, np.int64) for name in ("call", "handoff", "channel", "first_round")])
 BOOK = np.dtype([(name, np.int64) for name in ("waiting", "waited_us", "messages", "claims", "refused", "timed_out")])

@@ -69,18 +69,18 @@ class Calls(NamedTuple):
         first = np.int64(self.adjacency.starts[origin])
         adjacent = self.adjacency.starts[origin + 1] - first
         if adjacent == 0 or uniform(key, _IS_HANDED_OFF) >= self.handoff_probability:
-            agenda.enter(end_us, call, END, origin, origin, 0)
+            agenda.enter(end_us, call, END, origin, origin, 0, 0)
             return
         target = self.adjacency.members[first + one_of(adjacent, key, _TARGET)]
-        agenda.enter(end_us, call, LEAVE, origin, target, 0)
+        agenda.enter(end_us, call, LEAVE, origin, target, 0, 0)
         self.arrive(agenda, end_us, call, ENTER, target, origin)
         end_us += 1 + np.int64(exponential(key, _SECOND_LENGTH) * self.handoff_mean_us)
-        agenda.enter(end_us, call, END, target, target, 0)
+        agenda.enter(end_us, call, END, target, target, 0, 0)
 
     def arrive(self, agenda: Agenda, time_us: Any, call: Any, step: int, station: Any, other: Any) -> None:
-        agenda.enter(time_us, call, step, station, other, 0)
+        agenda.enter(time_us, call, step, station, other, 0, 0)
         for number in range(1, self.rounds.most + 1):
-            agenda.enter(time_us + self.rounds.after_us(number), call, step + number, station, other, 0)
+            agenda.enter(time_us + self.rounds.after_us(number), call, step + number, station, other, 0, number)
 
 
 @inline

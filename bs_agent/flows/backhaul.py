@@ -1,14 +1,14 @@
-"""Flows over an imperfect backhaul. A flow never waits, and the verdict on it travels with it."""
+"""Flows over an imperfect backhaul. A shared flow waits for an answer, and the verdict on it travels with it."""
 
 from typing import Any, NamedTuple
 
 from bs_agent.backhaul import hearing
 from bs_agent.backhaul.hearing import Hearing
-from bs_agent.backhaul.links import Links, links_of
+from bs_agent.backhaul.links import NEVER, Links, links_of
 from bs_agent.backhaul.rounds import Rounds, rounds_of
 from bs_agent.flows.model import FlowModel
 from bs_agent.flows.stations import FlowStations
-from bs_agent.flows.traffic import DECIDE
+from bs_agent.flows.traffic import ADMIT, DECIDE
 from bs_agent.measures import Tally
 from bs_agent.model import Model
 from bs_agent.piece import Piece
@@ -17,22 +17,63 @@ from bs_agent.state import State
 from bs_agent.trace import Trace
 from simclock.events import Event
 from simclock.kernel import compiled
+from simclock.settings import SECOND_US
+
+_QUESTION_BYTES = 8  # the flow's number
+
+
+@compiled
+class Questions(NamedTuple):
+    """A zone's owner asks the other station or the controller, again in each round, until the set-up limit."""
+
+    links: Links
+    rounds: Rounds
+
+    def ask(self, owner: Any, other: Any, asked: Any, time_us: Any) -> tuple[int, bool, int]:
+        """How many rounds it takes, whether an answer comes, and how many questions and answers are sent.
+
+        Where one of the zone's stations is down, there is nothing to decide.
+        """
+        messages = 0
+        if self.links.is_down(owner, time_us) or self.links.is_down(other, time_us):
+            return 0, False, messages
+        for number in range(self.rounds.most):
+            sent_us = time_us + self.rounds.after_us(number)
+            if asked == other:
+                arrived, answered = self.links.is_reported(owner, other, sent_us)
+            else:
+                arrived, answered = self.links.is_answered(owner, asked, sent_us)
+            messages += 1 + arrived
+            if answered:
+                return number + 1, True, messages
+        return self.rounds.most, False, messages
+
+    def timing(self, owner: Any, other: Any, time_us: Any) -> tuple[Any, Any, Any]:
+        rounds, answered, _ = self.ask(owner, other, other, time_us)
+        report_us = time_us + self.rounds.after_us(rounds - 1) + self.links.delay_us if answered else NEVER
+        return rounds, report_us, time_us + self.rounds.after_us(rounds)
 
 
 @compiled
 class StaleStations(NamedTuple):
-    """A zone's owner decides on the last report that it has from the other station."""
+    """A zone's owner decides on the last report that it has from the other station: the answer, if one came."""
 
     flows: FlowStations
     hearing: Hearing
+    questions: Questions
 
     def act(self, event: Event, trace: Trace) -> bool:
         if self.hearing.is_crowded():
             return False
         if self.flows.consults(event):
             self.hearing.rewind(event["station"], event["time_us"])
+        waited_us = self.questions.rounds.after_us(event["round"])
+        self.flows.waited_s[0] = waited_us / SECOND_US
         if not self.flows.act(event, trace):
             return False
+        if event["step"] == DECIDE:
+            asked = self.questions.ask(event["station"], event["other"], event["other"], event["time_us"] - waited_us)
+            self.flows.queues.ledger[event["station"]]["questions"] += asked[2] - asked[1]
         self.hearing.restore()
         self.hearing.record(event["station"], event["time_us"])
         return True
@@ -44,33 +85,31 @@ class StaleStations(NamedTuple):
 
 @compiled
 class RemoteStations(NamedTuple):
-    """A zone's owner keeps the flow unless it can reach the controller within the set-up limit."""
+    """A zone's owner keeps the flow unless it can reach the controller within the set-up limit.
+
+    The controller's picture is exact at any time, so the flow is placed at once, and its wait is added to its time.
+    """
 
     flows: FlowStations
-    links: Links
-    rounds: Rounds
+    questions: Questions
 
     def act(self, event: Event, trace: Trace) -> bool:
-        answered, messages = self.ask(event["station"], event["time_us"]) if event["step"] == DECIDE else (True, 0)
-        self.flows.outages[event["other"]] += not answered  # Left alone, it does as it would were the other down.
+        deciding, rounds, answered, messages = event["step"] == DECIDE, 0, True, 0
+        if deciding or event["step"] == ADMIT:
+            owner, other = (event["station"], event["other"]) if deciding else (event["other"], event["station"])
+            controller = self.questions.links.controller
+            rounds, answered, messages = self.questions.ask(owner, other, controller, event["time_us"])
+        self.flows.waited_s[0] = self.questions.rounds.after_us(rounds) / SECOND_US
+        # Left alone, an owner that is up does as it would were the other station down.
+        alone = deciding and not answered and not self.flows.outages[event["station"]]
+        self.flows.outages[event["other"]] += alone
         done = self.flows.act(event, trace)
-        self.flows.outages[event["other"]] -= not answered
-        self.flows.queues.ledger[event["station"]]["reports"] += messages if done else 0
+        self.flows.outages[event["other"]] -= alone
+        self.flows.queues.ledger[event["station"]]["reports"] += messages if done and deciding else 0
         return done
 
     def hear(self, event: Event) -> None:
         pass
-
-    def ask(self, station: Any, time_us: Any) -> tuple[bool, int]:
-        """Whether the controller answers, and how many questions and answers are sent."""
-        messages = 0
-        for number in range(self.rounds.most):
-            sent_us = time_us + self.rounds.after_us(number)
-            arrived, answered = self.links.is_answered(station, self.links.controller, sent_us)
-            messages += 1 + arrived
-            if answered:
-                return True, messages
-        return False, messages
 
 
 class BackhaulFlowModel(Model):
@@ -79,16 +118,19 @@ class BackhaulFlowModel(Model):
     def __init__(self, setup: Setup, piece: Piece) -> None:
         self.inner = inner = FlowModel(setup, piece)
         self.traffic, self.agent, self.memory = inner.traffic, inner.agent, inner.memory
-        self._links, self._rounds = (
-            links_of(setup, piece),
-            rounds_of(setup.backhaul) if setup.policy.centralized else Rounds(),
-        )
-        self._hearing = None
-        if not setup.policy.centralized:
+        links, backhaul, self._hearing = links_of(setup, piece), setup.backhaul, None
+        if setup.policy.centralized:
+            self._questions = Questions(links, rounds_of(backhaul))
+        else:
+            # No rule rests on who spoke first, so a link without delay can be as instant as a perfect one.
+            links, asks = links._replace(delay_us=backhaul.delay), setup.policy.reads_load
+            rounds = rounds_of(backhaul) if asks and backhaul.protocol == "claims" else Rounds()
+            self._questions = Questions(links, rounds._replace(trip_us=2 * backhaul.delay))
+            if rounds.most:
+                self.traffic = inner.traffic._replace(questions=self._questions, longest_us=backhaul.setup_limit)
             heard = inner.memory | inner.agent.memory
             del heard.reported["verdict"]
-            # No rule rests on who spoke first, so a link without delay can be as instant as a perfect one.
-            self._hearing = hearing.hearing_of(self._links._replace(delay_us=setup.backhaul.delay), piece, heard, 0)
+            self._hearing = hearing.hearing_of(links, piece, heard, 0)
         self._wrap()
 
     def resolve(self) -> bool:
@@ -97,7 +139,12 @@ class BackhaulFlowModel(Model):
         return done
 
     def tally(self, time_us: int) -> Tally:
-        return self.inner.tally(time_us) | (hearing.tally_of(self._hearing, time_us) if self._hearing else {})
+        tally = self.inner.tally(time_us)
+        if self._hearing:
+            tally |= hearing.tally_of(self._hearing, time_us)
+            tally["reports"] += tally["questions"]
+            tally["report_bytes"] += tally["questions"] * _QUESTION_BYTES
+        return tally
 
     def save(self, own: int) -> State:
         return self.inner.save(own) | (hearing.memory_of(self._hearing).save(own) if self._hearing else State())
@@ -111,6 +158,6 @@ class BackhaulFlowModel(Model):
     def _wrap(self, state: State | None = None) -> None:
         if self._hearing:
             self._hearing = hearing.with_room(self._hearing, state)
-            self.stations = StaleStations(self.inner.stations, self._hearing)
+            self.stations = StaleStations(self.inner.stations, self._hearing, self._questions)
         else:
-            self.stations = RemoteStations(self.inner.stations, self._links, self._rounds)
+            self.stations = RemoteStations(self.inner.stations, self._questions)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bs_agent.backhaul.measures import HEARING_METRICS
-from bs_agent.flows.stability import is_unstable
+from bs_agent.flows.stability import is_overloaded, is_unstable
 from bs_agent.measures import TRAFFIC_READINGS, Metric, Reading, Span, ratio
 from simclock.kernel import inline
 
@@ -38,26 +38,28 @@ READINGS = (
     Reading("slow_user_seconds", "counter", "The same for users at or below the target rate."),
     Reading("outage_seconds", "counter", "Time with at least one user at or below the target rate."),
     Reading("busy_seconds", "counter", "Time with at least one user."),
+    Reading("down_seconds", "counter", "Time for which the station was down."),
+    Reading("overloads_dropped", "counter", "How often the station went down while it was overloaded."),
     Reading("airtime_seconds", "counter", "The time that admitted flows need at their peak rates."),
     Reading("expected_airtime_seconds", "counter", "The same if each had the mean size."),
     Reading("expected_airtime_square_seconds", "counter", "The sum of the squares of those times."),
     Reading("users", "gauge", "Flows in progress."),
     Reading("backlog_seconds", "gauge", "The airtime that they still need."),
-    Reading("overloaded", "gauge", "1 if the backlog has grown by more than chance explains."),
+    Reading("overloaded", "gauge", "1 if it is offered too much, or its backlog has grown beyond chance."),
 )
 
 
 def _if_stable(compute: Compute) -> Compute:
     """Under overload, transfer times grow with the length of the run, and the slowest flows never count."""
-    return lambda span: None if is_unstable(span) else compute(span)
+    return lambda span: None if is_overloaded(span) else compute(span)
 
 
 def _share(part: str, whole: str) -> Compute:
     return lambda span: ratio(span.total(part), span.total(whole))
 
 
-def _per_flow(name: str) -> Compute:
-    return lambda span: ratio(span.total(name), span.total("flows_admitted", "flows_blocked"))
+def _per_flow(*names: str) -> Compute:
+    return lambda span: ratio(span.total(*names), span.total("flows_admitted", "flows_blocked"))
 
 
 def _per_station_second(name: str) -> Compute:
@@ -87,10 +89,12 @@ def _percentile(fraction: float) -> Compute:
     return _if_stable(compute)
 
 
+_FAILURES = ("flows_blocked", "flows_dropped")
 _transfer_time = _if_stable(_share("transfer_time_seconds_sum", "flows_finished"))
 
 METRICS = (
     Metric("transfer_time_s", "Transfer time", "seconds", _transfer_time, True),
+    Metric("failed_total", "Blocked or dropped", "fraction", _per_flow(*_FAILURES), True, only_with_drops=True),
     Metric("transfer_time_p50_s", "Transfer time, median", "seconds", _percentile(0.5)),
     Metric("transfer_time_p95_s", "Transfer time, 95th percentile", "seconds", _percentile(0.95), True),
     Metric("transfer_time_p99_s", "Transfer time, 99th percentile", "seconds", _percentile(0.99)),
@@ -101,7 +105,7 @@ METRICS = (
     Metric("unstable", "Unstable", "flag", is_unstable, True),
     Metric("mean_users", "Users per station", "number", _if_stable(_per_station_second("user_seconds"))),
     Metric("flows_offered", "Flows offered", "count", _sum("flows_admitted", "flows_blocked")),
-    Metric("flows_lost", "Flows blocked or dropped", "count", _sum("flows_blocked", "flows_dropped")),
+    Metric("flows_lost", "Flows blocked or dropped", "count", _sum(*_FAILURES)),
     Metric("messages_per_flow", "Messages per flow", "number", _per_flow("reports")),
     Metric("bytes_per_flow", "Bytes per flow", "number", _per_flow("report_bytes")),
     *HEARING_METRICS,

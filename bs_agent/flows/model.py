@@ -4,32 +4,39 @@ from copy import deepcopy
 
 import numpy as np
 
+from bs_agent.flows.capacity import OVERLOADED_FROM
 from bs_agent.flows.heaps import Heaps, load_heaps, save_heaps, with_larger_pool
 from bs_agent.flows.queues import LEDGER, Queues, empty_queues
 from bs_agent.flows.stability import is_falling_behind
 from bs_agent.flows.stations import FlowStations
+from bs_agent.flows.traffic import Flows
 from bs_agent.flows.zones import Zones, ZoneTable
 from bs_agent.measures import Tally
 from bs_agent.model import Memory, Model
 from bs_agent.piece import Piece
 from bs_agent.service import Setup
 from bs_agent.state import State
+from simclock.errors import RunError
 from simclock.kernel import kernel
 from simclock.settings import SECOND_US
 
 _COUNTERS = [name for name in LEDGER.names or () if name not in ("virtual_s", "spell_squares")]
+
+# On one host. Only an overload brings so many, and it would go on until the memory was full.
+MAX_FLOWS, MAX_FLOWS_PER_STATION = 10_000_000, 100
 
 
 class FlowModel(Model):
     """Flows over a perfect backhaul."""
 
     stations: FlowStations
+    traffic: Flows
 
     def __init__(self, setup: Setup, piece: Piece) -> None:
         table = ZoneTable.of(piece)
         self.agent = setup.policy.build(setup, piece)
         self.traffic = setup.traffic.flows(piece, table)
-        queues = empty_queues(setup.traffic, table, piece.own, piece.heard)
+        queues = empty_queues(setup.traffic, table, piece)
         self.stations = stations = FlowStations(
             queues=queues,
             zones=Zones(piece.adjacency, table.peak_mbps, table.far_mbps, float(setup.traffic.shared_mbps)),
@@ -37,6 +44,7 @@ class FlowModel(Model):
             verdict=np.zeros(piece.heard, np.int32),
             outages=np.zeros(piece.heard, np.int32),
             cramped=np.zeros(1, bool),
+            waited_s=np.zeros(1),
         )
         self.memory = Memory(
             reported={"load": queues.loads.view(np.float64).reshape(piece.heard, -1), "verdict": stations.verdict},
@@ -50,6 +58,7 @@ class FlowModel(Model):
         if not self.stations.cramped[0]:
             return self.agent.answer()
         self.stations.cramped[0] = False
+        self._stop_if_swamped()
         self._use(with_larger_pool(self.stations.queues.heaps))
         return True
 
@@ -60,12 +69,14 @@ class FlowModel(Model):
         self._catch_up(queues, time_s)
         ledger, loads = queues.ledger, queues.loads[: len(queues.ledger)]
         backlog_s = np.maximum(loads["idle_at_s"] - time_s, 0)
-        overloaded = is_falling_behind(backlog_s, ledger["spell_squares"], self._piece.stations)
+        overloaded = is_falling_behind(backlog_s, ledger["spell_squares"], queues.alarm_level)
+        overloaded |= time_s >= self._piece.given.rows[OVERLOADED_FROM][: len(ledger)]
         return {
             **{name: ledger[name].copy() for name in _COUNTERS},
             **{name: loads[name].copy() for name in ("user_seconds", "slow_user_seconds")},
             **self.agent.readings(),
             "events": sum(ledger[f"flows_{what}"] for what in ("admitted", "blocked", "finished", "dropped")),
+            "down_seconds": ledger["down_seconds"] + time_s * (self.stations.outages[: len(ledger)] > 0),
             "report_bytes": ledger["reports"] * self._report_bytes,
             "transfer_time_seconds": queues.transfer_times,
             "users": loads["users"].astype(np.int64),
@@ -79,6 +90,16 @@ class FlowModel(Model):
     def load(self, state: State) -> None:
         super().load(state)
         self._use(load_heaps(state, self._piece.own))
+
+    def _stop_if_swamped(self) -> None:
+        counts = self.stations.queues.heaps.heaps["count"]
+        if counts.sum() > MAX_FLOWS + MAX_FLOWS_PER_STATION * len(counts):
+            time_s = self.stations.queues.loads["time_s"].max()
+            raise RunError(
+                f"the network is overloaded: after {time_s:,.0f} s, {counts.sum():,} flows are in progress, "
+                f"{counts.max():,} of them at station {str(self._piece.ids[counts.argmax()])!r}. "
+                "Lower the traffic or shorten the run."
+            )
 
     def _use(self, heaps: Heaps) -> None:
         self.stations = self.stations._replace(queues=self.stations.queues._replace(heaps=heaps))

@@ -1,7 +1,7 @@
 """What a policy for flows is: settings that build a compiled named tuple with these methods."""
 
 from abc import abstractmethod
-from typing import Any, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 from bs_agent.flows.traffic import DECIDE
 from bs_agent.flows.zones import Zones
@@ -50,8 +50,7 @@ def cheaper(here: Any, there: Any, event: Event, key: Key) -> Any:
 
 
 class FlowPolicySettings(PolicySettings):
-    def reach(self, reuse_distance: int) -> int:
-        return 1
+    reads_load: ClassVar[bool] = True  # whether a decision needs the other station's report, and so waits for it
 
     @abstractmethod
     def build(self, setup: Setup, piece: Piece) -> Agent: ...

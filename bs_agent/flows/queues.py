@@ -11,7 +11,9 @@ import numpy as np
 
 from bs_agent.flows.heaps import Heaps, empty_heaps
 from bs_agent.flows.measures import TIME_BOUNDS_S, time_bin
+from bs_agent.flows.stability import alarm_level, is_falling_behind
 from bs_agent.flows.zones import CENTRE, ZoneTable
+from bs_agent.piece import Piece
 from simclock.arrays import Array, Record, aligned_zeros
 from simclock.kernel import compiled
 
@@ -39,6 +41,9 @@ LEDGER = np.dtype(
         ("airtime_seconds", np.float64),
         ("expected_airtime_seconds", np.float64),
         ("expected_airtime_square_seconds", np.float64),
+        ("down_seconds", np.float64),  # while the station is down, less the present time
+        ("overloads_dropped", np.int64),
+        ("questions", np.int64),  # over an imperfect backhaul, with the answers that were lost
         ("digest", np.uint64),
         ("flows_admitted", np.int64),
         ("flows_shared", np.int64),
@@ -62,6 +67,7 @@ KIND = np.dtype(
 @compiled
 class Queues(NamedTuple):
     file_mb: float
+    alarm_level: float  # see `is_falling_behind`
     loads: Array  # per heard station; the rest is per own station
     ledger: Array
     heaps: Heaps
@@ -98,12 +104,12 @@ class Queues(NamedTuple):
         ledger["busy_seconds"] += elapsed_s
         ledger["outage_seconds"] += elapsed_s * (load["slow"] > 0)
 
-    def admit(self, station: Any, zone: Any, size_mb: Any) -> None:
+    def admit(self, station: Any, zone: Any, size_mb: Any, waited_s: Any) -> None:
         """Add a flow to a station that has caught up, and has room."""
         load, ledger, kind = self.loads[station], self.ledger[station], self.kind_of[station, zone]
         seconds_per_mb = self.kinds[station, kind]["seconds_per_mb"]
         airtime_s, expected_s = np.float64(size_mb) * seconds_per_mb, self.file_mb * seconds_per_mb
-        self.heaps.push(station, ledger["virtual_s"] + airtime_s, load["time_s"], kind)
+        self.heaps.push(station, ledger["virtual_s"] + airtime_s, load["time_s"] - waited_s, kind)
         self.recount(station, kind, 1)
         load["idle_at_s"] += airtime_s
         ledger["flows_admitted"] += 1
@@ -115,6 +121,8 @@ class Queues(NamedTuple):
 
     def drop_all(self, station: Any) -> None:
         load, ledger = self.loads[station], self.ledger[station]
+        backlog_s = load["idle_at_s"] - load["time_s"]
+        ledger["overloads_dropped"] += is_falling_behind(backlog_s, ledger["spell_squares"], self.alarm_level)
         ledger["flows_dropped"] += self.heaps.heaps[station]["count"]
         self.heaps.heaps[station]["count"] = 0
         for kind in range(self.counts.shape[1]):
@@ -132,7 +140,8 @@ class Queues(NamedTuple):
         load["shared"], load["slow"] = shared, slow
 
 
-def empty_queues(traffic: Any, table: ZoneTable, own: int, heard: int) -> Queues:
+def empty_queues(traffic: Any, table: ZoneTable, piece: Piece) -> Queues:
+    own, heard = piece.own, piece.heard
     kind_of, peak_mbps = _kinds(table.peak_mbps[:own])
     kinds = np.zeros(peak_mbps.shape, KIND)
     kinds["seconds_per_mb"] = 1 / peak_mbps
@@ -140,6 +149,7 @@ def empty_queues(traffic: Any, table: ZoneTable, own: int, heard: int) -> Queues
     kinds["slow_from"] = peak_mbps / traffic.target_mbps * (1 - 1e-12)  # A rate just at the target counts.
     return Queues(
         file_mb=float(traffic.file_mb),
+        alarm_level=alarm_level(piece.stations),
         loads=aligned_zeros((heard,), LOAD),
         ledger=np.zeros(own, LEDGER),
         heaps=empty_heaps(np.zeros(own, np.int64)),

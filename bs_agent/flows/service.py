@@ -1,11 +1,20 @@
 """Flows, as a service."""
 
 from bs_agent.flows.backhaul import BackhaulFlowModel
+from bs_agent.flows.capacity import known_overload
 from bs_agent.flows.measures import METRICS, READINGS
 from bs_agent.flows.model import FlowModel
 from bs_agent.flows.stations import TRACE_ACTIONS
 from bs_agent.flows.traffic import FlowTraffic
-from bs_agent.service import Service
+from bs_agent.service import Outlook, Service, Setup
+from bs_agent.state import State
+from cellplan.plan import CellPlan
+
+
+def _inputs(setup: Setup, plan: CellPlan, outlook: Outlook) -> State:
+    zones = setup.traffic.zones(plan)
+    return zones.to_state() | known_overload(zones, plan, outlook) | setup.policy.inputs(plan)
+
 
 FLOWS = Service(
     name="flows",
@@ -14,8 +23,8 @@ FLOWS = Service(
     readings=READINGS,
     metrics=METRICS,
     trace_actions=TRACE_ACTIONS,
-    reach=lambda setup, reuse_distance: setup.policy.reach(reuse_distance),
+    reach=lambda setup, plan: 1,
     events_per_arrival=lambda setup: 3 - 2 * setup.traffic.centre_share,
     build=lambda setup, piece: (BackhaulFlowModel if setup.imperfect else FlowModel)(setup, piece),
-    inputs=lambda setup, plan: setup.traffic.zones(plan).to_state() | setup.policy.inputs(plan),
+    inputs=_inputs,
 )

@@ -127,6 +127,7 @@ class SoftmaxSettings(FlowPolicySettings, LearnerSettings):
         *LEARNER_READINGS,
         Reading("weight", "gauge", "The station's own weights, averaged over the zones that it owns.", FEATURES),
     )
+    per_zone: ClassVar[bool] = True
 
     init: Literal["best-data-rate", "shortest-queue", "smallest-workload", "best-peak-rate", "zero"] = "best-data-rate"
     """The starting weights: a smooth form of a heuristic, or zeros."""

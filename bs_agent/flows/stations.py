@@ -28,14 +28,16 @@ class FlowStations(NamedTuple):
     verdict: Array  # reported: the station's last, which travels with the flow
     outages: Array  # per heard station: how many hold it down now. All know of an outage, so it is in no report.
     cramped: Array  # one flag: the loop was left for a larger pool of flows
+    waited_s: Array  # one number: how long the event's flow has waited for answers over the backhaul
 
     def act(self, event: Event, trace: Trace) -> bool:
         station, step = event["station"], event["step"]
         if not self.queues.heaps.make_room(station):
             self.cramped[0] = True
             return False
-        if step != ADMIT:  # The station caught up when it reported.
-            self.queues.catch_up(station, event["time_us"] / SECOND_US)
+        time_s = event["time_us"] / SECOND_US
+        if step != ADMIT or self.queues.loads[station]["time_s"] < time_s:  # It may have caught up to report.
+            self.queues.catch_up(station, time_s)
         verdict, zone, chosen = np.int64(NO_VERDICT), np.uint64(CENTRE), step == ARRIVE
         if step == DECIDE:
             zone = self.zones.between(station, event["other"])
@@ -75,13 +77,17 @@ class FlowStations(NamedTuple):
             ledger["flows_blocked"] += 1
             trace.write(event, station, BLOCK, _NO_CHANNEL)
         else:
-            self.queues.admit(station, zone, event["size"])
+            self.queues.admit(station, zone, event["size"], self.waited_s[0])
             trace.write(event, station, ADMIT_CENTRE if zone == CENTRE else ADMIT_SHARED, _NO_CHANNEL)
         ledger["digest"] = fold(ledger["digest"], event, self.queues.heaps.heaps[station]["count"])
 
     def switch(self, event: Event, trace: Trace) -> None:
         """Go down, dropping every flow, or come back."""
+        station = event["station"]
+        was_up = not self.outages[station]
         self.hear(event)
-        if self.outages[event["station"]]:
-            self.queues.drop_all(event["station"])
-        trace.write(event, event["station"], GO_DOWN if event["step"] == DOWN else COME_UP, _NO_CHANNEL)
+        if was_up:
+            self.queues.drop_all(station)
+        if was_up or not self.outages[station]:
+            self.queues.ledger[station]["down_seconds"] += event["time_us"] / SECOND_US * (-1 if was_up else 1)
+        trace.write(event, station, GO_DOWN if event["step"] == DOWN else COME_UP, _NO_CHANNEL)

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from bs_agent.backhaul.links import NEVER
 from bs_agent.flows.zones import CENTRE, Rate, ZoneSettings, ZoneTable, amend, even_zones, owns
 from bs_agent.piece import Piece
 from bs_agent.service import ServiceTraffic
@@ -17,8 +18,8 @@ from simclock.maths import exp
 from simclock.schedule import FIRST_FREE_DRAW
 from simclock.streams import Key, exponential, uniform
 
-# A flow in a centre has one step. One in a shared zone has three, at one instant: the other station reports its
-# load, the zone's owner decides, and the other station admits the flow if it was chosen.
+# A flow in a centre has one step. One in a shared zone has three: the other station reports its load, the zone's
+# owner decides, and at that same instant the other station admits the flow if it was chosen.
 ARRIVE, REPORT, DECIDE, ADMIT = range(4)
 
 _ZONE, _SIZE = range(FIRST_FREE_DRAW, FIRST_FREE_DRAW + 2)
@@ -65,7 +66,20 @@ class FlowTraffic(ServiceTraffic):
         limits = np.divide(limits[:, :-1], limits[:, -1:], out=np.ones_like(limits[:, 1:]), where=limits[:, -1:] > 0)
         scale_mb = self.file_mb * (1 - 1 / self.pareto_index if self.sizes == "pareto" else 1)
         sizes = _SIZES.index(self.sizes)
-        return Flows(3, 0, piece.adjacency, piece.index, limits, sizes, float(scale_mb), 1 / self.pareto_index)
+        return Flows(
+            3, 0, piece.adjacency, piece.index, limits, sizes, float(scale_mb), 1 / self.pareto_index, AtOnce(0)
+        )
+
+
+@compiled
+class AtOnce(NamedTuple):
+    """The other station of a zone answers at the instant of the flow's arrival."""
+
+    rounds: int
+
+    def timing(self, owner: Any, other: Any, time_us: Any) -> tuple[Any, Any, Any]:
+        """How many rounds the owner asks, when the other station reports (or NEVER), and when the owner decides."""
+        return self.rounds, time_us, time_us
 
 
 @compiled
@@ -78,22 +92,25 @@ class Flows(NamedTuple):
     sizes: int
     scale_mb: float
     tail: float
+    questions: Any  # has `timing`, as `AtOnce` does
 
     def unfold(self, agenda: Agenda, origin: int, call: int, time_us: int, key: Key) -> None:
         size_mb, drawn, zone = self.size_mb(key), uniform(key, _ZONE), CENTRE
         for column in range(self.limits.shape[1]):
             zone += self.limits[origin, column] < drawn
         if zone == CENTRE:
-            agenda.enter(time_us, call, ARRIVE, origin, origin, size_mb)
+            agenda.enter(time_us, call, ARRIVE, origin, origin, size_mb, 0)
             return
         adjacent = np.int64(self.adjacency.members[np.int64(self.adjacency.starts[origin]) + zone - 1])
         if adjacent == OUTSIDE:
             return
         owner = origin if owns(self.numbers[origin], self.numbers[adjacent]) else adjacent
         other = origin + adjacent - owner
-        agenda.enter(time_us, call, REPORT, other, owner, size_mb)
-        agenda.enter(time_us, call, DECIDE, owner, other, size_mb)
-        agenda.enter(time_us, call, ADMIT, other, owner, size_mb)
+        rounds, report_us, decision_us = self.questions.timing(owner, other, time_us)
+        if report_us != NEVER:
+            agenda.enter(report_us, call, REPORT, other, owner, size_mb, rounds)
+        agenda.enter(decision_us, call, DECIDE, owner, other, size_mb, rounds)
+        agenda.enter(decision_us, call, ADMIT, other, owner, size_mb, rounds)
 
     def size_mb(self, key: Key) -> Any:
         if self.sizes == _FIXED:

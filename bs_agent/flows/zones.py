@@ -12,6 +12,7 @@ from pydantic import Field, model_validator
 from bs_agent.piece import Piece
 from bs_agent.state import State
 from cellplan.graph import Graph
+from cellplan.names import stations_named
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.errors import InputError
@@ -76,27 +77,26 @@ def even_zones(plan: CellPlan, centre_share: float, centre_mbps: float, shared_m
 
 def amend(table: ZoneTable, zones: tuple[ZoneSettings, ...], plan: CellPlan) -> None:
     """Apply the user's zones in order: factors multiply, and a later rate replaces an earlier one."""
-    place = {name: station for station, name in enumerate(plan.ids.tolist())} if zones else {}
-    for number, zone in enumerate(zones, 1):
-        for station, column, side in _cells(zone, place, plan.adjacency, f"traffic.zone {number}"):
+    named = [zone.stations[:1] if zone.stations[1:] == (EVERY_NEIGHBOUR,) else zone.stations for zone in zones]
+    found = iter(stations_named(plan, [name for names in named for name in names], "traffic.zone") if zones else ())
+    for number, (zone, names) in enumerate(zip(zones, named, strict=True), 1):
+        stations = [int(next(found)) for _ in names]
+        for station, column, side in _cells(zone, stations, plan.adjacency, f"traffic.zone {number}"):
             table.shares[station, column] *= zone.factor
             if zone.peak_mbps:
                 table.peak_mbps[station, column] = zone.peak_mbps[side]
                 table.far_mbps[station, column] = zone.peak_mbps[side - 1]
 
 
-def _cells(zone: ZoneSettings, place: dict[str, int], adjacency: Graph, key: str) -> Iterator[tuple[int, int, int]]:
+def _cells(zone: ZoneSettings, stations: list[int], adjacency: Graph, key: str) -> Iterator[tuple[int, int, int]]:
     """The rows and columns that a zone stands in, each with its station's position in `zone.stations`."""
-    named = zone.stations[:1] if zone.stations[1:] == (EVERY_NEIGHBOUR,) else zone.stations
-    if unknown := [name for name in named if name not in place]:
-        raise InputError(f"{key}: stations: the network has no station {unknown[0]!r}")
-    first = place[named[0]]
+    first = stations[0]
     if len(zone.stations) == 1:
         yield first, CENTRE, 0
         return
-    for second in adjacency.of(first) if len(named) == 1 else [place[named[1]]]:
+    for second in stations[1:] or adjacency.of(first):
         if second not in adjacency.of(first):
-            raise InputError(f"{key}: stations {named[0]!r} and {named[1]!r} are not adjacent")
+            raise InputError(f"{key}: stations {zone.stations[0]!r} and {zone.stations[1]!r} are not adjacent")
         yield first, zone_between(adjacency, first, second), 0
         yield int(second), zone_between(adjacency, second, first), 1
 

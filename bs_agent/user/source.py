@@ -8,6 +8,8 @@ import linecache
 import sys
 import traceback
 from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -88,7 +90,6 @@ class UsersClass:
     policy: type
     arguments: dict[str, Any]
     methods: tuple[str, ...]  # those that it has, of the ones that a station calls
-    report_size: int
     is_compiled: bool
 
     @classmethod
@@ -104,7 +105,6 @@ class UsersClass:
             policy,
             _arguments(policy, written, channels),
             tuple(method for method in methods if hasattr(policy, method)),
-            declared(policy, "report_size", MOST_REPORT_SIZE),
             getattr(policy, COMPILED, False),
         )
 
@@ -112,20 +112,23 @@ class UsersClass:
     def name(self) -> str:
         return self.policy.__name__
 
+    @cached_property
+    def report_size(self) -> int:
+        return self.declared("report_size", MOST_REPORT_SIZE)
+
+    def declared(self, name: str, most: int) -> int:
+        """A whole number that the class or its __init__ may set; 0 if neither does."""
+        number = getattr(self.make(), name, 0)
+        if not isinstance(number, Integral) or not 0 <= int(number) <= most:
+            raise InputError(f"policy.name: {self.name}.{name} must be a whole number from 0 to {most}")
+        return int(number)
+
     def make(self) -> Any:
         """One station's policy, as at time zero."""
         try:
             return self.policy(**{name: copy.deepcopy(value) for name, value in self.arguments.items()})
         except FAILURES as error:
             raise InputError(f"policy.name: {self.name}.__init__ failed.\n{users_traceback(error)}") from None
-
-
-def declared(policy: type, name: str, most: int) -> int:
-    """A whole number that the class may set; 0 if it does not."""
-    number = getattr(policy, name, 0)
-    if not isinstance(number, int) or not 0 <= number <= most:
-        raise InputError(f"policy.name: {policy.__name__}.{name} must be a whole number from 0 to {most}")
-    return number
 
 
 def users_traceback(error: BaseException) -> str:

@@ -17,13 +17,15 @@ import numpy as np
 
 from bs_agent.state import State
 from bsemu.backends.job import Job, Side
+from bsemu.backends.migrations import MIGRATIONS
 from bsemu.scenario.model import Scenario
 from bsemu.scenario.services import users_file
 from simclock.arrays import Array
 from simclock.errors import InputError, RunError
+from simclock.formats import migrated
 
 FILE_NAME = "checkpoint.npz"
-VERSION = 1
+VERSION = len(MIGRATIONS) + 1
 
 
 @dataclass(frozen=True)
@@ -68,10 +70,12 @@ class CheckpointFile:
         try:
             with self.path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 header = json.loads(archive["header"].item())
-                self._check(header)
-                return self._assemble(header, archive)
-        except InputError:
-            raise
+                arrays = {member: archive[member] for member in set(archive) - {"header"}}
+            header, arrays = migrated((header, arrays), header["version"], MIGRATIONS)
+            self._check(header["inputs"])
+            return self._assemble(header, arrays)
+        except InputError as error:
+            raise InputError(f"cannot use the checkpoint {self.path}: {error}") from None
         except OSError as error:
             raise InputError(f"cannot read the checkpoint {self.path}: {error.strerror}") from None
         except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError, RuntimeError):
@@ -80,28 +84,26 @@ class CheckpointFile:
     def read_states(self) -> dict[Side, State]:
         return self.read().states
 
-    def _check(self, header: dict[str, Any]) -> None:
-        if header["version"] != VERSION:
-            raise InputError(f"the checkpoint {self.path} has format version {header['version']}, not {VERSION}")
-        changed = sorted({key for key, _ in self._inputs.items() ^ header["inputs"].items()})
-        if changed:
+    def _check(self, inputs: dict[str, str]) -> None:
+        """A setting that is newer than the checkpoint has no entry in it."""
+        if changed := sorted(key for key, value in inputs.items() if self._inputs.get(key) != value):
             raise InputError(
-                f"the checkpoint {self.path} belongs to another scenario; "
+                "it belongs to another scenario; "
                 f"these settings, or the files that they name, have changed: {', '.join(changed)}"
             )
 
-    def _assemble(self, header: dict[str, Any], archive: Any) -> Checkpoint:
+    def _assemble(self, header: dict[str, Any], arrays: dict[str, Array]) -> Checkpoint:
         groups: dict[str, dict[str, dict[str, Array]]] = {}
-        for member in set(archive) - {"header"}:
+        for member, array in arrays.items():
             kind, group, name = member.split("/", 2)
-            groups.setdefault(kind, {}).setdefault(group, {})[name] = archive[member]
+            groups.setdefault(kind, {}).setdefault(group, {})[name] = array
         states = {side: State(**groups[side]) for side in self._sides if header["time_us"]}
         return Checkpoint(header["time_us"], header["run_seconds"], states, groups.get("mark", {}))
 
 
 def fingerprint(scenario: Scenario) -> dict[str, str]:
     """Each setting by its dotted key. A file stands for its contents, so that it may move but not change."""
-    settings = scenario.model_dump()
+    settings = scenario.model_dump(exclude={"version"})
     for policy in filter(None, (settings["policy"], settings["controller"])):
         if file := users_file(policy["name"]):
             policy["name"] = {"file": Path(file), "class": policy["name"].removeprefix(file)}
@@ -109,6 +111,8 @@ def fingerprint(scenario: Scenario) -> dict[str, str]:
 
 
 def _flatten(key: str, value: object) -> Iterator[tuple[str, str]]:
+    if isinstance(value, list | tuple):
+        yield key, f"{len(value)} entries"
     if isinstance(value, dict | list | tuple):
         for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _flatten(f"{key}.{name}".lstrip("."), inner)

@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from bsemu.results.reproduction import Reproduction
 from bsemu.results.run import Record, RunResult
 from bsemu.scenario.write import resolved_toml
 from simclock.errors import InputError
+from simclock.formats import migrated
 
 SCENARIO = "scenario.toml"
 MANIFEST = "run.json"
@@ -35,6 +36,9 @@ LOCK = ".lock"
 
 OWN_NAMES = [RESULTS, CHECKPOINT, SERIES, STATIONS, STATION_SERIES, RUNS, SUMMARY, *WEIGHTS.values()]
 OWN_NAMES += [REPORT, FIGURES, SCENARIO, MANIFEST]
+
+# Of the JSON files. The scenario inside one has its own version, and a new metric needs no migration.
+MIGRATIONS: tuple[Callable[[dict[str, Any]], dict[str, Any]], ...] = ()
 
 Stored = TypeVar("Stored", bound=Record)
 
@@ -105,9 +109,7 @@ def read_record(path: Path, *kinds: type[Stored]) -> Stored:
     try:
         content = json.loads(path.read_bytes())
         model = models[content["kind"]]
-        if content["version"] != (version := model.model_fields["version"].default):
-            raise InputError(f"its format has version {content['version']}, and this bsemu reads {version}")
-        return model.model_validate(content)
+        return model.model_validate(migrated(content, content["version"], MIGRATIONS))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except ValidationError as error:

@@ -107,12 +107,22 @@ class Recorder(Sampler):
 
     def mark(self) -> dict[str, Array]:
         taken = np.searchsorted(self.times_us, self.previous.time_us, side="right")
-        return self.previous.mark() | self.warm.mark() | {"values": self.values[:taken].copy()}
+        series = {name: values[:taken].copy() for name, values in self._by_name().items()}
+        return self.previous.mark() | self.warm.mark() | series
 
     def rewind(self, mark: dict[str, Array]) -> None:
         self.previous.rewind(mark)
         self.warm.rewind(mark)
-        self.values[: len(mark["values"])] = mark["values"]
+        for name, values in self._by_name().items():
+            if name in mark:  # A metric that is newer than the mark has no earlier values.
+                values[: len(mark[name])] = mark[name]
+
+    def _by_name(self) -> dict[str, Array]:
+        return {
+            f"series.{side}.{metric.name}": self.values[:, place, :, column]
+            for place, side in enumerate(self.sides)
+            for column, metric in enumerate(self.world.service.metrics)
+        }
 
     def series(self, side: Side) -> Series:
         names = [metric.name for metric in self.world.service.metrics]

@@ -8,6 +8,7 @@ from bs_agent.calls.policies.user import COUNT, FREED, TAKE, CallView, UserSetti
 from bs_agent.calls.spectrum import NO_CHANNEL
 from bs_agent.user.view import METHOD, OTHER, ROW
 from bsemu.rl.asking import AskingSettings
+from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.kernel import compiled
 from simclock.maths import lowest_bit
@@ -80,6 +81,9 @@ class Asking(AskingSettings, UserSettings):
 
     def reach(self, reuse_distance: int) -> int:
         return 2 * (reuse_distance - 1)
+
+    def hops_heard(self, plan: CellPlan) -> int:
+        return 0
 
     def observation_size(self, stations: int, channels: int) -> int:
         return len(_PLANES) * channels + len(_FLAGS) + self.whole * stations * (channels + 2)

@@ -1,6 +1,7 @@
 """Reading a scenario from a file or by a built-in name, with the user's overrides on top."""
 
 import copy
+import json
 import logging
 import tomllib
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from bsemu.scenario.faults import explain
+from bsemu.scenario.migrations import up_to_date
 from bsemu.scenario.model import DEFAULT_SERVICE, Scenario, default_policy
 from bsemu.scenario.names import choices
 from bsemu.scenario.overrides import ROLES, Overrides, Table, as_mapping, assign, parse_policy
@@ -134,7 +136,7 @@ def read_draft(source: Source) -> Draft:
     if isinstance(source, Scenario):
         return Draft(source.model_dump(mode="json", exclude_unset=True, by_alias=True), Path())
     if isinstance(source, Mapping):
-        return Draft(dict(source), Path())
+        return Draft(_migrated(dict(source), "the scenario"), Path())
     built_in = BUILT_IN.get(source) if isinstance(source, str) else None
     file = built_in or Path(source).expanduser()
     try:
@@ -145,4 +147,22 @@ def read_draft(source: Source) -> Draft:
         ) from None
     except (OSError, ValueError) as error:
         raise InputError(f"{source}: cannot be read as a TOML scenario: {error}") from None
-    return Draft(table, file.parent, None if built_in else file)
+    return Draft(_migrated(table, str(file)), file.parent, None if built_in else file)
+
+
+def _migrated(written: Table, name: str) -> Table:
+    """Overrides are of the latest version, so the migration comes before them."""
+    try:
+        table = up_to_date(written)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    kept = [
+        f"{section}.{key} = {json.dumps(value)}"
+        for section, keys in table.items()
+        if isinstance(keys, dict)
+        for key, value in keys.items()
+        if value != written.get(section, {}).get(key)
+    ]
+    if kept:
+        log.info("%s says version = %s, so it keeps the old defaults: %s", name, written["version"], ", ".join(kept))
+    return table

@@ -7,6 +7,7 @@ from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, mod
 from bs_agent.backhaul.settings import BackhaulSettings
 from bs_agent.outages import OutageSettings
 from bs_agent.service import PolicySettings
+from bsemu.scenario.migrations import up_to_date
 from bsemu.scenario.services import policy_named, service_named
 from cellplan.settings import NetworkSettings
 from simclock.settings import MINUTE_US, Duration, PositiveDuration, Settings, duration, format_duration, parse_duration
@@ -37,8 +38,8 @@ def round_interval_us(duration_us: int, stations: int = 0) -> int:
 class Scenario(Settings):
     """A network, its traffic and its policy. A file gives only what differs from the defaults."""
 
-    version: Literal[1] = 1
-    """The version of the scenario format."""
+    version: Literal[2] = 2
+    """The version of the scenario format. A file of an earlier one keeps its meaning."""
     service: str = DEFAULT_SERVICE
     """What the stations serve."""
     seed: Annotated[int, Field(ge=0, lt=2**63, strict=True)] = 1
@@ -62,6 +63,11 @@ class Scenario(Settings):
     """The links between stations."""
     outage: tuple[OutageSettings, ...] = ()
     """Failures, each from a start to an end."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _up_to_date(cls, given: Any) -> Any:
+        return up_to_date(given) if isinstance(given, dict) else given
 
     @field_validator("service")
     @classmethod

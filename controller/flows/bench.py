@@ -53,7 +53,9 @@ class Bench:
             raise InputError("backhaul: this tool needs a perfect backhaul")
         self.setup, self.plan, self.traffic = world.setup, world.plan, world.setup.traffic
         piece = world.piece(world.owners(1), 0)
-        self.piece = replace(piece, given=ZoneTable.of(piece).to_state())
+        self.piece = replace(
+            piece, given=State({name: rows for name, rows in piece.given.rows.items() if name != "weights"})
+        )
         self.rows = np.argsort(piece.index)  # each station's row on a host
         self.table = ZoneTable(*(rows[self.rows] for rows in ZoneTable.of(piece)))
         self.owned = owned_zones(piece)[self.rows]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bs_agent.flows.capacity import least_highest_load
 from controller.flows.bench import Bench, World
 from simclock.arrays import Array
 from simclock.errors import InputError
@@ -71,18 +72,10 @@ def _zones(bench: Bench) -> tuple[list[Array], Array, Array]:
 
 
 def _check_stable(services: list[Array], routes: Array, arrivals: Array) -> None:
-    """Find the split of each zone that makes the highest load least."""
-    from scipy.optimize import linprog
-
     if len(routes) == 0:
         raise InputError("traffic: there is none, and so no transfer time")
-    loads = np.zeros((2, MOST_STATIONS, len(routes)))
-    for zone, route in enumerate(routes):
-        for side, (station, kind) in enumerate(route.reshape(2, 2)):
-            loads[side, station, zone] = arrivals[zone] / services[station][kind]
-    limits = np.column_stack([loads[0] - loads[1], -np.ones(MOST_STATIONS)])
-    least = linprog(np.eye(len(routes) + 1)[-1], limits, -loads[1].sum(axis=1), bounds=(0, 1))
-    if not least.success or least.fun >= 1:
+    rates = np.array([[services[station][kind] for station, kind in route.reshape(2, 2)] for route in routes])
+    if least_highest_load(np.zeros(MOST_STATIONS), routes[:, ::2].T, arrivals / rates.T)[0] >= 1:
         raise InputError("traffic: the network is overloaded under every policy")
 
 

@@ -12,8 +12,9 @@ from bs_agent.piece import Piece
 from bs_agent.service import Setup
 from bs_agent.user.sealing import leading, sealed
 from bs_agent.user.settings import UserPolicySettings
-from bs_agent.user.source import Source, declared
+from bs_agent.user.source import Source
 from bs_agent.user.view import FIRST_FREE, METHOD, NOBODY, OTHER, ROW, Circle, View, copy_row
+from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.events import Event
 from simclock.kernel import compiled
@@ -154,8 +155,8 @@ class UserSettings(UserPolicySettings, CallPolicySettings):
     model_config = UserPolicySettings.model_config  # The last base's would refuse those keys.
     methods: ClassVar = ("choose_take", "choose_release")
 
-    def reach(self, reuse_distance: int) -> int:
-        return declared(Source.named(self.name).load(self.methods[0]), "hops", MOST_HOPS)
+    def hops_heard(self, plan: CellPlan) -> int:
+        return self.users_class(Source.named(self.name), plan.channels).declared("hops", MOST_HOPS)
 
     def wire(self, setup: Setup, piece: Piece, circle: Circle, decider: Any, methods: int) -> Agent:
         paid = np.zeros(piece.own, np.int64)

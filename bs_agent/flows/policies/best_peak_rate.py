@@ -1,6 +1,6 @@
 """Join the station offering the best peak rate (Combes et al. 2013)."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from bs_agent.flows.policy import FlowPolicySettings, cheaper, flow_policy
 from bs_agent.flows.zones import Zones
@@ -26,6 +26,8 @@ class BestPeakRate(NamedTuple):
 
 class BestPeakRateSettings(FlowPolicySettings):
     """The station with the higher peak rate, whatever its load."""
+
+    reads_load: ClassVar[bool] = False
 
     def build(self, setup: Setup, piece: Piece) -> Agent:
         return Agent(BestPeakRate(stream(setup.seed, CHOICES)))

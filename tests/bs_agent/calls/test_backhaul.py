@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import bsemu
 from simclock.errors import InputError
 from simclock.settings import HOUR_US
 from tests.hosts import run_hosts, world_of
@@ -90,3 +91,20 @@ def test_stations_do_not_feel_the_controllers_outage():
 def test_what_cannot_work_is_refused(policy, backhaul, cause):
     with pytest.raises(InputError, match=cause):
         world_of(policy, backhaul=backhaul)
+
+
+@pytest.mark.parametrize(("delay_s", "expected_s"), [(50, 100), (1000, 2000), (4000, None)])
+def test_the_set_up_percentile_is_never_under_the_wait(delay_s, expected_s):
+    backhaul = {"delay": f"{delay_s}s", "setup_limit": f"{3 * delay_s}s"}
+    keys = {"backhaul": backhaul, "duration": "3h", "traffic.call_duration": "5h", "traffic.erlangs": 5}
+    metrics = bsemu.run(policy="maxavail", overrides=keys).metrics
+    assert (metrics["setup_time_s"], metrics["setup_time_p99_s"]) == (pytest.approx(2 * delay_s), expected_s)
+
+
+def test_dropping_calls_lowers_blocking_but_not_the_share_that_fails():
+    blinks = [{"kind": "down", "stations": "all", "start": f"{at}min", "end": f"{at}min1s"} for at in (15, 30, 45)]
+    usual, dropping = (bsemu.run(overrides={"duration": "1h", "outage": each}).metrics for each in ([], blinks))
+    assert usual["failed_total"] == usual["blocking_total"] > dropping["blocking_total"]
+    share_dropped = dropping["calls_dropped"] / dropping["calls_offered"]
+    assert dropping["failed_total"] == pytest.approx(dropping["blocking_total"] + share_dropped)
+    assert dropping["failed_total"] > usual["failed_total"]

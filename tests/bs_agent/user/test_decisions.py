@@ -120,3 +120,21 @@ def test_a_checkpoint_is_refused_after_an_edit(tmp_path):
     file.write_text(TWINS.read_text().replace("view.random()", "0"))
     with pytest.raises(InputError, match=r"mine\.py has been changed"):
         run_hosts(world_under("Random", file=file, plain=True), start=(1_000_000, first.state))
+
+
+@pytest.mark.parametrize("plain", [True, False])
+def test_hops_and_report_size_may_be_set_in_init(tmp_path, plain):
+    (tmp_path / "wide.py").write_text(
+        "from bsemu.policy import compiled\n"
+        "@compiled\n"
+        "class Wide:\n"
+        "    def __init__(self, hops=2, size=1):\n"
+        "        self.hops, self.report_size = hops, size\n"
+        "    def choose_take(self, view):\n"
+        "        assert view.hops(view.neighbours - 1) == self.hops\n"
+        "        assert len(view.report) == self.report_size\n"
+        "        return view.candidates[0]\n"
+    )
+    worlds = (world_under("Wide", file=tmp_path / "wide.py", plain=plain, hops=hops, size=hops) for hops in (2, 4))
+    near, far = map(run_hosts, worlds)
+    assert near.total("reports") < far.total("reports")

@@ -1,0 +1,40 @@
+"""A scenario of an earlier version keeps its meaning: each default that has changed since is written out in it."""
+
+from copy import deepcopy
+from typing import Any
+
+from bsemu.scenario.overrides import Table
+from simclock.formats import migrated
+
+
+def up_to_date(table: Table) -> Table:
+    """A scenario that names no version is of the latest."""
+    if "version" not in table:
+        return table
+    return migrated(deepcopy(table), table["version"], MIGRATIONS) | {"version": len(MIGRATIONS) + 1}
+
+
+def _from_version_1(table: Table) -> Table:
+    backhaul = _section(table, "backhaul")
+    if table.get("service") == "flows" and _is_imperfect(table):
+        backhaul["protocol"] = "optimistic"
+    return table
+
+
+def _section(table: Table, name: str) -> dict[str, Any]:
+    """One that is not a table is left for the scenario's own checks."""
+    section = table.setdefault(name, {})
+    return section if isinstance(section, dict) else {}
+
+
+def _is_imperfect(table: Table) -> bool:
+    """Whether a message between stations can be late or lost."""
+    backhaul, outages = _section(table, "backhaul"), table.get("outage")
+    is_late = any(digit in str(backhaul.get("delay")) for digit in "123456789")
+    cuts = [each for each in outages if isinstance(each, dict)] if isinstance(outages, list) else []
+    return (
+        is_late or bool(backhaul.get("loss")) or any(cut.get("kind") == "cut" and cut.get("stations") for cut in cuts)
+    )
+
+
+MIGRATIONS = (_from_version_1,)

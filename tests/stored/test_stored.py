@@ -1,0 +1,121 @@
+"""What a release stored opens in this one.
+
+Each archive here was written by the release that it is named after, in the folder STUDY, and never changes. It holds
+inputs, finished runs, runs that were interrupted at 15 of their 20 minutes, and what those give when left to finish.
+"""
+
+import json
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import bsemu
+from bs_agent.calls import service
+from bs_agent.measures import Metric
+from tests.bsemu.small import command
+
+STUDY = "/tmp/study"
+INTERRUPTED = ["controller", "backhaul", "sites", "plain-policy", "compiled-policy", "flows-sites", "flows-backhaul"]
+
+
+@pytest.fixture(autouse=True, params=sorted(Path(__file__).parent.glob("*.zip")), ids=lambda archive: archive.stem)
+def expected(request, tmp_path, monkeypatch):
+    """Unpack the archive as if it had been written here."""
+    with zipfile.ZipFile(request.param) as archive:
+        archive.extractall(tmp_path)
+    for file in [*tmp_path.rglob("*.json"), *tmp_path.rglob("*.toml")]:
+        file.write_text(file.read_text().replace(STUDY, str(tmp_path)))
+    monkeypatch.chdir(tmp_path)
+    return json.loads(Path("uninterrupted.json").read_text())
+
+
+@pytest.mark.parametrize("name", INTERRUPTED)
+def test_an_interrupted_run_ends_as_it_would_have(name, expected):
+    folder = Path("interrupted", name)
+    rows_before = (folder / "station-series.csv").read_text()
+    result = bsemu.resume(folder)
+    for side, score in result.scores().items():
+        assert score.digest == expected[name][side]["digest"]
+        kept = expected[name][side]["metrics"]
+        if (name, side) == ("flows-backhaul", "controller"):  # Its waits now count.
+            assert score.metrics["transfer_time_s"] > kept["transfer_time_s"]
+            kept = {metric: kept[metric] for metric in ("load", "mean_users", "flows_offered")}
+        kept.pop("unstable", None)
+        assert {metric: score.metrics[metric] for metric in kept} == pytest.approx(kept)
+        assert None not in score.series.each["load" if "flows" in name else "blocking_new"]
+        assert [value is None for value in score.series.each["failed_total"]] == [True, True, True, False]
+    assert (folder / "station-series.csv").read_text().startswith(rows_before)
+    rows = pl.read_csv(folder / "station-series.csv", infer_schema_length=None).filter(side="stations")
+    assert rows["events"].sum() == result.events
+    assert rows["weight_norm"].min() > 0 if result.policy == "local-pg" else True
+
+
+def test_the_series_of_an_interrupted_run_is_kept_by_name(monkeypatch):
+    first = Metric("newest", "Newest", "count", lambda span: 1)
+    monkeypatch.setattr(service, "CALLS", replace(service.CALLS, metrics=(first, *service.CALLS.metrics)))
+    series = bsemu.resume("interrupted/controller").series
+    whole = json.loads(Path("finished/controller/results.json").read_text())["series"]
+    assert series.each["newest"] == [None, None, None, 1]
+    assert {name: series.so_far[name] for name in whole["so_far"]} == whole["so_far"]
+
+
+@pytest.mark.parametrize("name", ["controller", "flows-sites", "comparison", "reproduction"])
+def test_results_open_whole(name):
+    stored, opened = (
+        json.loads(Path("finished", name, "results.json").read_text()),
+        bsemu.load_results(f"finished/{name}"),
+    )
+    assert_holds(opened.model_dump(mode="json"), stored)
+
+
+def assert_holds(opened, stored):
+    if isinstance(stored, dict):
+        for key in set(stored) - {"version"}:
+            assert_holds(opened[key], stored[key])
+    elif isinstance(stored, list):
+        for pair in zip(opened, stored, strict=True):
+            assert_holds(*pair)
+    else:
+        assert opened == stored
+
+
+@pytest.mark.parametrize("name", ["controller", "flows-sites"])
+def test_a_finished_run_is_shown_and_gets_a_report(name, expected, capsys):
+    ending = command(capsys, f"resume finished/{name}")
+    assert ending.status == 0
+    assert expected[name]["stations"]["digest"] in ending.out
+    assert Path("finished", name, "report.html").exists()
+    assert len(bsemu.load_results(f"finished/{name}").station_table()) > 0
+
+
+@pytest.mark.parametrize("name", ["init.toml", "sites", "flows-sites", "flows-backhaul"])
+def test_a_scenario_keeps_its_meaning(name, expected):
+    file = name if name.endswith(".toml") else f"interrupted/{name}/scenario.toml"
+    assert bsemu.run(file).digest == expected[name]["stations"]["digest"]
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "policy"),
+    [
+        ("controller", "weights.npz", "local-pg"),
+        ("controller", "controller-weights.npz", "aa-vnet"),
+        ("flows-sites", "weights.npz", "local-pg"),
+    ],
+)
+def test_weights_are_loaded_as_they_were_saved(name, file, policy):
+    keys = {"policy.weights": f"finished/{name}/{file}", "policy.frozen": True}
+    bsemu.run(f"finished/{name}/scenario.toml", policy=policy, overrides=keys, save_weights="again.npz")
+    with np.load(keys["policy.weights"]) as old, np.load("again.npz") as new:
+        assert old["weights"].any()
+        np.testing.assert_allclose(new["weights"], old["weights"], rtol=1e-6)
+
+
+def test_a_later_format_is_refused_by_name(capsys):
+    Path("later.toml").write_text("version = 99")
+    ending = command(capsys, "run later.toml")
+    assert ending.status == 2
+    assert "later.toml: its format has version 99" in ending.err
