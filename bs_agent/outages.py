@@ -58,7 +58,7 @@ def tabulate(outages: Sequence[OutageSettings], plan: CellPlan) -> tuple[Array, 
         if outage.stations == "all":
             struck[:, column] = True
         elif outage.stations:
-            struck[stations_named(plan, outage.stations, f"outage {column + 1}: stations"), column] = True
+            struck[stations_named(plan, outage.stations, f"outage {column + 1}: stations", whole=True), column] = True
     rows = [(outage.start, outage.end or 2 * LONGEST_US, outage.code()) for outage in outages]
     return np.array(rows, OUTAGE), struck
 

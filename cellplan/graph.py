@@ -9,7 +9,9 @@ from simclock.errors import InputError
 from simclock.kernel import kernel
 
 OUTSIDE = 0xFFFFFFFF  # Stands for a neighbour that a part of a graph leaves out.
-MOST_PAIRS = 400_000_000
+MAX_PAIRS = 400_000_000
+_SAMPLED_STATIONS = 2000
+_SAMPLING_MARGIN = 1.02
 
 
 class Graph(NamedTuple):
@@ -59,6 +61,8 @@ def within(adjacency: Graph, hops: int, stations: int | None = None) -> Neighbou
     Their order follows that of the adjacency rows alone, so it is the same in any part that holds them whole.
     """
     count = len(adjacency.starts) - 1 if stations is None else stations
+    if count * count > MAX_PAIRS:
+        check_pairs(_estimate_pairs(adjacency, hops, count) / _SAMPLING_MARGIN, hops)
     starts = np.zeros(count + 1, np.uint32)
     found = Neighbourhoods(Graph(starts, np.empty(0, np.uint32)), np.empty(0, np.uint8), np.empty(0, np.uint8))
     seen_by, place = np.full(count, -1, np.int32), np.zeros(count, np.uint32)
@@ -66,12 +70,8 @@ def within(adjacency: Graph, hops: int, stations: int | None = None) -> Neighbou
     while done < count:
         used = int(starts[done])
         expected = used * count // max(done, 1)
-        if used > MOST_PAIRS or (done > 1000 and expected > 2 * MOST_PAIRS):
-            raise InputError(
-                f"more than {MOST_PAIRS:,} pairs of stations lie within {hops} hops of each other: "
-                "lower network.reuse_distance or use fewer stations"
-            )
-        room = min(expected + expected // 8, MOST_PAIRS) + 2 * count
+        check_pairs(used, hops)
+        room = min(expected + expected // 8, MAX_PAIRS) + 2 * count
         arrays = [np.empty(room, old.dtype) for old in (found.graph.members, found.hops, found.paths)]
         for new, old in zip(arrays, (found.graph.members, found.hops, found.paths), strict=True):
             new[:used] = old[:used]
@@ -79,6 +79,41 @@ def within(adjacency: Graph, hops: int, stations: int | None = None) -> Neighbou
         done = _search(adjacency, min(hops, 255), done, found, seen_by, place)
     used = int(starts[count])
     return Neighbourhoods(Graph(starts, found.graph.members[:used]), found.hops[:used], found.paths[:used])
+
+
+def check_pairs(pairs: float, hops: int) -> None:
+    if pairs > MAX_PAIRS:
+        raise InputError(
+            f"more than {MAX_PAIRS:,} pairs of stations lie within {hops} hops of each other: "
+            "lower network.reuse_distance or use fewer stations"
+        )
+
+
+def _estimate_pairs(adjacency: Graph, hops: int, count: int) -> float:
+    """From a sample of the stations, so that too many pairs are refused before any is stored."""
+    sample = np.random.default_rng(0).choice(count, min(count, _SAMPLED_STATIONS), replace=False)
+    scale, seen_by, queue = count / len(sample), np.full(count, -1, np.int32), np.empty(count, np.uint32)
+    return scale * _count_within(adjacency, hops, sample, int(2 * MAX_PAIRS / scale), seen_by, queue)
+
+
+@kernel
+def _count_within(adjacency: Graph, hops: int, sample: Array, enough: int, seen_by: Array, queue: Array) -> int:
+    """How many others lie within `hops` of the sampled stations. The count stops once it is more than `enough`."""
+    total = 0
+    for station in sample:
+        seen_by[station], queue[0] = station, station
+        head, end = 0, 1
+        for _ in range(hops):
+            ring, head = queue[head:end], end
+            for current in ring:
+                for other in adjacency.members[adjacency.starts[current] : adjacency.starts[current + 1]]:
+                    if other < len(seen_by) and seen_by[other] != station:
+                        seen_by[other], queue[end] = station, other
+                        end += 1
+        total += end - 1
+        if total > enough:
+            break
+    return total
 
 
 @kernel

@@ -1,5 +1,6 @@
 """From the user's IDs to stations."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.errors import InputError
 
-LEFT_OUT = -1  # The ID is in the site list, in a row that a filter removed.
+LEFT_OUT = -1  # The ID is in the site list, in a row that a filter removed or that has no coordinates.
 UNKNOWN = -2
 
 ID_NAMES = (
@@ -30,12 +31,35 @@ def look_up(ids: Array, aliases: Mapping[str, int], wanted: Iterable[str]) -> Ar
     return np.array([known[name] for name in names], np.int64)
 
 
-def stations_named(plan: CellPlan, wanted: Sequence[str], key: str) -> Array:
-    """The stations with these IDs, which the setting `key` lists."""
+def stations_named(plan: CellPlan, wanted: Sequence[str], key: str, *, whole: bool = False) -> Array:
+    """The stations with these IDs, which the setting `key` lists.
+
+    A setting that acts on the `whole` of a station must list all the sectors that were merged into it.
+    """
     stations = look_up(plan.ids, plan.aliases, wanted)
     for name, station in zip(wanted, stations, strict=True):
         if station == LEFT_OUT:
-            raise InputError(f"{key}: station {name!r} is left out by network.where or network.area")
+            raise InputError(
+                f"{key}: station {name!r} is left out by network.where or network.area, or has no coordinates"
+            )
         if station == UNKNOWN:
             raise InputError(f"{key}: there is no station {name!r}; IDs look like {str(plan.ids[0])!r}")
+    if whole and plan.aliases:
+        _refuse_part_of_a_site(plan, wanted, stations.tolist(), key)
     return stations
+
+
+def _refuse_part_of_a_site(plan: CellPlan, wanted: Sequence[str], stations: list[int], key: str) -> None:
+    sectors = {station: [str(plan.ids[station])] for station in stations}
+    ids = set(plan.ids.tolist())
+    for name, station in plan.aliases.items():
+        if name and station in sectors and name not in ids:
+            sectors[station].append(name)
+    listed = {(station, name.casefold()) for name, station in zip(wanted, stations, strict=True)}
+    for station, name in dict(zip(stations, wanted, strict=True)).items():
+        if others := [other for other in sectors[station] if (station, other.casefold()) not in listed]:
+            raise InputError(
+                f"{key}: {name!r} is one sector of a site that also has {', '.join(map(repr, others))}, and a site "
+                f"is simulated as one station. To mean the whole site, list all its sectors: "
+                f"{json.dumps(sectors[station], ensure_ascii=False)}"
+            )

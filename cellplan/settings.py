@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
 from cellplan.limits import MOST_CHANNELS, MOST_REUSE_DISTANCE
 from simclock.settings import Settings
+
+DEFAULT_MERGE_WITHIN_M = 30
 
 
 class LayoutKind(NamedTuple):
@@ -20,7 +22,7 @@ LAYOUTS = {
     "hexagon": LayoutKind("cellplan.hexagonal:hexagon", ("radius", "wrap")),
     "sites": LayoutKind(
         "cellplan.sites.layout:site_list",
-        ("file", "adjacent_file", "columns", "where", "area", "merge_within_m", "max_edge_m"),
+        ("file", "adjacent_file", "columns", "where", "area", "merge_within_m", "max_edge_m", "order"),
     ),
 }
 
@@ -49,6 +51,14 @@ class SiteColumns(Settings):
     """The first axial coordinate of a hexagonal grid."""
     r: str | None = None
     """The second axial coordinate."""
+    point: str | None = None
+    """Both coordinates in one cell: WKT, GeoJSON, or latitude and longitude."""
+
+    @model_validator(mode="after")
+    def _point_or_coordinates(self) -> Self:
+        if self.point and any((self.lat, self.lon, self.x, self.y, self.q, self.r)):
+            raise ValueError("name either a point or two coordinates")
+        return self
 
 
 class Area(Settings):
@@ -85,7 +95,7 @@ class NetworkSettings(Settings):
     """Whether a hexagon's opposite sides meet, so that it has no border."""
 
     file: Path | None = None
-    """The site list: CSV, Excel or GeoJSON."""
+    """The site list: CSV, Excel, GeoJSON or KML."""
     adjacent_file: Path | None = None
     """A table of adjacent pairs of IDs, in place of the adjacency that the coordinates give."""
     columns: SiteColumns = Field(default_factory=SiteColumns)
@@ -94,10 +104,17 @@ class NetworkSettings(Settings):
     """Keep only the rows with these values, such as { radio = "LTE", net = [1, 2] }."""
     area: Area | None = None
     """Keep only the rows in this box: { west = 9.1, south = 45.4, east = 9.3, north = 45.5 }."""
-    merge_within_m: float = Field(default=0, ge=0)
+    merge_within_m: float = Field(default=DEFAULT_MERGE_WITHIN_M, ge=0)
     """Rows at most this many metres from a site are its sectors."""
     max_edge_m: float = Field(default=35_000, gt=0)
     """Sites farther apart than this many metres are never adjacent."""
+    order: Literal["id", "file"] = "id"
+    """The order of the stations: that of their IDs, so that the order of rows does not matter, or that of the file."""
+
+    @property
+    def is_literal(self) -> bool:
+        """Whether the site list is taken as it stands, with nothing sorted, merged or inferred from its values."""
+        return self.order == "file" and self.merge_within_m == 0
 
     @field_validator("layout")
     @classmethod

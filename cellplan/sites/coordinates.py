@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cellplan.settings import SiteColumns
+from cellplan.tables.angles import degrees
 from cellplan.tables.geojson import LATITUDE, LONGITUDE
 from cellplan.tables.numbers import numbers
 from cellplan.tables.table import Table, brief
@@ -18,6 +19,7 @@ class Axis(NamedTuple):
     names: tuple[str, ...]
     low: float
     high: float
+    hemispheres: str = ""
 
 
 class System(NamedTuple):
@@ -34,10 +36,10 @@ def _spellings(stems: str, units: str) -> tuple[str, ...]:
     )
 
 
-_DEGREES, _METRES = "deg degrees dd dec decimal wgs84", "m metres meters coord"
+_DEGREES, _METRES = "deg degrees dd dec decimal dms wgs84", "m metres meters coord"
 DEGREES = System(
-    Axis("lon", "longitude", _spellings("lon lng long longitude", _DEGREES), -180, 360),
-    Axis("lat", "latitude", _spellings("lat latitude", _DEGREES), -90, 90),
+    Axis("lon", "longitude", _spellings("lon lng long longitude", _DEGREES), -180, 360, "EW"),
+    Axis("lat", "latitude", _spellings("lat latitude", _DEGREES), -90, 90, "NS"),
 )
 METRES = System(
     Axis("x", "distance in metres", _spellings("x easting", _METRES), -1e9, 1e9),
@@ -61,23 +63,33 @@ def find_system(table: Table, named: SiteColumns) -> System | None:
     return chosen[0] if chosen else next(present, None)
 
 
-def read_coordinates(table: Table, system: System, named: SiteColumns) -> Array:
-    """East and north for each row, rounded so that one place has one spelling."""
+def coordinate_columns(table: Table, system: System, named: SiteColumns) -> tuple[int, int]:
+    """The columns for east and for north."""
     geometry = {"lon": LONGITUDE, "lat": LATITUDE} if LATITUDE in table.names else {}
-    east, north = (_read(table, axis, getattr(named, axis.key) or geometry.get(axis.key), system) for axis in system)
+    east, north = (_column(table, axis, getattr(named, axis.key) or geometry.get(axis.key)) for axis in system)
+    return east, north
+
+
+def read_coordinates(table: Table, system: System, columns: tuple[int, int]) -> Array:
+    """East and north for each row, rounded so that one place has one spelling."""
+    east, north = (_read(table, axis, column, system) for axis, column in zip(system, columns, strict=True))
     if system is DEGREES:
         east = np.where(east > 180, east - 360, east)
     return np.round(np.column_stack([east, north]), 9 if system is DEGREES else 6) + 0.0
 
 
-def _read(table: Table, axis: Axis, name: str | None, system: System) -> Array:
+def _column(table: Table, axis: Axis, name: str | None) -> int:
     found = [table.column(name)] if name else table.find(axis.names)
     if len(found) != 1:
         choices = brief([table.names[column] for column in found] or table.names)
         raise InputError(f"{table.source}: set network.columns.{axis.key} to one of {choices}")
-    values = numbers(table, found[0], small=system is DEGREES)
+    return found[0]
+
+
+def _read(table: Table, axis: Axis, column: int, system: System) -> Array:
+    values = degrees(table, column, axis.hemispheres) if system is DEGREES else numbers(table, column)
     cause = f"is not a {axis.word} from {axis.low:,.0f} to {axis.high:,.0f}"
-    table.refuse((values < axis.low) | (values > axis.high), found[0], cause)
+    table.refuse((values < axis.low) | (values > axis.high), column, cause)
     if system is AXIAL:
-        table.refuse(values % 1 != 0, found[0], "is not a whole number")
+        table.refuse(values % 1 != 0, column, "is not a whole number")
     return values

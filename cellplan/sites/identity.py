@@ -1,6 +1,5 @@
 """Which rows are one site, and what each site is called."""
 
-import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -8,7 +7,6 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from cellplan.names import ID_NAMES
 from cellplan.tables.table import Table, brief
 from simclock.arrays import Array
 
@@ -40,18 +38,6 @@ def group_places(coordinates: Array, points: Array, within_m: float) -> Grouping
             near = tree.query_ball_point(places[place], within_m)
             leader[near] = np.minimum(leader[near], place)
     return group_by(leader[exact.site])
-
-
-def find_id_column(table: Table, named: str | None, sites: int) -> int | None:
-    """The named column, or one with a usual name, or a "… ID" that tells most sites apart."""
-    if named:
-        return table.column(named)
-    suffixed = [
-        column
-        for column, name in enumerate(table.names)
-        if re.search(r"[\W_]id$", name.lower()) and table.cells[column].n_unique() > sites / 2
-    ]
-    return next((column for column in table.find(ID_NAMES) + suffixed if (table.cells[column] != "").any()), None)
 
 
 def check_ids(table: Table, column: int, required: bool) -> None:
@@ -91,3 +77,21 @@ def name_sites(labels: pl.Series, grouping: Grouping, notes: list[str]) -> Array
             "joins near sectors."
         )
     return np.array(names)
+
+
+def name_sectors(labels: pl.Series, grouping: Grouping, ids: Array) -> dict[str, int]:
+    """The site that each other row's label names. One that names another site, too, gets "#" and a count."""
+    rows = np.setdiff1d(np.arange(len(labels)), grouping.first_row, assume_unique=True)
+    names, sites = labels.gather(rows), grouping.site[rows]
+    aliases = dict(zip(names, sites.tolist(), strict=True))
+    known = aliases | dict(zip(ids.tolist(), range(len(ids)), strict=True)) if aliases else {}
+    is_own = ((names != labels.gather(grouping.first_row[sites])) & (names != "")).to_numpy()
+    counts: dict[str, int] = {}
+    for name, site in dict.fromkeys(zip(names.filter(is_own), sites[is_own].tolist(), strict=True)):
+        numbered = name
+        while known.setdefault(numbered, site) != site:
+            counts[name] = counts.get(name, 1) + 1
+            numbered = f"{name}#{counts[name]}"
+        if numbered != name:
+            aliases[numbered] = site
+    return aliases

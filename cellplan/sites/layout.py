@@ -14,8 +14,6 @@ from cellplan.sites.triangulation import triangulate
 from cellplan.tables.table import Table
 from simclock.errors import InputError
 
-_TOO_SMALL_M = 5
-
 
 def site_list(settings: NetworkSettings) -> Layout:
     pairs = read_pairs(settings.adjacent_file) if settings.adjacent_file else None
@@ -33,11 +31,6 @@ def site_list(settings: NetworkSettings) -> Layout:
     else:
         positions = sketch(adjacency) if stations.system is None else flatten(points)
     notes = stations.notes + describe_regions(adjacency, stations.ids, points if _in_metres(stations) else None)
-    if stations.system is METRES and 0 < np.ptp(points, axis=0).max() < _TOO_SMALL_M:
-        notes.append(
-            f"As metres, x and y span less than {_TOO_SMALL_M} m. If they are degrees, "
-            "name them as network.columns.lon and network.columns.lat."
-        )
     lattice = axial if pairs is None else None
     return Layout(stations.ids, positions, adjacency, stations.rows, stations.aliases, lattice, tuple(notes))
 
@@ -46,7 +39,7 @@ def _stations(settings: NetworkSettings, pairs: Table | None) -> Stations:
     if settings.file is not None:
         return read_stations(settings.file, settings)
     assert pairs is not None
-    ids = ids_in(pairs)
+    ids = ids_in(pairs, settings.order)
     check_size(len(ids), pairs.source)
     return Stations(ids, None, np.empty(0), None, {}, [])
 
@@ -61,7 +54,7 @@ def _refuse_idle_keys(settings: NetworkSettings, stations: Stations) -> None:
         "columns": (settings.file is not None, "network.file"),
         "where": (settings.file is not None, "network.file"),
         "area": (stations.system is not None, "coordinates"),
-        "merge_within_m": (_in_metres(stations), "coordinates in degrees or metres"),
+        "merge_within_m": (_in_metres(stations) or not settings.merge_within_m, "coordinates in degrees or metres"),
         "max_edge_m": (_in_metres(stations) and not settings.adjacent_file, "degrees or metres, and no list of pairs"),
     }
     defaults = NetworkSettings()

@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import dijkstra
 from cellplan.graph import Graph, from_pairs
 from cellplan.names import UNKNOWN, look_up
 from cellplan.sites.identity import check_ids
+from cellplan.sites.order import natural_keys, sorted_by
 from cellplan.sites.regions import as_matrix, regions_of
 from cellplan.tables.read import read_table
 from cellplan.tables.table import Table, brief
@@ -38,10 +39,10 @@ def read_pairs(path: Path) -> Table:
     return table
 
 
-def ids_in(pairs: Table) -> Array:
-    """The stations that the pairs name, in order of appearance."""
-    names = np.column_stack([cells.to_numpy() for cells in pairs.cells]).ravel()
-    return np.array(pl.Series(names).unique(maintain_order=True).to_list())
+def ids_in(pairs: Table, order: str) -> Array:
+    """The stations that the pairs name, in the order of their IDs or of their appearance in the file."""
+    names = pl.Series(np.column_stack([cells.to_numpy() for cells in pairs.cells]).ravel()).unique(maintain_order=True)
+    return np.array((names.gather(sorted_by(natural_keys(names))) if order == "id" else names).to_list())
 
 
 def join_pairs(pairs: Table, ids: Array, aliases: Mapping[str, int]) -> Graph:

@@ -9,9 +9,20 @@ import polars as pl
 from cellplan.layout import check_size
 from cellplan.names import ID_NAMES, LEFT_OUT
 from cellplan.settings import NetworkSettings
-from cellplan.sites.coordinates import COORDINATE_NAMES, DEGREES, System, find_system, read_coordinates
-from cellplan.sites.filters import inside, matching
-from cellplan.sites.identity import check_ids, find_id_column, group_by, group_places, name_sites, refuse_scattered
+from cellplan.sites.coordinates import AXIAL, COORDINATE_NAMES, DEGREES, System
+from cellplan.sites.id_column import find_id_column, first_id_column
+from cellplan.sites.identity import (
+    Grouping,
+    check_ids,
+    group_by,
+    group_places,
+    name_sectors,
+    name_sites,
+    refuse_scattered,
+)
+from cellplan.sites.order import row_order
+from cellplan.sites.places import Places, read_places
+from cellplan.sites.points import POINT_NAMES
 from cellplan.sites.rows import SiteRows
 from cellplan.sites.sphere import to_space
 from cellplan.tables.read import read_table
@@ -29,56 +40,94 @@ class Stations(NamedTuple):
     notes: list[str]
 
 
+class _Sites(NamedTuple):
+    """The kept rows in their final order, and the site of each."""
+
+    rows: Array
+    points: Array
+    grouping: Grouping
+
+
 def read_stations(path: Path, settings: NetworkSettings) -> Stations:
-    named = settings.columns
-    whole = read_table(path, [*COORDINATE_NAMES, *ID_NAMES, *filter(None, vars(named).values())])
-    system = find_system(whole, named)
-    keep, coordinates = _select(whole, system, settings)
-    table = whole.take(keep)
-    points = to_space(*coordinates.T) if system is DEGREES else coordinates
-    grouping = group_places(coordinates, points, settings.merge_within_m) if system else None
-    id_column = find_id_column(table, named.id, len(grouping.first_row if grouping else table))
-    if grouping is None:
-        if settings.adjacent_file is None or id_column is None:
-            raise InputError(
-                f"{whole.source} needs the columns lat and lon, x and y, or q and r; it has "
-                f"{brief(whole.names)}. Name them in network.columns, such as network.columns.lat"
-            )
-        grouping = group_by(table.cells[id_column].rank("dense").to_numpy())
-    all_labels = pl.Series(np.arange(1, len(whole) + 1)).cast(str) if id_column is None else whole.cells[id_column]
-    labels = all_labels.filter(keep)
+    named, notes = settings.columns, list[str]()
+    whole = read_table(path, [*COORDINATE_NAMES, *POINT_NAMES, *ID_NAMES, *filter(None, vars(named).values())])
+    places = read_places(whole, settings, notes)
+    sites = _gather_sites(whole, places, None, settings)
+    find = first_id_column if settings.is_literal else find_id_column
+    id_column = whole.column(named.id) if named.id else find(whole.gather(places.kept), len(sites.grouping.first_row))
+    if places.system is None and (settings.adjacent_file is None or id_column is None):
+        raise InputError(
+            f"{whole.source} needs the columns lat and lon, x and y, or q and r, or a column of points; it has "
+            f"{brief(whole.names)}. Name them in network.columns, such as network.columns.lat"
+        )
+    if id_column is not None:
+        sites = _gather_sites(whole, places, id_column, settings)
+    table, grouping = whole.gather(sites.rows), sites.grouping
     check_size(len(grouping.first_row), table.source)
 
-    notes = [_summary(whole, len(table), len(grouping.first_row), id_column)]
     if id_column is not None:
-        check_ids(table, id_column, required=bool(named.id) or system is None)
+        check_ids(table, id_column, required=bool(named.id) or places.system is None)
         if named.id:
             refuse_scattered(table, id_column, grouping)
+    labels, left_out = _labels(whole, sites, id_column, settings)
+    notes.insert(0, _summary(whole, places, len(grouping.first_row), id_column, settings))
+    notes += _describe_unplaced(whole.gather(places.unplaced), id_column, labels)
     ids = name_sites(labels, grouping, notes)
-    sectors = np.setdiff1d(np.arange(len(table)), grouping.first_row, assume_unique=True)
-    aliases = dict.fromkeys(all_labels.filter(~keep), LEFT_OUT)
-    aliases |= zip(labels.gather(sectors), grouping.site[sectors].tolist(), strict=True)
+    aliases = dict.fromkeys(left_out, LEFT_OUT) | name_sectors(labels, grouping, ids)
     rows = SiteRows(table, grouping.site, id_column)
-    return Stations(ids, system, points[grouping.first_row], rows, aliases, notes)
+    return Stations(ids, places.system, sites.points[grouping.first_row], rows, aliases, notes)
 
 
-def _select(table: Table, system: System | None, settings: NetworkSettings) -> tuple[Array, Array]:
-    """Which rows pass the filters, and the coordinates of those. Rows that `where` drops may be broken."""
-    keep = matching(table, settings.where)
-    if system is None:
-        return keep, np.zeros((keep.sum(), 2))
-    coordinates = read_coordinates(table.take(keep), system, settings.columns)
-    if settings.area is not None:
-        in_area = inside(coordinates, settings.area, table.source)
-        keep[np.flatnonzero(keep)], coordinates = in_area, coordinates[in_area]
-    return keep, coordinates
+def _gather_sites(whole: Table, places: Places, id_column: int | None, settings: NetworkSettings) -> _Sites:
+    rows, coordinates = places.kept, places.coordinates
+    if settings.order == "id":
+        order = row_order(whole.gather(rows), id_column, coordinates)
+        rows, coordinates = rows[order], coordinates[order]
+    points = to_space(*coordinates.T) if places.system is DEGREES else coordinates
+    if places.system is None:
+        keys = rows if id_column is None else whole.cells[id_column].rank("dense").to_numpy()[rows]
+        return _Sites(rows, points, group_by(keys))
+    within_m = 0 if places.system is AXIAL else settings.merge_within_m
+    return _Sites(rows, points, group_places(coordinates, points, within_m))
 
 
-def _summary(table: Table, kept: int, stations: int, id_column: int | None) -> str:
+def _labels(
+    whole: Table, sites: _Sites, id_column: int | None, settings: NetworkSettings
+) -> tuple[pl.Series, list[str]]:
+    """What each kept row is called, and what the other rows are called."""
+    if id_column is None and settings.order == "id":
+        return pl.Series(sites.grouping.site + 1).cast(str), []
+    labels = pl.Series(np.arange(1, len(whole) + 1)).cast(str) if id_column is None else whole.cells[id_column]
+    others = np.setdiff1d(np.arange(len(whole)), sites.rows, assume_unique=True)
+    return labels.gather(sites.rows), labels.gather(others).to_list()
+
+
+def _describe_unplaced(unplaced: Table, id_column: int | None, labels: pl.Series) -> list[str]:
+    if not len(unplaced):
+        return []
+    first = f"{unplaced.row_word} {unplaced.rows[0]}"
+    if id_column is not None:
+        names = unplaced.cells[id_column]
+        cause = f"has coordinates in another {unplaced.row_word} but none here: repeat them, or remove this one"
+        unplaced.refuse(names.is_in(labels.implode()) & (names != ""), id_column, cause)
+        first += f", {brief(names[0])}" if names[0] else ""
+    more = f", and {len(unplaced) - 1:,} more" if len(unplaced) > 1 else ""
+    return [f"Left out for having no coordinates: {first}{more}."]
+
+
+def _summary(table: Table, places: Places, stations: int, id_column: int | None, settings: NetworkSettings) -> str:
+    kept = len(places.kept)
     parts = [f"{table.source}: {stations:,} of {len(table):,} {table.row_word}s became stations"]
-    if kept < len(table):
-        parts.append(f"filters left out {len(table) - kept:,}")
+    if filtered := len(table) - kept - len(places.unplaced):
+        parts.append(f"filters left out {filtered:,}")
     if stations < kept:
-        parts.append(f"{kept - stations:,} joined an earlier one at the same place")
-    source = f"count the {table.row_word}s from 1" if id_column is None else f"are from {brief(table.names[id_column])}"
+        is_near = settings.merge_within_m and places.system not in (None, AXIAL)
+        where = f"within {settings.merge_within_m:g} m (network.merge_within_m)" if is_near else "at the same place"
+        parts.append(f"{kept - stations:,} joined another {where}")
+    if id_column is not None:
+        source = f"are from {brief(table.names[id_column])}"
+    elif settings.order == "id":
+        source = f'count the stations from 1, south to north (network.order = "file" counts the {table.row_word}s)'
+    else:
+        source = f"count the {table.row_word}s from 1"
     return "; ".join([*parts, f"IDs {source}."])

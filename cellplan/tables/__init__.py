@@ -1,1 +1,1 @@
-"""Users' tables, as they are found: CSV in its many spellings, Excel and GeoJSON."""
+"""Users' tables, as they are found: CSV in its many spellings, Excel, GeoJSON and KML."""

@@ -1,18 +1,23 @@
 """Numbers with a decimal point or a decimal comma, and with or without marks between the thousands."""
 
+import re
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
-from cellplan.tables.table import Table
+from cellplan.tables.table import Table, plain
 from simclock.arrays import Array
 
 LARGEST = 1e30
-_GAPS = ["", "-", "na", "n/a", "#n/a", "nan", "null"]
-_SAMPLE_ROWS = 1000
+_GAPS = [
+    *("", "-", "--", "---", "–", "—", "?", "na", "n/a", "n.a.", "n.a", "n/d", "nan", "<na>", "nil", "null", "(null)"),
+    *("none", "\\n", "missing", "no data", "unknown", "tbd", "#n/a", "#na", "#nv", "#null!", "#div/0!"),
+]
 _PERHAPS_THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
-_leads: WeakKeyDictionary[Table, int] = WeakKeyDictionary()  # A table can have a column for every station.
+_SURELY_DECIMAL = r"^[+-]?\d{1,3}[.,]\d{3,}$|\..*,|,.*\."  # Unlike the list "1,2" or the version "1.2".
+_COORDINATE = re.compile(r"(site|cell|station|pos)?(lat|latitude|lon|lng|long|longitude|x|y|easting|northing)(deg|m)?")
+_marks: WeakKeyDictionary[Table, tuple[set[str], set[str]]] = WeakKeyDictionary()  # There can be a column per station.
 
 
 def numbers(table: Table, column: int, *, small: bool = False, gaps: bool = False) -> Array:
@@ -23,8 +28,7 @@ def numbers(table: Table, column: int, *, small: bool = False, gaps: bool = Fals
         return values
     with_point, with_comma = _read(cells, ".", small), _read(cells, ",", small)
     unreadable = np.isnan(with_point) & np.isnan(with_comma)
-    is_gap = cells.str.to_lowercase().is_in(_GAPS if gaps else []).to_numpy()
-    table.refuse(unreadable & ~is_gap, column, "is not a number")
+    table.refuse(unreadable & ~(is_gap(cells).to_numpy() & gaps), column, "is not a number")
     differing = ~unreadable & (with_point != with_comma)
     if not differing.any():
         values = with_point
@@ -43,6 +47,11 @@ def amounts(table: Table, column: int, *, gaps: bool = False) -> Array:
     values = numbers(table, column, gaps=gaps)
     table.refuse(values < 0, column, "is negative")
     return values
+
+
+def is_gap(cells: pl.Series) -> pl.Series:
+    """Whether each cell is empty, or says that it has no value."""
+    return cells.str.to_lowercase().is_in(_GAPS)
 
 
 def is_numeric(cells: pl.Series) -> bool:
@@ -66,11 +75,35 @@ def _lead_of_point(with_point: Array, with_comma: Array) -> int:
 
 
 def _lead_in_table(table: Table, column: int) -> int:
-    """Settle a column such as "1.234" by the other columns, and failing that by the kind of file."""
-    has_points = table.cells[column].str.contains(".", literal=True).any()
-    if has_points and not table.separator:
-        return 1
-    if table not in _leads:
-        sample = pl.concat([cells.head(_SAMPLE_ROWS) for cells in table.cells], rechunk=True)
-        _leads[table] = _lead_of_point(_read(sample, "."), _read(sample, ","))
-    return _leads[table] or int(has_points and table.separator != ";")
+    """Settle a column such as "1.234": 1 for a decimal point, -1 for a decimal comma, and 0 if it is in doubt.
+
+    Any other column can raise a doubt, but only one that surely holds decimals can settle it.
+    """
+    mark, other = ".," if table.cells[column].str.contains(".", literal=True).any() else ",."
+    as_decimal = 1 if mark == "." else -1
+    if mark == "." and not table.separator:
+        return as_decimal
+    if table not in _marks:
+        _marks[table] = _decimal_marks(table)
+    possible, sure = _marks[table]
+    usual = "," if table.separator == ";" else "."
+    if other not in possible and (mark == usual or mark in sure):
+        return as_decimal
+    if mark not in possible and other in sure and not mark == usual == ",":
+        return -as_decimal
+    return 0
+
+
+def _decimal_marks(table: Table) -> tuple[set[str], set[str]]:
+    """The decimal marks that some column of numbers may have, and those that one surely has."""
+    possible, sure = set[str](), set[str]()
+    for name, cells in zip(table.names, table.cells, strict=True):
+        cells = cells.filter(cells.str.contains("[.,]") & ~is_gap(cells)).unique()
+        readable = {mark: ~np.isnan(_read(cells, mark)) for mark in ".,"} if len(cells) else {}
+        marks = [mark for mark in readable if readable[mark].all()]
+        if len(marks) == 1:
+            possible.update(marks)
+            telling = cells.filter(readable["."] != readable[","])
+            if _COORDINATE.fullmatch(plain(name)) or telling.str.contains(_SURELY_DECIMAL).any():
+                sure.update(marks)
+    return possible, sure

@@ -2,24 +2,34 @@
 
 import csv
 import gzip
+import io
+import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
+from typing import IO
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import polars as pl
 
 from cellplan.tables.geojson import read_features
+from cellplan.tables.kml import read_placemarks
+from cellplan.tables.opencellid import HEADER, is_opencellid_row
 from cellplan.tables.table import Table, plain
+from cellplan.tables.text import decode
 from cellplan.tables.workbook import read_sheets
 from simclock.errors import InputError
 
 MOST_CELLS = 100_000_000
+MAX_BYTES = 2_000_000_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SEPARATORS = ",;\t|"
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _HEADER_WITHIN_ROWS = 50
+_BYTES_AT_ONCE = 1 << 20
 _ROWS_AT_ONCE = 500  # Larger batches outlive the garbage collector's young generation, which is slow.
 
 Row = tuple[int, Sequence[str]]  # its number in the file, and its cells
@@ -28,27 +38,52 @@ Row = tuple[int, Sequence[str]]  # its number in the file, and its cells
 def read_table(path: Path, expected: Collection[str]) -> Table:
     """Read a table. Its header is the row with most of the `expected` names, or else the first widest."""
     names = {plain(name) for name in expected}
+    suffix = path.suffix.lower()
     try:
-        if path.suffix.lower() in _WORKBOOKS:
+        if suffix in _WORKBOOKS:
             return _from_workbook(path, names)
-        if path.suffix.lower() in (".json", ".geojson"):
-            return _assemble(str(path), read_features(path), row_word="feature")
-        return _from_text(path, names)
-    except UnicodeDecodeError:
-        raise InputError(f'{path} is not UTF-8 text: save it as "CSV UTF-8" or as a workbook') from None
-    except (OSError, EOFError, zlib.error) as error:
+        if suffix in (".kml", ".kmz"):
+            return _from_records(path, read_placemarks(io.BytesIO(_unpacked(path)), path), "placemark")
+        text = decode(_unpacked(path), path)
+    except (OSError, EOFError, zlib.error, BadZipFile) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+    if suffix in (".json", ".geojson"):
+        return _from_records(path, read_features(text, path), "feature")
+    return _from_text(path, text, names)
 
 
-def _from_text(path: Path, expected: set[str]) -> Table:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
-        top = list(islice(file, _HEADER_WITHIN_ROWS))
-        headers = {separator: _best_header(_sample(top, separator), expected) for separator in _SEPARATORS}
-        separator = max(headers, key=lambda each: headers[each][0])
-        above = headers[separator][1]
-        lines = (line for part in (top[above:], file) for line in part)
-        return _assemble(str(path), _parse(lines, separator, above, path), separator=separator)
+def _unpacked(path: Path) -> bytes:
+    data = io.BytesIO()
+    with _opened(path) as file:
+        while data.write(file.read(_BYTES_AT_ONCE)):
+            if data.tell() > MAX_BYTES:
+                raise InputError(f"{path} holds more than the limit of {MAX_BYTES:,} bytes")
+    return data.getvalue()
+
+
+def _opened(path: Path) -> IO[bytes] | gzip.GzipFile:
+    if path.suffix.lower() != ".kmz":
+        return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+    with ZipFile(path) as archive:
+        documents = [name for name in archive.namelist() if name.lower().endswith(".kml")]
+        if not documents:
+            raise InputError(f"{path} holds no KML document")
+        return archive.open(documents[0])
+
+
+def _from_records(path: Path, records: list[dict[str, str]], row_word: str) -> Table:
+    names = list(dict.fromkeys(name for record in records for name in record))
+    rows = chain([names], ([record.get(name, "") for name in names] for record in records))
+    return _assemble(str(path), enumerate(rows), row_word=row_word)
+
+
+def _from_text(path: Path, text: str, expected: set[str]) -> Table:
+    lines = (line[0] for line in _LINE.finditer(text))
+    top = list(islice(lines, _HEADER_WITHIN_ROWS))
+    headers = {separator: _best_header(_sample(top, separator), expected) for separator in _SEPARATORS}
+    separator = max(headers, key=lambda each: headers[each][0])
+    above = headers[separator][1]
+    return _assemble(str(path), _parse(chain(top[above:], lines), separator, above, path), separator=separator)
 
 
 def _sample(lines: list[str], separator: str) -> Iterator[Row]:
@@ -84,16 +119,20 @@ def _from_workbook(path: Path, expected: set[str]) -> Table:
 
 def _best_header(rows: Iterable[Row], expected: set[str]) -> tuple[tuple[int, int], int]:
     """How like a header the best row is, and how many rows lie above it."""
+    headers = ((number, HEADER if is_opencellid_row(cells) else cells) for number, cells in rows)
     scores = (
         ((len(expected & set(map(plain, cells))), sum(bool(cell.strip()) for cell in cells)), number - 1)
-        for number, cells in rows
+        for number, cells in headers
     )
     return max(scores, key=lambda score: score[0], default=((0, 0), 0))
 
 
 def _assemble(source: str, rows: Iterator[Row], separator: str = "", row_word: str = "row") -> Table:
     """Gather the header and the rows below it into columns, a batch at a time to spare memory."""
-    names = _tidy(next(rows, (0, []))[1]).to_list()
+    first = next(rows, (0, []))
+    if is_opencellid_row(first[1]):
+        first, rows = (0, HEADER), chain([first], rows)
+    names = _tidy(first[1]).to_list()
     numbers, columns = [], [pl.Series(dtype=pl.String) for _ in names]
     filled = (row for row in rows if "".join(row[1]).strip())
     while names and (batch := list(islice(filled, _ROWS_AT_ONCE))):

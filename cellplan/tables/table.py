@@ -59,6 +59,10 @@ class Table:
         """Only the rows where `keep` is true."""
         return replace(self, cells=[cells.filter(keep) for cells in self.cells], rows=self.rows[keep])
 
+    def gather(self, rows: Array) -> "Table":
+        """These rows, counted from 0, in this order."""
+        return replace(self, cells=[cells.gather(rows) for cells in self.cells], rows=self.rows[rows])
+
     def refuse(self, wrong: Array | pl.Series, column: int, cause: str) -> None:
         """Stop at the first row that is `wrong`, if any is. `cause` continues a sentence about the cell."""
         if wrong.any():

@@ -64,13 +64,14 @@ def test_a_broken_row_that_is_filtered_out_does_no_harm(tmp_path):
 
 def test_merging_does_not_run_along_a_street(tmp_path):
     plan = site_plan(tmp_path, as_csv([(40 * site, 0) for site in range(6)]), merge_within_m=50)
-    assert plan.ids.tolist() == ["1", "3", "5"]
+    assert plan.positions[:, 0].tolist() == [0, 80, 160]
+    assert plan.rows.station.tolist() == [0, 0, 1, 1, 2, 2]
 
 
 def test_ids_stay_text_and_repeats_are_numbered(tmp_path):
     names = ["<b>x</b>", "=1+1", 'a"b', "007", "007", "007#2", ""]
     plan = site_plan(tmp_path, "id,x,y\n" + "".join(f"{name},{100 * at},0\n" for at, name in enumerate(names)))
-    assert plan.ids.tolist() == ["<b>x</b>", "=1+1", 'a"b', "007", "007#3", "007#2", "#2"]
+    assert plan.ids.tolist() == ["007", "007#3", "007#2", "<b>x</b>", "=1+1", 'a"b', "#2"]
     assert "'007#3' is the first of 2" in plan.notes[1]
 
 
@@ -109,10 +110,6 @@ def test_outliers_and_regions_are_pointed_out(tmp_path):
 
 def test_the_longest_edge_can_be_set(tmp_path):
     assert named_edges(site_plan(tmp_path, TOWN, max_edge_m=1000)) == {"a-b", "c-d"}
-
-
-def test_degrees_under_x_and_y_are_pointed_out(tmp_path):
-    assert "If they are degrees" in site_plan(tmp_path, TOWN.replace("lng,lat", "x,y")).notes[-1]
 
 
 def test_axial_cells_give_the_rhombus_itself(tmp_path):
@@ -160,8 +157,9 @@ def test_pairs_need_no_coordinates(tmp_path):
     pairs = write(tmp_path, "source,target,weight\nn,e,1\ne,s,1\nu,v,1\n")
     assert named_edges(plan_of(layout="sites", adjacent_file=pairs)) == {"e-n", "e-s", "u-v"}
     plan = site_plan(tmp_path, "site,load\nv,1\nu,2\ns,3\ne,4\nn,5\nw,6", adjacent_file=pairs)
-    assert plan.rows.sums(plan.rows.table.column("load")).tolist() == [1, 2, 3, 4, 5, 6]
-    assert plan.adjacency.sizes().tolist() == [1, 1, 1, 2, 1, 0]
+    assert plan.ids.tolist() == list("ensuvw")
+    assert plan.rows.sums(plan.rows.table.column("load")).tolist() == [4, 5, 3, 2, 1, 6]
+    assert plan.adjacency.sizes().tolist() == [2, 1, 1, 1, 1, 0]
     with pytest.raises(InputError, match="row 2, column 'source': 'n' is not a station"):
         site_plan(tmp_path, TOWN, adjacent_file=pairs)
 
@@ -173,12 +171,12 @@ def test_too_many_adjacent_stations_are_refused(tmp_path):
 
 
 def test_a_list_longer_than_one_batch_is_read_whole(tmp_path):
-    plan = site_plan(tmp_path, as_csv(city(1500)))
+    plan = site_plan(tmp_path, as_csv(city(1500)), order="file", merge_within_m=0)
     assert (plan.positions == city(1500)).all()
 
 
 def test_letter_case_counts_only_between_rival_ids(tmp_path):
     plan = site_plan(tmp_path, "id,q,r\nab,0,0\nAB,1,0\nc,2,0\n")
-    assert stations_named(plan, ["AB", "ab", "C"], "key").tolist() == [1, 0, 2]
+    assert stations_named(plan, ["AB", "ab", "C"], "key").tolist() == [0, 1, 2]
     with pytest.raises(InputError, match="no station 'Ab'"):
         stations_named(plan, ["Ab"], "key")

@@ -91,11 +91,56 @@ def test_other_columns_settle_the_decimal_mark(tmp_path, lat, load):
     assert content(write(tmp_path, f"site;lat;load\na;{lat};1.234\n"))[2] == [load]
 
 
-@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.geojson", "a.csv.gz"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        'site,load,sectors\na,1.250,"1,2"\nb,2.500,"1,3"',
+        "site;load;sectors\na;1.250;1,2",
+        "site;load;version\na;1,250;1.2",
+        "site;load;version\na;1.250;1.2",
+        "site;load;lat\na;1,250;48.1",
+        'site,load,sectors\na,"1,250","1,2"',
+        "site\tload\tday\na\t1,250\t31.01",
+    ],
+)
+def test_an_unrelated_column_does_not_settle_the_decimal_mark(tmp_path, text):
+    with pytest.raises(InputError, match=r"row 2, column 'load': '1.250' may have decimals or thousands"):
+        numbers(read_table(write(tmp_path, text), ["load"]), 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "load"),
+    [
+        ('site,load,note\na,1.250,"1,2"\nb,2.500,"1,2,3"', 1.25),
+        ("site;load\na;1,250", 1.25),
+        ("site;load;peak\na;1.250;1.300,5", 1250),
+        ('site,load,share\na,"1,250",0.125', 1250),
+    ],
+)
+def test_the_separator_and_sure_decimals_settle_the_decimal_mark(tmp_path, text, load):
+    assert numbers(read_table(write(tmp_path, text), ["load"]), 1)[0] == load
+
+
+@pytest.mark.parametrize("gap", ["NIL", "nil", "None", "NULL", "--", "#DIV/0!", "n.a.", "\\N", "—"])
+def test_words_for_no_value_are_gaps(tmp_path, gap):
+    table = read_table(write(tmp_path, f"site,load\na,4\nb,{gap}\n"), ["load"])
+    assert str(numbers(table, 1, gaps=True).tolist()) == "[4.0, nan]"
+    with pytest.raises(InputError, match=r"row 3.*is not a number"):
+        numbers(table, 1)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-32"])
+@pytest.mark.parametrize("name", ["Caffè", "€", "São João 1º", "Århus Ø"])
+def test_every_encoding_gives_the_same_table(tmp_path, encoding, name):
+    (tmp_path / "a.txt").write_bytes(PLAIN.replace("Caffè", name).encode(encoding))
+    assert content(tmp_path / "a.txt") == (["007", name], *EXPECTED[1:])
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.geojson", "a.csv.gz", "a.kml", "a.kmz"])
 def test_an_unreadable_or_missing_file_is_named(tmp_path, name):
     with pytest.raises(InputError, match=f"cannot read .*{name}"):
         read_table(tmp_path / name, [])
-    (tmp_path / name).write_bytes(b"site\nCaff\xe8\n")
+    (tmp_path / name).write_bytes(b"site\nCaff\x81\0\xe8\n")
     with pytest.raises(InputError, match=name):
         read_table(tmp_path / name, [])
 

@@ -1,0 +1,86 @@
+"""The rows of a site list that a scenario keeps, and where each of them lies."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from cellplan.settings import NetworkSettings
+from cellplan.sites.coordinates import DEGREES, METRES, System, coordinate_columns, find_system, read_coordinates
+from cellplan.sites.filters import inside, matching
+from cellplan.sites.points import split_points
+from cellplan.tables.numbers import is_gap
+from cellplan.tables.table import Table, brief
+from simclock.arrays import Array
+from simclock.errors import InputError
+
+MAX_DEGREES_APART = 1  # Neighbouring sites lie closer than a degree, and farther apart than a metre.
+
+
+class Places(NamedTuple):
+    system: System | None  # None if the list has no coordinates
+    kept: Array  # the numbers of the table's rows, from 0
+    coordinates: Array  # east and north, for each kept row
+    unplaced: Array  # the rows that pass `where` but have no coordinates yet
+
+
+def read_places(table: Table, settings: NetworkSettings, notes: list[str]) -> Places:
+    """Rows that `where` drops may be broken."""
+    named, kept = settings.columns, np.flatnonzero(matching(table, settings.where))
+    system = None if named.point else find_system(table, named)
+    if named.point or (system is None and not (settings.is_literal and settings.adjacent_file)):
+        table, named = split_points(table, named.point, notes)
+        system = find_system(table, named)
+    if system is None:
+        return Places(None, kept, np.zeros((len(kept), 2)), kept[:0])
+
+    columns = coordinate_columns(table, system, named)
+    is_unplaced = (is_gap(table.cells[columns[0]]) & is_gap(table.cells[columns[1]])).to_numpy()[kept]
+    if is_unplaced.all():
+        raise table.error(kept[0], columns[0], "is not a coordinate, and no other row has a place either")
+    kept, unplaced = kept[~is_unplaced], kept[is_unplaced]
+    table = table.gather(kept)
+    if system is METRES and not (named.x or named.y):
+        system = _unit_of_x_and_y(table, columns, settings.is_literal, notes)
+    coordinates = read_coordinates(table, system, columns)
+    if settings.area is not None:
+        in_area = inside(coordinates, settings.area, table.source)
+        kept, coordinates = kept[in_area], coordinates[in_area]
+    return Places(system, kept, coordinates, unplaced)
+
+
+def _unit_of_x_and_y(table: Table, columns: tuple[int, int], is_literal: bool, notes: list[str]) -> System:
+    """Map programs call longitude and latitude X and Y, too."""
+    x, y = (table.names[column] for column in columns)
+    points = np.column_stack([_roughly(table, column) for column in columns])
+    points = np.unique(points[np.isfinite(points).all(axis=1)], axis=0)
+    if len(points) < 2 or (points % 1 == 0).all():
+        return METRES
+    east, north = np.median(np.abs(points), axis=0)
+    if min(east, north) > 90 or max(east, north) > 360 or (np.abs(points) > 360).mean() > 0.1:
+        return METRES
+    is_dense = np.median(KDTree(points).query(points, [2])[0]) < MAX_DEGREES_APART
+    if not is_dense and ((np.abs(points).max(axis=0) > 90).all() or np.abs(points).max() > 360):
+        return METRES
+    if is_literal:
+        notes.append(
+            f"{brief(x)} and {brief(y)} are read as metres. If they are degrees, "
+            "name them as network.columns.lon and network.columns.lat."
+        )
+        return METRES
+    is_off_origin = (np.abs(points).max(axis=1) > MAX_DEGREES_APART).mean() > 0.5
+    if is_dense and is_off_origin and north <= 90:
+        notes.append(
+            f"{brief(x)} and {brief(y)} are read as longitude and latitude in degrees. If they are metres, "
+            "name them as network.columns.x and network.columns.y."
+        )
+        return DEGREES
+    raise InputError(
+        f"{table.source}: {brief(x)} and {brief(y)} may be degrees or metres. Name them as network.columns.lon and "
+        "network.columns.lat if they are degrees, or as network.columns.x and network.columns.y if they are metres"
+    )
+
+
+def _roughly(table: Table, column: int) -> Array:
+    """The values if no mark parts thousands, as in degrees; NaN where that makes no sense."""
+    return table.cells[column].str.replace_many([",", "−"], [".", "-"]).cast(float, strict=False).to_numpy()

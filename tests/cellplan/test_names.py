@@ -1,0 +1,40 @@
+"""What acts on a whole station must name all its sectors."""
+
+import pytest
+
+from bs_agent.outages import OutageSettings, tabulate
+from bsemu.inputs.hotspots import with_hot_spots
+from cellplan.names import stations_named
+from simclock.errors import InputError
+from simclock.traffic import HotSpot
+from tests.cellplan.plans import site_plan
+
+SECTORS = "cell,x,y\nN1,0,0\nN2,0,0\nN3,5,0\nS1,0,900\n"
+
+
+def struck(plan, *names):
+    return tabulate([OutageSettings(kind="down", stations=names)], plan)[1][:, 0].tolist()
+
+
+@pytest.mark.parametrize("names", [["N1"], ["N2"], ["S1", "N1", "N2"]])
+def test_an_outage_of_some_sectors_does_not_take_down_the_site(tmp_path, names):
+    with pytest.raises(InputError, match=r"one sector of a site that also has .*'N3'.*\[\"N1\", \"N2\", \"N3\"\]"):
+        struck(site_plan(tmp_path, SECTORS), *names)
+
+
+def test_an_outage_of_a_whole_site(tmp_path):
+    plan = site_plan(tmp_path, SECTORS)
+    assert (struck(plan, "n3", "N1", "N2"), struck(plan, "S1")) == ([True, False], [False, True])
+    assert struck(site_plan(tmp_path, "site,x,y\nN,0,0\nN,0,0\nS,0,900\n"), "N") == [True, False]
+
+
+def test_a_hot_spot_on_one_sector_does_not_raise_the_site(tmp_path):
+    with pytest.raises(InputError, match="'N2' is one sector"):
+        with_hot_spots(None, [HotSpot(stations=["N2"], factor=3)], site_plan(tmp_path, SECTORS))
+
+
+def test_a_sector_whose_id_is_used_at_another_site_can_still_be_named(tmp_path):
+    plan = site_plan(tmp_path, "cell,x,y\n5,0,0\n7,0,0\n7,0,900\n")
+    with pytest.raises(InputError, match="also has '7#2'"):
+        stations_named(plan, ["5"], "key", whole=True)
+    assert stations_named(plan, ["5", "7#2", "7"], "key", whole=True).tolist() == [0, 0, 1]
