@@ -49,7 +49,8 @@ def pairs_in_hexagon(radius: int, wrap: bool, hops: int) -> int:
     if wrap:
         return cells * min(3 * hops * (hops + 1), cells - 1)
     short, middle, long = np.sort(_shifts(min(hops, 2 * radius)), axis=0)
-    return int((cells - (2 * radius + 1) * long + short * middle).sum())
+    beyond = np.maximum(middle - radius, 0)
+    return int((cells - (2 * radius + 1) * long + short * middle + beyond * (beyond - 1)).sum())
 
 
 def _shifts(hops: int) -> Array:

@@ -1,6 +1,8 @@
 """From the user's IDs to stations."""
 
 import json
+import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -19,6 +21,11 @@ ID_NAMES = (
 )
 
 
+def fold(name: str) -> str:
+    """An ID without its letter case, its kind of space or digit, and the ".0" that programs put after a number."""
+    return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFKC", name).casefold())
+
+
 def look_up(ids: Array, aliases: Mapping[str, int], wanted: Iterable[str]) -> Array:
     """The station with each wanted ID, or `LEFT_OUT`, or `UNKNOWN`. Letter case only parts rivals."""
     known = {**aliases, **dict(zip(ids.tolist(), range(len(ids)), strict=True))}
@@ -26,8 +33,9 @@ def look_up(ids: Array, aliases: Mapping[str, int], wanted: Iterable[str]) -> Ar
     if not all(name in known for name in names):
         folded: dict[str, int] = {}
         for name, station in known.items():
-            folded[name.casefold()] = station if folded.get(name.casefold(), station) == station else UNKNOWN
-        return np.array([known.get(name, folded.get(name.casefold(), UNKNOWN)) for name in names], np.int64)
+            key = fold(name)
+            folded[key] = station if folded.get(key, station) == station else UNKNOWN
+        return np.array([known.get(name, folded.get(fold(name), UNKNOWN)) for name in names], np.int64)
     return np.array([known[name] for name in names], np.int64)
 
 
@@ -55,9 +63,9 @@ def _refuse_part_of_a_site(plan: CellPlan, wanted: Sequence[str], stations: list
     for name, station in plan.aliases.items():
         if name and station in sectors and name not in ids:
             sectors[station].append(name)
-    listed = {(station, name.casefold()) for name, station in zip(wanted, stations, strict=True)}
+    listed = {(station, fold(name)) for name, station in zip(wanted, stations, strict=True)}
     for station, name in dict(zip(stations, wanted, strict=True)).items():
-        if others := [other for other in sectors[station] if (station, other.casefold()) not in listed]:
+        if others := [other for other in sectors[station] if (station, fold(other)) not in listed]:
             raise InputError(
                 f"{key}: {name!r} is one sector of a site that also has {', '.join(map(repr, others))}, and a site "
                 f"is simulated as one station. To mean the whole site, list all its sectors: "

@@ -6,7 +6,7 @@ from cellplan.hexagonal import centres, grid_adjacency
 from cellplan.layout import Layout, check_size
 from cellplan.settings import NetworkSettings
 from cellplan.sites.coordinates import AXIAL, DEGREES, METRES
-from cellplan.sites.pairs import ids_in, join_pairs, read_pairs, sketch
+from cellplan.sites.pairs import ids_in, join_pairs, read_pairs, refuse_doubtful_ids, sketch
 from cellplan.sites.regions import describe_regions
 from cellplan.sites.sphere import flatten
 from cellplan.sites.stations import Stations, read_stations
@@ -41,6 +41,8 @@ def _stations(settings: NetworkSettings, pairs: Table | None) -> Stations:
     assert pairs is not None
     ids = ids_in(pairs, settings.order)
     check_size(len(ids), pairs.source)
+    if not settings.is_literal:
+        refuse_doubtful_ids(pairs, ids)
     return Stations(ids, None, np.empty(0), None, {}, [])
 
 

@@ -10,7 +10,7 @@ _DIGITS = 20
 
 def natural_keys(ids: pl.Series) -> list[pl.Series]:
     """Keys that sort "S2" before "S10", and empty IDs last."""
-    padded = ids.str.to_lowercase().str.replace_all("([0-9]+)", "0" * _DIGITS + "${1}")
+    padded = ids.str.normalize("NFKC").str.to_lowercase().str.replace_all("([0-9]+)", "0" * _DIGITS + "${1}")
     return [ids == "", padded.str.replace_all(f"0*([0-9]{{{_DIGITS},}})", "${1}"), ids]
 
 

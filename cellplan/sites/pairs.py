@@ -9,10 +9,11 @@ import polars as pl
 from scipy.sparse.csgraph import dijkstra
 
 from cellplan.graph import Graph, from_pairs
-from cellplan.names import UNKNOWN, look_up
+from cellplan.names import UNKNOWN, fold, look_up
 from cellplan.sites.identity import check_ids
 from cellplan.sites.order import natural_keys, sorted_by
 from cellplan.sites.regions import as_matrix, regions_of
+from cellplan.tables.numbers import is_gap
 from cellplan.tables.read import read_table
 from cellplan.tables.table import Table, brief
 from simclock.arrays import Array
@@ -34,6 +35,9 @@ def read_pairs(path: Path) -> Table:
     if len(columns) < 2:
         raise InputError(f'{table.source} starts with {brief(table.names)}: put the header "from,to" above the pairs')
     table = replace(table, names=[table.names[at] for at in columns], cells=[table.cells[at] for at in columns])
+    table = table.take(~(is_gap(table.cells[0]) & is_gap(table.cells[1])).to_numpy())
+    if not len(table):
+        raise InputError(f"{table.source} has no pairs")
     for column in (0, 1):
         check_ids(table, column, required=True)
     return table
@@ -43,6 +47,19 @@ def ids_in(pairs: Table, order: str) -> Array:
     """The stations that the pairs name, in the order of their IDs or of their appearance in the file."""
     names = pl.Series(np.column_stack([cells.to_numpy() for cells in pairs.cells]).ravel()).unique(maintain_order=True)
     return np.array((names.gather(sorted_by(natural_keys(names))) if order == "id" else names).to_list())
+
+
+def refuse_doubtful_ids(pairs: Table, ids: Array) -> None:
+    """With no site list to check them against, a slip in an ID would become a station of its own."""
+    spellings: dict[str, str] = {}
+    twins = {name: first for name in ids.tolist() if (first := spellings.setdefault(fold(name), name)) != name}
+    for column, cells in enumerate(pairs.cells):
+        pairs.refuse(is_gap(cells) & (cells != "NA"), column, "is not an ID")
+        cause = "is a number that a spreadsheet has rounded: format the IDs as text"
+        pairs.refuse(cells.str.contains(r"^\d[.,]\d+[eE]\+\d+$"), column, cause)
+        for row in cells.is_in(list(twins)).arg_true()[:1]:
+            cause = f"is also spelt {brief(twins[cells[row]])}: use one spelling, or list both in network.file"
+            raise pairs.error(row, column, cause)
 
 
 def join_pairs(pairs: Table, ids: Array, aliases: Mapping[str, int]) -> Graph:

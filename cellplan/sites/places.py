@@ -9,7 +9,7 @@ from cellplan.settings import NetworkSettings
 from cellplan.sites.coordinates import DEGREES, METRES, System, coordinate_columns, find_system, read_coordinates
 from cellplan.sites.filters import inside, matching
 from cellplan.sites.points import split_points
-from cellplan.tables.numbers import is_gap
+from cellplan.tables.numbers import is_gap, numbers
 from cellplan.tables.table import Table, brief
 from simclock.arrays import Array
 from simclock.errors import InputError
@@ -52,8 +52,7 @@ def read_places(table: Table, settings: NetworkSettings, notes: list[str]) -> Pl
 def _unit_of_x_and_y(table: Table, columns: tuple[int, int], is_literal: bool, notes: list[str]) -> System:
     """Map programs call longitude and latitude X and Y, too."""
     x, y = (table.names[column] for column in columns)
-    points = np.column_stack([_roughly(table, column) for column in columns])
-    points = np.unique(points[np.isfinite(points).all(axis=1)], axis=0)
+    points = np.unique(np.column_stack([numbers(table, column) for column in columns]), axis=0)
     if len(points) < 2 or (points % 1 == 0).all():
         return METRES
     east, north = np.median(np.abs(points), axis=0)
@@ -79,8 +78,3 @@ def _unit_of_x_and_y(table: Table, columns: tuple[int, int], is_literal: bool, n
         f"{table.source}: {brief(x)} and {brief(y)} may be degrees or metres. Name them as network.columns.lon and "
         "network.columns.lat if they are degrees, or as network.columns.x and network.columns.y if they are metres"
     )
-
-
-def _roughly(table: Table, column: int) -> Array:
-    """The values if no mark parts thousands, as in degrees; NaN where that makes no sense."""
-    return table.cells[column].str.replace_many([",", "−"], [".", "-"]).cast(float, strict=False).to_numpy()

@@ -16,7 +16,7 @@ _GAPS = [
 ]
 _PERHAPS_THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 _SURELY_DECIMAL = r"^[+-]?\d{1,3}[.,]\d{3,}$|\..*,|,.*\."  # Unlike the list "1,2" or the version "1.2".
-_COORDINATE = re.compile(r"(site|cell|station|pos)?(lat|latitude|lon|lng|long|longitude|x|y|easting|northing)(deg|m)?")
+_DEGREES = re.compile(r"(site|cell|station|pos)?(lat|latitude|lon|lng|long|longitude)(deg|degrees)?")
 _marks: WeakKeyDictionary[Table, tuple[set[str], set[str]]] = WeakKeyDictionary()  # There can be a column per station.
 
 
@@ -99,11 +99,12 @@ def _decimal_marks(table: Table) -> tuple[set[str], set[str]]:
     possible, sure = set[str](), set[str]()
     for name, cells in zip(table.names, table.cells, strict=True):
         cells = cells.filter(cells.str.contains("[.,]") & ~is_gap(cells)).unique()
-        readable = {mark: ~np.isnan(_read(cells, mark)) for mark in ".,"} if len(cells) else {}
+        is_degrees = bool(_DEGREES.fullmatch(plain(name)))
+        readable = {mark: ~np.isnan(_read(cells, mark, is_degrees)) for mark in ".,"} if len(cells) else {}
         marks = [mark for mark in readable if readable[mark].all()]
         if len(marks) == 1:
             possible.update(marks)
             telling = cells.filter(readable["."] != readable[","])
-            if _COORDINATE.fullmatch(plain(name)) or telling.str.contains(_SURELY_DECIMAL).any():
+            if is_degrees or telling.str.contains(_SURELY_DECIMAL).any():
                 sure.update(marks)
     return possible, sure

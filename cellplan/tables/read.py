@@ -20,6 +20,7 @@ from cellplan.tables.kml import read_placemarks
 from cellplan.tables.opencellid import HEADER, is_opencellid_row
 from cellplan.tables.table import Table, plain
 from cellplan.tables.text import decode
+from cellplan.tables.totals import without_totals
 from cellplan.tables.workbook import read_sheets
 from simclock.errors import InputError
 
@@ -119,12 +120,14 @@ def _from_workbook(path: Path, expected: set[str]) -> Table:
 
 def _best_header(rows: Iterable[Row], expected: set[str]) -> tuple[tuple[int, int], int]:
     """How like a header the best row is, and how many rows lie above it."""
-    headers = ((number, HEADER if is_opencellid_row(cells) else cells) for number, cells in rows)
-    scores = (
-        ((len(expected & set(map(plain, cells))), sum(bool(cell.strip()) for cell in cells)), number - 1)
-        for number, cells in headers
-    )
+    scores = ((_score(cells, expected), number - 1) for number, cells in rows)
     return max(scores, key=lambda score: score[0], default=((0, 0), 0))
+
+
+def _score(cells: Sequence[str], expected: set[str]) -> tuple[int, int]:
+    """A row's expected names and filled cells. OpenCelliD's rows count as full, so that its first one wins."""
+    filled = len(HEADER) + 1 if is_opencellid_row(cells) else sum(bool(cell.strip()) for cell in cells)
+    return len(expected & set(map(plain, cells))), filled
 
 
 def _assemble(source: str, rows: Iterator[Row], separator: str = "", row_word: str = "row") -> Table:
@@ -152,9 +155,8 @@ def _assemble(source: str, rows: Iterator[Row], separator: str = "", row_word: s
         raise InputError(f"{source} has no rows of data")
     kept = [(name, _tidy(cells)) for name, cells in zip(names, columns, strict=True)]
     kept = [(name, cells) for name, cells in kept if name or (cells != "").any()]
-    return Table(
-        source, [name for name, _ in kept], [cells for _, cells in kept], np.concatenate(numbers), separator, row_word
-    )
+    names, columns = [name for name, _ in kept], [cells for _, cells in kept]
+    return without_totals(Table(source, names, columns, np.concatenate(numbers), separator, row_word))
 
 
 def _tidy(cells: Sequence[str] | pl.Series) -> pl.Series:

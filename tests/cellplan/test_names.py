@@ -38,3 +38,8 @@ def test_a_sector_whose_id_is_used_at_another_site_can_still_be_named(tmp_path):
     with pytest.raises(InputError, match="also has '7#2'"):
         stations_named(plan, ["5"], "key", whole=True)
     assert stations_named(plan, ["5", "7#2", "7"], "key", whole=True).tolist() == [0, 0, 1]
+
+
+def test_an_id_is_found_however_a_program_saved_it(tmp_path):
+    plan = site_plan(tmp_path, "id,q,r\n12.0,0,0\nOld\u00a0Town,1,0\n")
+    assert stations_named(plan, ["old town", "12"], "key").tolist() == [1, 0]

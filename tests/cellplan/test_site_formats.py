@@ -7,7 +7,7 @@ from zipfile import ZipFile
 import pytest
 
 from simclock.errors import InputError
-from tests.cellplan.plans import plan_of, site_plan
+from tests.cellplan.plans import plan_of, site_plan, write
 
 SITES = [("a", -70.5, -33.25), ("b", -70.51, -33.26), ("c", -70.5, -33.275)]
 
@@ -154,3 +154,18 @@ def test_the_id_column_is_the_one_that_names_the_sites(tmp_path, header, first, 
     rows = [f"{a},{b},{100 * at},0" for at, (a, b) in enumerate(zip(first.split(), second.split(" "), strict=True))]
     plan = site_plan(tmp_path, "\n".join([f"{header},x,y", *rows]))
     assert (plan.ids.tolist(), plan.rows.id_column) == (["a", "b", "c"], 0)
+
+
+@pytest.mark.parametrize(
+    ("last", "ids"), [("Total,300,700,5", "a b"), ("Total,,,5", "a b"), ("Total,0,0,4", "a b Total")]
+)
+def test_a_row_of_totals_is_not_a_site(tmp_path, last, ids):
+    assert site_plan(tmp_path, f"site,x,y,load\na,100,300,2\nb,200,400,3\n{last}").ids.tolist() == ids.split()
+
+
+@pytest.mark.parametrize(
+    ("pair", "cause"), [("B,c", "'b' is also spelt 'B'"), ("b,NULL", "'NULL' is not an ID"), ("b,2.62E+14", "rounded")]
+)
+def test_a_slip_in_a_list_of_pairs_is_not_a_new_station(tmp_path, pair, cause):
+    with pytest.raises(InputError, match=cause):
+        plan_of(layout="sites", adjacent_file=write(tmp_path, f"from,to\n-,-\na,b\n{pair}"))

@@ -14,7 +14,7 @@ from tests.cellplan.plans import write
         ({"load_column": "busy", "kind": InTotal}, [3, 6, 0]),
         ({"load_column": "busy", "load_relative": True, "erlangs": 6}, [6, 12, 0]),
         ({"load_column": "busy", "load_relative": True, "kind": InTotal}, [30, 60, 0]),
-        ({"hotspot": [{"stations": ["a2"], "factor": 3}]}, [30, 10, 10]),
+        ({"hotspot": [{"stations": ["a2", "a"], "factor": 3}]}, [30, 10, 10]),
         (
             {"hotspot": [{"stations": ["a"], "hops": 1, "factor": 3}, {"stations": ["c"], "hops": 10**9, "factor": 2}]},
             [60, 60, 20],
@@ -58,7 +58,7 @@ def test_a_profile_multiplies_the_load_and_repeats(tmp_path):
 
 def test_timed_hot_spots_overlap_and_cross_midnight(tmp_path):
     spots = [
-        {"stations": ["a", "b"], "factor": 2, "start": "22h", "end": "2h"},
+        {"stations": ["a", "a2", "b"], "factor": 2, "start": "22h", "end": "2h"},
         {"stations": ["b"], "factor": 3, "start": "13h"},
     ]
     loads = offered(tmp_path, [1, 2, 12, 13, 22, 25], profile=[0.5, 1], hotspot=spots)
@@ -75,7 +75,7 @@ def test_timed_hot_spots_overlap_and_cross_midnight(tmp_path):
         ({"series_file": "a", "profile": [1]}, "cannot be combined"),
         ({"period": "1h"}, "period needs"),
         ({"hotspot": [{"stations": [24], "factor": 2}]}, "there is no station '24'"),
-        ({"hotspot": [{"stations": ["a"], "factor": 2, "end": "25h"}]}, "within 24h"),
+        ({"hotspot": [{"stations": ["b"], "factor": 2, "end": "25h"}]}, "within 24h"),
         ({"load_column": "idle"}, "no column 'idle'"),
     ],
 )
