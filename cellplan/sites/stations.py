@@ -27,6 +27,7 @@ from cellplan.sites.rows import SiteRows
 from cellplan.sites.sphere import to_space
 from cellplan.tables.read import read_table
 from cellplan.tables.table import Table, brief
+from cellplan.tables.totals import without_totals
 from simclock.arrays import Array
 from simclock.errors import InputError
 
@@ -51,6 +52,7 @@ class _Sites(NamedTuple):
 def read_stations(path: Path, settings: NetworkSettings) -> Stations:
     named, notes = settings.columns, list[str]()
     whole = read_table(path, [*COORDINATE_NAMES, *POINT_NAMES, *ID_NAMES, *filter(None, vars(named).values())])
+    whole = whole if settings.is_literal else without_totals(whole)
     places = read_places(whole, settings, notes)
     sites = _gather_sites(whole, places, None, settings)
     find = first_id_column if settings.is_literal else find_id_column

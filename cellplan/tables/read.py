@@ -20,7 +20,6 @@ from cellplan.tables.kml import read_placemarks
 from cellplan.tables.opencellid import HEADER, is_opencellid_row
 from cellplan.tables.table import Table, plain
 from cellplan.tables.text import decode
-from cellplan.tables.totals import without_totals
 from cellplan.tables.workbook import read_sheets
 from simclock.errors import InputError
 
@@ -156,7 +155,7 @@ def _assemble(source: str, rows: Iterator[Row], separator: str = "", row_word: s
     kept = [(name, _tidy(cells)) for name, cells in zip(names, columns, strict=True)]
     kept = [(name, cells) for name, cells in kept if name or (cells != "").any()]
     names, columns = [name for name, _ in kept], [cells for _, cells in kept]
-    return without_totals(Table(source, names, columns, np.concatenate(numbers), separator, row_word))
+    return Table(source, names, columns, np.concatenate(numbers), separator, row_word)
 
 
 def _tidy(cells: Sequence[str] | pl.Series) -> pl.Series:
