@@ -19,6 +19,7 @@ from bsemu.scenario.overrides import ROLES, Overrides, Table, as_mapping, assign
 from bsemu.scenario.paths import anchored
 from bsemu.scenario.services import policies_of, policy_named
 from cellplan.settings import for_layout
+from cellplan.tables.text import read_text
 from simclock.errors import InputError
 
 Source = str | Path | Mapping[str, Any] | Scenario  # a built-in name, a TOML file, or its contents
@@ -140,7 +141,7 @@ def read_draft(source: Source) -> Draft:
     built_in = BUILT_IN.get(source) if isinstance(source, str) else None
     file = built_in or Path(source).expanduser()
     try:
-        table = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        table = tomllib.loads(read_text(file))
     except FileNotFoundError:
         raise InputError(
             f"{source}: no such scenario file or built-in scenario; {choices(str(source), BUILT_IN)}"

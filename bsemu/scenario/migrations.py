@@ -15,9 +15,12 @@ def up_to_date(table: Table) -> Table:
 
 
 def _from_version_1(table: Table) -> Table:
-    backhaul = _section(table, "backhaul")
+    network = _section(table, "network")
+    if network.get("layout") == "sites":
+        network.setdefault("order", "file")
+        network.setdefault("merge_within_m", 0)
     if table.get("service") == "flows" and _is_imperfect(table):
-        backhaul["protocol"] = "optimistic"
+        _section(table, "backhaul")["protocol"] = "optimistic"
     return table
 
 
