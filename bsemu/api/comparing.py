@@ -9,10 +9,12 @@ import numpy as np
 from pydantic_core import to_jsonable_python
 
 from bsemu.api.cases import Planned, plan_cases, usual_policies
+from bsemu.api.inputs import check_spared, folder_outputs, named_files, scenario_file
 from bsemu.api.options import SEEDS, BackendName, Pathlike, check_backend, optional_path
 from bsemu.api.progress import Meter
 from bsemu.api.session import build_world
 from bsemu.api.trial import Trial, run_trial
+from bsemu.backends.interrupt import Interrupts
 from bsemu.backends.spread import map_runs
 from bsemu.results import folder
 from bsemu.results.comparison import Case, Comparison, Pooled, point_text
@@ -50,10 +52,13 @@ def compare(
     planned = plan_cases(draft, changes, named, swept, seeds)
     if out:
         folder.check_free(out, overwrite)
-    world = _checked_world(planned)
+        inputs = [file for case in planned for file in named_files(case.scenario)]
+        check_spared([*scenario_file(scenario), *inputs], folder_outputs(out))
+    with Interrupts().caught():
+        world = _checked_world(planned)
     seed_list = list(range(world.scenario.seed, world.scenario.seed + seeds))
     mapped = planned[-len(named) :] if out and report else []
-    with ExitStack() as stack:
+    with Interrupts().caught(), ExitStack() as stack:
         if out:
             stack.enter_context(folder.locked(out))
             folder.check_free(out, overwrite)
@@ -61,13 +66,13 @@ def compare(
         cases = _paired(planned, pooled, len(named))
         comparison = Comparison(policies=named, seeds=seed_list, sweep=swept, cases=cases)
         if out:
-            folder.clear(out)
-            folder.save_comparison(out, comparison)
-        if out and report:
-            from bsemu.report.comparison import comparison_page
-            from bsemu.report.page import write_page
+            with folder.renewing(out) as place:
+                folder.save_comparison(place, comparison)
+                if report:
+                    from bsemu.report.comparison import comparison_page
+                    from bsemu.report.page import write_page
 
-            write_page(out, comparison_page(comparison, world, maps))
+                    write_page(place, comparison_page(comparison, world, maps))
     return comparison
 
 

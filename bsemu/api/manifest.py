@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from bsemu.api.options import RunOptions
+from bsemu.api.outputs import Drafts
 from bsemu.results.folder import MANIFEST, SCENARIO, read_record
 from bsemu.results.run import Record, versions
 from bsemu.scenario.load import load_scenario
@@ -22,16 +23,18 @@ class Manifest(Record):
     save_weights: Path | None
     report: bool
     station_rows: int
+    drafts: Drafts = Drafts()
     versions: dict[str, str] = Field(default_factory=versions)
 
     @staticmethod
-    def of(scenario: Scenario, options: RunOptions, folder: Path) -> "Manifest":
+    def of(scenario: Scenario, options: RunOptions, folder: Path, drafts: Drafts) -> "Manifest":
         return Manifest(
             scenario=scenario,
             trace=_stored(options.trace, folder),
             save_weights=_stored(options.save_weights, folder),
             report=options.report,
             station_rows=options.station_rows,
+            drafts=drafts,
         )
 
     def restore(self, options: RunOptions, folder: Path) -> RunOptions:

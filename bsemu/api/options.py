@@ -2,9 +2,10 @@
 
 import math
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 from simclock.errors import InputError
 
@@ -25,6 +26,34 @@ def check_backend(backend: str) -> None:
         raise InputError(f"unknown backend {backend!r}: choose from {', '.join(get_args(BackendName))}")
 
 
+class ResumeKeywords(TypedDict, total=False):
+    """The fields of `RunOptions` that `bsemu.resume` takes, as type checkers see them."""
+
+    backend: BackendName
+    hosts: int | None
+    speed: float | None
+    window: str | None
+    metrics_port: int | None
+    metrics_address: str
+    progress: bool
+
+
+class RunKeywords(ResumeKeywords, total=False):
+    """`bsemu.run` also takes the outputs."""
+
+    trace: Pathlike | None
+    out: Pathlike | None
+    save_weights: Pathlike | None
+    overwrite: bool
+    report: bool
+    station_rows: int
+
+
+def run_keywords(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The run options among a command's arguments."""
+    return {name: value for name, value in arguments.items() if name in RunKeywords.__optional_keys__}
+
+
 @dataclass(frozen=True)
 class RunOptions:
     backend: BackendName = "local"
@@ -40,6 +69,11 @@ class RunOptions:
     metrics_port: int | None = None
     metrics_address: str = LOOPBACK
     progress: bool = False
+
+    @staticmethod
+    def of(keywords: Mapping[str, Any]) -> "RunOptions":
+        paths: dict[str, Any] = {name: optional_path(keywords.get(name)) for name in ("trace", "out", "save_weights")}
+        return RunOptions(**{**keywords, **paths})
 
     def __post_init__(self) -> None:
         check_backend(self.backend)

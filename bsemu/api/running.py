@@ -1,8 +1,10 @@
 """`bsemu.run` and `bsemu.resume`."""
 
 from pathlib import Path
+from typing import Unpack
 
-from bsemu.api.options import LOOPBACK, STATION_ROWS, BackendName, Pathlike, RunOptions, optional_path
+from bsemu.api.inputs import scenario_file
+from bsemu.api.options import Pathlike, ResumeKeywords, RunKeywords, RunOptions
 from bsemu.api.session import resume_session, run_session
 from bsemu.results.run import RunResult
 from bsemu.scenario.load import Source, load_scenario
@@ -16,57 +18,20 @@ def run(
     seed: int | None = None,
     overrides: Overrides = (),
     controller: str | None = None,
-    backend: BackendName = "local",
-    hosts: int | None = None,
-    speed: float | None = None,
-    window: str | None = None,
-    trace: Pathlike | None = None,
-    out: Pathlike | None = None,
-    save_weights: Pathlike | None = None,
-    overwrite: bool = False,
-    report: bool = True,
-    station_rows: int = STATION_ROWS,
-    metrics_port: int | None = None,
-    metrics_address: str = LOOPBACK,
-    progress: bool = False,
+    **options: Unpack[RunKeywords],
 ) -> RunResult:
     """Run one scenario: a built-in name, a TOML file, a dictionary or a `Scenario`.
 
     The arguments are the options of `bsemu run`; `overrides` is `--set`, as in `{"traffic.erlangs": 8}`.
     Raises `InputError` for bad input, and `RunError` for a run that failed.
     """
-    options = RunOptions(
-        backend=backend,
-        hosts=hosts,
-        speed=speed,
-        window=window,
-        trace=optional_path(trace),
-        out=optional_path(out),
-        save_weights=optional_path(save_weights),
-        overwrite=overwrite,
-        report=report,
-        station_rows=station_rows,
-        metrics_port=metrics_port,
-        metrics_address=metrics_address,
-        progress=progress,
-    )
+    checked = RunOptions.of(options)
     loaded = load_scenario(scenario, policy=policy, controller=controller, seed=seed, overrides=overrides)
-    return run_session(loaded, options)
+    return run_session(loaded, checked, inputs=scenario_file(scenario))
 
 
-def resume(
-    folder: Pathlike,
-    *,
-    backend: BackendName = "local",
-    hosts: int | None = None,
-    speed: float | None = None,
-    window: str | None = None,
-    metrics_port: int | None = None,
-    metrics_address: str = LOOPBACK,
-    progress: bool = False,
-) -> RunResult:
+def resume(folder: Pathlike, **options: Unpack[ResumeKeywords]) -> RunResult:
     """Go on with the run that was writing to `folder`, on any backend and number of hosts."""
-    options = RunOptions(
-        backend, hosts, speed, window, metrics_port=metrics_port, metrics_address=metrics_address, progress=progress
-    )
-    return resume_session(Path(folder).expanduser(), options)
+    if unknown := options.keys() - ResumeKeywords.__optional_keys__:
+        raise TypeError(f"resume() got an unexpected keyword argument {min(unknown)!r}")
+    return resume_session(Path(folder).expanduser(), RunOptions.of(options))

@@ -1,20 +1,25 @@
 """The one place where a job is run with the usual observers and output files."""
 
 import logging
+import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from bs_agent.weights import LearnerSettings, save_weights
+from bsemu.api.inputs import Input
 from bsemu.api.manifest import Manifest, differing, read_manifest
 from bsemu.api.options import RunOptions
+from bsemu.api.outputs import Drafts, check_files_free, check_outputs, files_claimed
 from bsemu.api.progress import Meter, RunProgress
 from bsemu.api.scoring import result_of
 from bsemu.backends import checkpoint
 from bsemu.backends.execute import check_hosts, execute
+from bsemu.backends.interrupt import Interrupts
 from bsemu.backends.job import Job, Observer, Outcome, Side
 from bsemu.results import folder as out
-from bsemu.results.files import check_writable, replacing, write_whole
+from bsemu.results.files import replacing, write_whole
 from bsemu.results.run import RunResult
 from bsemu.results.sampling import Recorder
 from bsemu.scenario.model import Scenario
@@ -37,24 +42,49 @@ def build_world(scenario: Scenario) -> World:
 
 
 def run_session(
-    scenario: Scenario, options: RunOptions, *, execute: Execute = execute, rejoin: bool = False
+    scenario: Scenario,
+    options: RunOptions,
+    *,
+    inputs: Sequence[Input] = (),
+    execute: Execute = execute,
+    rejoin: bool = False,
 ) -> RunResult:
-    """Run a scenario. With `rejoin`, an `out` folder that holds the same scenario is resumed."""
-    if rejoin and options.out and (options.out / out.MANIFEST).exists() and not options.overwrite:
-        if keys := differing(scenario, read_manifest(options.out).scenario):
+    """Run a scenario. With `rejoin`, an `out` folder that holds the same scenario is resumed.
+
+    `inputs` are the files that the caller reads besides those that the scenario names.
+    """
+    if rejoin and (folder := options.out) and not options.overwrite and _holds_a_run(folder):
+        with out.locked(folder):
+            keys = differing(scenario, read_manifest(out.latest(folder)).scenario)
+        if keys:
             raise InputError(
-                f"{options.out} holds a run of another scenario (it differs in {', '.join(keys)}): "
+                f"{folder} holds a run of another scenario (it differs in {', '.join(keys)}): "
                 "choose another --out folder"
             )
-        return resume_session(options.out, options, execute=execute)
-    _check_outputs(scenario, options)
-    world = build_world(scenario)
-    job = _job(world, options, resume=False)
-    check_hosts(job)
-    recorder = Recorder(job)
-    # All that can be refused comes before the folder is cleared, so that a slip in an option loses nothing.
-    with _exporters(job, recorder, options) as exporters, _fresh_folder(scenario, options, recorder):
-        return _carry_out(job, recorder, exporters, options, execute)
+        return resume_session(folder, options, execute=execute)
+    check_outputs(scenario, options, inputs)
+    with Interrupts().caught():
+        world = build_world(scenario)
+    check_hosts(_job(world, options, resume=False))
+    with ExitStack() as stack:
+        if options.out:
+            stack.enter_context(out.locked(options.out))
+            out.check_free(options.out, options.overwrite)  # Again, since another run may have come and gone.
+        stack.enter_context(files_claimed(options))
+        check_files_free(options)
+        working = replace(options, out=options.out and out.place_for_new(options.out))
+        job = _job(world, working, resume=False)
+        recorder = Recorder(job)
+        # All that can be refused comes before anything is written, so that a slip in an option loses nothing.
+        exporters = stack.enter_context(_exporters(job, recorder, options))
+        with Interrupts().caught(), _begun(scenario, options, working.out, recorder) as drafts:
+            result = _carry_out(job, recorder, exporters, working, drafts, execute)
+            _publish(options, working.out, drafts)
+        return result
+
+
+def _holds_a_run(folder: Path) -> bool:
+    return (folder / out.MANIFEST).exists() or out.is_unfinished(folder)
 
 
 @contextmanager
@@ -69,57 +99,72 @@ def _exporters(job: Job, recorder: Recorder, options: RunOptions) -> Iterator[li
 
 
 @contextmanager
-def _fresh_folder(scenario: Scenario, options: RunOptions, recorder: Recorder) -> Iterator[None]:
-    if (folder := options.out) is None:
-        yield
-        return
-    with out.locked(folder):
-        out.check_free(folder, options.overwrite)  # Again, since another run may have come and gone.
-        out.clear(folder)
-        try:
-            write_whole(folder / out.MANIFEST, Manifest.of(scenario, options, folder).model_dump_json(indent=1))
-            write_whole(folder / out.SCENARIO, resolved_toml(scenario))
-            yield
-        except BaseException:
-            if not recorder.started:  # A run that never began must not stand in the way of the next try.
-                out.clear(folder)
-            raise
+def _begun(scenario: Scenario, options: RunOptions, place: Path | None, recorder: Recorder) -> Iterator[Drafts]:
+    """Record what `resume` needs in `place`. Of a run that cannot be resumed, leave nothing half made."""
+    folder, drafts = options.out, Drafts.of(options)
+    new_trace = options.trace if options.trace and not os.path.lexists(options.trace) else None
+    try:
+        if folder and place:
+            with suppress(InputError):  # An unfinished replacement of the folder's results gives way to this one.
+                earlier = read_manifest(folder / out.NEW)
+                earlier.drafts.discard(earlier.restore(options, folder))
+            out.clear_new(folder)
+            write_whole(place / out.MANIFEST, Manifest.of(scenario, options, folder, drafts).model_dump_json(indent=1))
+            write_whole(place / out.SCENARIO, resolved_toml(scenario))
+        yield drafts
+    except BaseException:
+        if not (place and recorder.started):
+            drafts.discard(options)
+        if not recorder.started:  # A run that never began must not stand in the way of the next try.
+            if new_trace:
+                new_trace.unlink(missing_ok=True)
+            if folder and place:
+                out.abandon(folder, place)
+        raise
 
 
 def resume_session(folder: Path, options: RunOptions, *, execute: Execute = execute) -> RunResult:
     """Go on from the checkpoint in an `out` folder. A finished run just gives its results."""
-    manifest = read_manifest(folder)
-    options = manifest.restore(options, folder)
-    with out.locked(folder):
-        if (folder / out.RESULTS).exists():
+    if not _holds_a_run(folder):
+        raise InputError(f"{folder} is not the --out folder of a run: it has no {out.MANIFEST}")
+    with out.locked(folder), ExitStack() as stack:
+        manifest = read_manifest(place := out.latest(folder))
+        options, drafts = manifest.restore(options, folder), manifest.drafts
+        finished = (place / out.RESULTS).exists()
+        if not finished or drafts.unpublished(options):
+            stack.enter_context(files_claimed(options))
+            drafts.check_unchanged(options, finished)
+        if finished:
             log.info("the run in %s had finished; these are its results", folder)
-            result = out.load_results(folder)
-            assert isinstance(result, RunResult)
-            if options.report and not (folder / out.REPORT).exists():
-                _write_report(folder, result, build_world(manifest.scenario))
-            return result
-        world = build_world(manifest.scenario)
-        saved = (folder / out.CHECKPOINT / checkpoint.FILE_NAME).exists()
+            if options.report and not (place / out.REPORT).exists():
+                _write_report(place, _load_run(place), build_world(manifest.scenario))
+            _publish(options, place, drafts)
+            return _load_run(folder)
+        with Interrupts().caught():
+            world = build_world(manifest.scenario)
+        saved = (place / out.CHECKPOINT / checkpoint.FILE_NAME).exists()
         if not saved:
             log.info("%s holds no checkpoint, so the run starts from the beginning", folder)
-        job = _job(world, options, resume=saved)
+        working = replace(options, out=place)
+        job = _job(world, working, resume=saved)
         recorder = Recorder(job)
-        with _exporters(job, recorder, options) as exporters:
-            return _carry_out(job, recorder, exporters, options, execute)
+        with _exporters(job, recorder, options) as exporters, Interrupts().caught():
+            result = _carry_out(job, recorder, exporters, working, drafts, execute)
+            _publish(options, place, drafts)
+        return result
 
 
-def _check_outputs(scenario: Scenario, options: RunOptions) -> None:
-    if options.save_weights and not isinstance(scenario.policy, LearnerSettings):
-        raise InputError(f"--save-weights: {scenario.policy.name} does not learn, so it has no weights")
-    taken = set()
-    if options.out:
-        out.check_free(options.out, options.overwrite)
-        taken = {(options.out / name).resolve() for name in ("", *out.OWN_NAMES)}
-    for path in filter(None, (options.trace, options.save_weights)):
-        check_writable(path, options.overwrite)
-        if path.resolve() in taken:
-            raise InputError(f"{path} is already one of this run's outputs: choose another name")
-        taken.add(path.resolve())
+def _load_run(folder: Path) -> RunResult:
+    result = out.load_results(folder)
+    assert isinstance(result, RunResult)
+    return result
+
+
+def _publish(options: RunOptions, place: Path | None, drafts: Drafts) -> None:
+    """Replace earlier outputs. Until now the run needed them, if it started from their weights."""
+    drafts.publish(options)
+    if options.out and place:
+        out.commit(options.out, place)
 
 
 def _job(world: World, options: RunOptions, resume: bool) -> Job:
@@ -139,40 +184,44 @@ def _job(world: World, options: RunOptions, resume: bool) -> Job:
 
 
 def _carry_out(
-    job: Job, recorder: Recorder, exporters: list[Observer], options: RunOptions, execute: Execute
+    job: Job, recorder: Recorder, exporters: list[Observer], options: RunOptions, drafts: Drafts, execute: Execute
 ) -> RunResult:
-    with ExitStack() as stack:
-        observers = [recorder, *_writers(job, options, stack), *exporters]
-        with Meter(job.world.scenario.duration, options.progress) as meter:
-            outcome = execute(job, [*observers, RunProgress(meter, recorder)])
-        result = result_of(recorder, outcome)
-        _save_weights(job, outcome, options)
-        if options.out:
-            out.save_run(options.out, result)
-            if options.report:
-                _write_report(options.out, result, job.world)
+    with _writers(job, options, drafts) as writers, Meter(job.world.scenario.duration, options.progress) as meter:
+        outcome = execute(job, [recorder, *writers, *exporters, RunProgress(meter, recorder)])
+    result = result_of(recorder, outcome)
+    _save_weights(job, outcome, options, drafts)
+    if options.out:
+        out.save_run(options.out, result)
+        if options.report:
+            _write_report(options.out, result, job.world)
     return result
 
 
-def _writers(job: Job, options: RunOptions, stack: ExitStack) -> list[Observer]:
+@contextmanager
+def _writers(job: Job, options: RunOptions, drafts: Drafts) -> Iterator[Sequence[Observer]]:
     if not (options.trace or options.out):
-        return []
+        yield []
+        return
     from bsemu.results.writers import StationSeriesWriter, TraceWriter
 
     world = job.world
-    writers: list[TraceWriter | StationSeriesWriter] = [TraceWriter(world, options.trace)] if options.trace else []
+    writers: list[TraceWriter | StationSeriesWriter] = []
+    if options.trace:
+        writers.append(TraceWriter(world, drafts.path(options, "trace")))
     if options.out:
         writers.append(series := StationSeriesWriter(job, options.out / out.STATION_SERIES, options.station_rows))
         if series.interval_us > world.sample_us:
             interval = format_duration(min(series.interval_us, world.scenario.duration))
             log.info("%s has a row per station every %s; --station-rows allows more", out.STATION_SERIES, interval)
-    for writer in writers:
-        stack.enter_context(closing(writer.file))
-    return list(writers)
+    with ExitStack() as stack:
+        files = [stack.enter_context(closing(writer.file)) for writer in writers]
+        yield writers
+        for file in files:
+            file.finish()
 
 
-def _save_weights(job: Job, outcome: Outcome, options: RunOptions) -> None:
-    wanted: dict[Path, Side] = {options.save_weights: "stations"} if options.save_weights else {}
+def _save_weights(job: Job, outcome: Outcome, options: RunOptions, drafts: Drafts) -> None:
+    wanted: dict[Path, Side] = {drafts.path(options, "save_weights"): "stations"} if options.save_weights else {}
     if options.out:
         wanted |= {options.out / out.WEIGHTS[side]: side for side in job.worlds}
     for path, side in wanted.items():

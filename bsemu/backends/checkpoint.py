@@ -6,7 +6,6 @@ The file is a NumPy archive, read without pickle. Its member `header` is JSON; t
 
 import hashlib
 import json
-import os
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,10 +16,11 @@ import numpy as np
 
 from bs_agent.state import State
 from bsemu.backends.job import Job, Side
+from bsemu.results.files import replacing
 from bsemu.scenario.model import Scenario
 from bsemu.scenario.services import users_file
 from simclock.arrays import Array
-from simclock.errors import InputError, RunError
+from simclock.errors import InputError
 
 FILE_NAME = "checkpoint.npz"
 VERSION = 1
@@ -51,18 +51,8 @@ class CheckpointFile:
         for side, state in checkpoint.states.items():
             groups |= {f"{side}/rows": state.rows, f"{side}/whole": state.whole}
         arrays = {f"{group}/{name}": array for group, named in groups.items() for name, array in named.items()}
-        draft = self.path.with_suffix(".part")
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("wb") as file:
-                np.savez(file, allow_pickle=False, header=json.dumps(header).encode(), **arrays)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self.path)
-        except OSError as error:
-            raise RunError(f"cannot write the checkpoint {self.path}: {error.strerror}") from None
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(self.path, f"the checkpoint {self.path}") as draft, draft.open("wb") as file:
+            np.savez(file, allow_pickle=False, header=json.dumps(header).encode(), **arrays)
 
     def read(self) -> Checkpoint:
         try:

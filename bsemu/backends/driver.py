@@ -94,6 +94,7 @@ class Driver:
         states = crew.snapshot()() if self._file or self._job.keep_state else {}
         if self._file:
             self._keep(lambda: states, run_seconds)
+        self._interrupts.raise_pending()  # A signal in the last window counts too.
         final = self._cut or crew.cut()
         return Outcome(crew.health.hosts, run_seconds, final, states if self._job.keep_state else {})
 
@@ -112,8 +113,8 @@ class Driver:
             if saving:
                 with self._checkpoints.doing():
                     self._keep(crew.snapshot(), self._run_seconds())
-                if stopping:
-                    raise Interrupted(number=stopping)
+            if stopping and not clock.finished:
+                raise Interrupted(number=stopping)
 
     def _publish(self, crew: Crew) -> None:
         with self._cuts.doing():
@@ -132,8 +133,7 @@ class Driver:
         self._failures.clear()
 
     def _recover(self, loss: HostLost) -> None:
-        if self._interrupts.pending:
-            raise Interrupted(number=self._interrupts.pending)
+        self._interrupts.raise_pending()
         self._failures.update(loss.fates.keys())
         culprit = max(loss.fates, key=self._failures.__getitem__)
         if self._failures[culprit] >= FAILURES_IN_A_ROW:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, redirect_stdout
+from contextlib import closing, contextmanager, redirect_stdout
 from typing import Any
 
 import ray
@@ -10,12 +10,12 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from bsemu.backends.cluster import cluster
 from bsemu.backends.job import Health, Job
+from bsemu.backends.ray_pool import ActorPool
 from bsemu.backends.remote import Placement, RemoteCrew, clock_socket, host_count, patience_s
 from bsemu.backends.roster import Limits, Roster, Seat
 from bsemu.backends.worker import Ticket, serve
 from bsemu.transport.addresses import Address
 from bsemu.transport.keys import Key
-from simclock.errors import InputError, RunError
 
 _START_S = 300.0  # A node may first have to install the job's runtime environment.
 
@@ -30,20 +30,8 @@ def actors(job: Job, tell: Callable[[Health], None]) -> Iterator[RemoteCrew]:
 
 
 def map_on_cluster(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
-    """A task for each item. Ray runs a task again if its process dies."""
-    with _connected(), ExitStack() as stack:
-        task = ray.remote(_attempt)
-        pending = {task.remote(function, item): index for index, item in enumerate(items)}
-        stack.callback(lambda: [ray.cancel(reference, force=True) for reference in pending])
-        while pending:
-            for reference in ray.wait(list(pending), timeout=1)[0]:
-                try:
-                    result, error = ray.get(reference)
-                except ray.exceptions.RayError as failure:
-                    raise RunError(f"a Ray task failed: {failure}") from None
-                if error:
-                    raise error
-                yield pending.pop(reference), result
+    with _connected(), closing(ActorPool(function, items, len(_cores()))) as pool:
+        yield from pool.results()
 
 
 @contextmanager
@@ -51,14 +39,6 @@ def _connected() -> Iterator[None]:
     """Ray tells of a dead worker on standard output, which is kept for results."""
     with redirect_stdout(sys.stderr), cluster():
         yield
-
-
-def _attempt(function: Callable[[Any], Any], item: Any) -> tuple[Any, Exception | None]:
-    """Return the user's errors, which Ray would wrap in a traceback."""
-    try:
-        return function(item), None
-    except (InputError, RunError) as error:
-        return None, error
 
 
 def _cores() -> list[str]:

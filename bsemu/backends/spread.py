@@ -1,8 +1,10 @@
 """Spread whole runs over this machine's cores, or over a Ray cluster."""
 
+import logging
 import os
 import pickle
 import threading
+import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
@@ -17,7 +19,10 @@ from simclock.errors import RunError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_Answer = tuple[int, Any, Exception | None]
+_Answer = tuple[int, Any, Exception | None] | None  # None says that an item is waiting again.
+_BEAT_S = 0.5
+
+log = logging.getLogger("bsemu")
 
 
 def map_runs(
@@ -27,6 +32,7 @@ def map_runs(
 
     The function must be importable, and items and results picklable. This process takes items too, so the work
     starts at once and a small job never waits for another process. Closing the iterator ends the others.
+    The item of a worker that freezes goes to another process.
     """
     if backend == "ray":
         from bsemu.backends.ray_backend import map_on_cluster
@@ -37,18 +43,17 @@ def map_runs(
     answers: SimpleQueue[_Answer] = SimpleQueue()
     with ExitStack() as stack:
         for _ in range(min(usable_cores(), len(items)) - 1):
-            child = Child(__name__)
-            feeder = threading.Thread(target=_feed, args=(child, function, waiting, answers), daemon=True)
-            feeder.start()
-            stack.callback(_dismiss, child, feeder)
-        for _ in items:
+            stack.callback(_Worker(function, waiting, answers).close)
+        left = len(items)
+        while left:
             if answers.empty() and (task := _take(waiting)):
-                yield task[0], function(task[1])
-                continue
-            index, result, error = answers.get()
-            if error:
-                raise error
-            yield index, result
+                answers.put((task[0], function(task[1]), None))
+            if answer := answers.get():
+                index, result, error = answer
+                if error:
+                    raise error
+                left -= 1
+                yield index, result
 
 
 def _take(waiting: deque[tuple[int, Item]]) -> tuple[int, Item] | None:
@@ -57,39 +62,96 @@ def _take(waiting: deque[tuple[int, Item]]) -> tuple[int, Item] | None:
     return None
 
 
-def _feed(child: Child, function: Any, waiting: deque[tuple[int, Any]], answers: SimpleQueue[_Answer]) -> None:
-    """Keep one child busy. It is given its first item only when it has imported the function."""
-    try:
-        child.orders.send(function)
-        child.answers.recv()
-        while task := _take(waiting):
-            child.orders.send(task[1])
-            result, failure = child.answers.recv()
-            answers.put((task[0], result, failure))
-    except (EOFError, OSError):
-        answers.put((0, None, RunError(f"a worker process {describe_exit(child.process.wait())}")))
-    except Exception as error:
-        answers.put((0, None, error))
+class _Worker:
+    """A child, a thread that keeps it busy, and a thread that kills it if it falls silent.
 
+    The watching needs its own thread, because a frozen child can block the other two: one on a pipe, and the
+    caller on the lock under which kernels are compiled.
+    """
 
-def _dismiss(child: Child, feeder: threading.Thread) -> None:
-    child.kill()
-    feeder.join()
-    child.close()
+    def __init__(self, function: Any, waiting: deque[tuple[int, Any]], answers: SimpleQueue[_Answer]) -> None:
+        from bsemu.backends.remote import patience_s  # The child has no use for all that this imports.
+
+        self._patience_s = patience_s()
+        self._child = Child(__name__)
+        self._silent_beats = 0
+        self._frozen = False
+        self._done = threading.Event()
+        self._threads = [
+            threading.Thread(target=self._feed, args=(function, waiting, answers), daemon=True),
+            threading.Thread(target=self._watch, daemon=True),
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def close(self) -> None:
+        self._child.kill()
+        for thread in self._threads:
+            thread.join()
+        self._child.close()
+
+    def _feed(self, function: Any, waiting: deque[tuple[int, Any]], answers: SimpleQueue[_Answer]) -> None:
+        """The child is given its first item only when it has imported the function."""
+        task = None
+        try:
+            self._ask(function)
+            while task := _take(waiting):
+                result, failure = self._ask(task[1])
+                answers.put((task[0], result, failure))
+        except (EOFError, OSError):
+            if not self._frozen:
+                answers.put((0, None, RunError(f"a worker process {describe_exit(self._child.process.wait())}")))
+            elif task:
+                waiting.appendleft(task)
+                answers.put(None)
+        except Exception as error:
+            answers.put((0, None, error))
+        finally:
+            self._done.set()
+
+    def _ask(self, order: Any) -> Any:
+        self._child.orders.send(order)
+        while (answer := self._child.answers.recv()) is None:
+            self._silent_beats = 0
+        return answer
+
+    def _watch(self) -> None:
+        """Beats are counted, not seconds, so that time in which this process is held up costs no worker."""
+        while not self._done.wait(_BEAT_S):
+            self._silent_beats += 1
+            if self._silent_beats * _BEAT_S > self._patience_s:
+                log.warning("a worker process gave no sign of life for %g s: the others take over", self._patience_s)
+                self._frozen = True
+                self._child.kill()
+                return
 
 
 def _work() -> None:
     orders, answers = parent()
     received: SimpleQueue[bytes] = SimpleQueue()
+    sending = threading.Lock()
+
+    def send(answer: Any) -> None:
+        with sending:
+            answers.send(answer)
+
     threading.Thread(target=_listen, args=(orders, received), daemon=True).start()
+    threading.Thread(target=_beat, args=(send,), daemon=True).start()
     function = pickle.loads(received.get())
-    answers.send("ready")
+    send("ready")
     while True:
         try:
-            answers.send((function(pickle.loads(received.get())), None))
+            send((function(pickle.loads(received.get())), None))
         except Exception as error:
             error.add_note(f"In a worker process:\n{traceback.format_exc()}")
-            answers.send((None, error))
+            send((None, error))
+
+
+def _beat(send: Callable[[None], None]) -> None:
+    with suppress(OSError):
+        while True:
+            send(None)
+            time.sleep(_BEAT_S)
 
 
 def _listen(orders: Connection, received: SimpleQueue[bytes]) -> None:

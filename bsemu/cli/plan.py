@@ -21,6 +21,7 @@ def plan(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Draw the cell plan, and say what was understood."""
+    from bsemu.api.inputs import check_spared, named_files, scenario_file
     from bsemu.api.session import build_world
     from bsemu.report.network import is_plan_figure, network_facts, network_table, plan_figure
     from bsemu.results.files import check_writable, write_whole
@@ -29,7 +30,9 @@ def plan(
     if out.suffix.lower() != ".svg":
         raise InputError(f"--out {out}: the plan is drawn as SVG, so name a file that ends in .svg")
     check_writable(out, overwrite or is_plan_figure(out))
-    world = build_world(load_scenario(scenario, overrides=overrides or ()))
+    loaded = load_scenario(scenario, overrides=overrides or ())
+    check_spared([*scenario_file(scenario), *named_files(loaded)], {out: None})
+    world = build_world(loaded)
     facts = network_facts(world)
     write_whole(out, plan_figure(world).svg)
     if as_json:

@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import bsemu
-from bsemu.api.options import LOOPBACK, STATION_ROWS
+from bsemu.api.options import LOOPBACK, STATION_ROWS, run_keywords
 from bsemu.cli import options as shared
 from bsemu.cli.show import show_run
 from simclock.errors import RunError
@@ -41,6 +41,7 @@ def run(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Run one scenario and print its metrics."""
+    options = run_keywords(locals())
     with _pointing_to(out):
         result = bsemu.run(
             scenario,
@@ -48,19 +49,8 @@ def run(
             seed=seed,
             overrides=overrides or (),
             controller=controller,
-            backend=backend,
-            hosts=hosts,
-            speed=speed,
-            window=window,
-            trace=trace,
-            out=out,
-            save_weights=save_weights,
-            overwrite=overwrite,
-            report=report,
-            station_rows=station_rows,
-            metrics_port=metrics_port,
-            metrics_address=metrics_address,
             progress=True,
+            **options,
         )
         show_run(result, as_json)
 
@@ -76,29 +66,25 @@ def resume(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Go on with an interrupted run, on any backend."""
+    options = run_keywords(locals())
     with _pointing_to(folder):
-        result = bsemu.resume(
-            folder,
-            backend=backend,
-            hosts=hosts,
-            speed=speed,
-            window=window,
-            metrics_port=metrics_port,
-            metrics_address=metrics_address,
-            progress=True,
-        )
+        result = bsemu.resume(folder, progress=True, **options)
         show_run(result, as_json)
 
 
 @contextmanager
 def _pointing_to(folder: Path | None) -> Iterator[None]:
     """Say where the results are, or how to go on."""
-    from bsemu.results.folder import MANIFEST
+    from bsemu.results.folder import MANIFEST, is_unfinished
 
+    def manifest() -> bytes | None:
+        return (folder / MANIFEST).read_bytes() if folder and (folder / MANIFEST).is_file() else None
+
+    earlier = manifest()
     try:
         yield
     except (KeyboardInterrupt, RunError) as error:
-        if folder and (folder / MANIFEST).exists():
+        if folder and (is_unfinished(folder) or manifest() != earlier):
             error.args = (f"{str(error) or 'Interrupted.'}\nTo go on: bsemu resume {shlex.quote(str(folder))}",)
         raise
     point_to_results(folder)

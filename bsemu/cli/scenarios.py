@@ -22,14 +22,17 @@ def init(
     overwrite: shared.OverwriteOption = False,
 ) -> None:
     """Write a scenario file with every key and its meaning."""
+    from bsemu.api.inputs import check_spared, named_files
     from bsemu.results.files import check_writable, write_whole
     from bsemu.scenario.load import load_scenario
     from bsemu.scenario.write import commented_toml
 
-    text = commented_toml(load_scenario(source, policy=policy, overrides=overrides or ()))
+    scenario = load_scenario(source, policy=policy, overrides=overrides or ())
+    text = commented_toml(scenario)
     if file == Path("-"):
         print(text, end="")
         return
+    check_spared(named_files(scenario), {file: None})
     check_writable(file, overwrite)
     write_whole(file, text)
     log.info("wrote %s", file)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 from typer import Option
 
-from bsemu.api.options import LOOPBACK, RunOptions
+from bsemu.api.options import LOOPBACK, RunOptions, run_keywords
 from bsemu.cli import options
 from simclock.errors import InputError
 
@@ -90,6 +90,7 @@ def clock(
     """Run a scenario on stations that are started by hand. Started again on its --out folder, it resumes."""
     from dataclasses import replace
 
+    from bsemu.api.inputs import scenario_file
     from bsemu.api.session import run_session
     from bsemu.backends.execute import execute
     from bsemu.backends.job import Rendezvous
@@ -100,21 +101,11 @@ def clock(
     if out and runs:
         raise InputError("give --out or --runs, not both")
     loaded = load_scenario(scenario, policy=policy, seed=seed, controller=controller, overrides=overrides or [])
+    out = _folder_among(runs, loaded) if runs else out
     result = run_session(
         loaded,
-        RunOptions(
-            backend="zmq",
-            hosts=hosts,
-            speed=speed,
-            window=window,
-            trace=trace,
-            out=_folder_among(runs, loaded) if runs else out,
-            report=report,
-            overwrite=overwrite,
-            metrics_port=metrics_port,
-            metrics_address=metrics_address,
-            progress=True,
-        ),
+        RunOptions.of(run_keywords(locals()) | {"backend": "zmq", "progress": True}),
+        inputs=[*scenario_file(scenario), ("--key-file", key_file)],
         execute=lambda job, observers: execute(replace(job, rendezvous=rendezvous), observers),
         rejoin=True,
     )

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from bsemu.backends.interrupt import Interrupts
 from bsemu.reproduce import slides, thesis
 from bsemu.reproduce.headline import headline
 from bsemu.reproduce.study import Effort, Lab, Study
@@ -41,10 +42,11 @@ log = logging.getLogger("bsemu")
 
 
 def reproduce(effort: Effort, out: Path | None = None, overwrite: bool = False, progress: bool = False) -> Reproduction:
-    with ExitStack() as stack:
+    with Interrupts().caught(), ExitStack() as stack:
         if out:
             folder.check_free(out, overwrite)
             stack.enter_context(folder.locked(out))
+            folder.check_free(out, overwrite)  # Again, since another run may have come and gone.
         lab, studies = Lab(effort, progress), []
         for experiment in EXPERIMENTS:
             studies.append(experiment(lab))
@@ -53,9 +55,9 @@ def reproduce(effort: Effort, out: Path | None = None, overwrite: bool = False, 
             seeds=list(range(1, effort.seeds + 1)), experiments=[study.experiment() for study in studies]
         )
         if out:
-            folder.clear(out)
-            write_whole(out / folder.RESULTS, result.model_dump_json(indent=1))
-            _write_report(out, result, studies)
+            with folder.renewing(out) as place:
+                write_whole(place / folder.RESULTS, result.model_dump_json(indent=1))
+                _write_report(place, result, studies)
     return result
 
 

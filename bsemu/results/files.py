@@ -2,20 +2,18 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
 
-import numpy as np
+from filelock import FileLock, Timeout
 
-from simclock.arrays import Array
 from simclock.errors import InputError, RunError
 
 PARTIAL = ".partial"
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def writing(path: Path | str) -> Iterator[None]:
     """Name the file in any failure to write it."""
     try:
         yield
@@ -24,10 +22,10 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, title: str = "") -> Iterator[Path]:
     """Give a draft to write, which then takes the file's place in one step. A pipe or device is itself."""
-    with writing(path):
-        if _is_stream(path):
+    with writing(title or path):
+        if is_stream(path):
             yield path
             return
         target = path.resolve()
@@ -35,12 +33,14 @@ def replacing(path: Path) -> Iterator[Path]:
         draft = target.with_name(target.name + PARTIAL)
         try:
             yield draft
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())  # Otherwise a power cut could leave the new name without its contents.
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     return path.exists() and not path.is_file()
 
 
@@ -60,46 +60,31 @@ def check_writable(path: Path, overwrite: bool) -> None:
         raise InputError(f"cannot write {path}: {nearest} is read-only or not a folder")
 
 
-class GrowingFile:
-    """A file that is written as a run goes on, and cut back when the run returns to a checkpoint."""
+@contextmanager
+def holding(lock_file: Path, guarded: Path) -> Iterator[None]:
+    """Keep other runs from a file or folder. The system lets go of the lock if this process is killed."""
+    lock = FileLock(lock_file, blocking=False)
+    try:
+        lock_file.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"{guarded} is in use by another run") from None
+    except OSError as error:
+        raise InputError(f"cannot write to {guarded}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        lock.release()
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.size = 0
-        self._file: BinaryIO | None = None
 
-    def _opened(self) -> BinaryIO:
-        if self._file is None:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = self.path.open("ab", buffering=0)
-        return self._file
-
-    def append(self, content: bytes | memoryview) -> None:
-        with writing(self.path):
-            rest = memoryview(content)
-            while rest:
-                rest = rest[self._opened().write(rest) :]
-        self.size += len(content)
-
-    def mark(self) -> dict[str, Array]:
-        """Make sure that the disk has all of it, since a checkpoint will count on that."""
-        if self.size and self.path.is_file():
-            with writing(self.path):
-                os.fsync(self._opened().fileno())
-        return {"size": np.array([self.size])}
-
-    def rewind(self, mark: dict[str, Array]) -> None:
-        self.cut_back(int(mark["size"][0]))
-
-    def cut_back(self, size: int) -> None:
-        self.size = size
-        if _is_stream(self.path):
-            return  # A pipe or a device has no past.
-        if size > (self.path.stat().st_size if self.path.exists() else 0):
-            raise InputError(f"{self.path} is missing or shorter than at the checkpoint, so the run cannot go on")
-        with writing(self.path):
-            self._opened().truncate(size)
-
-    def close(self) -> None:
-        if self._file is not None:
-            self._file.close()
+@contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Be the only run that writes a file. The lock is beside it, since the file may be missing or be replaced."""
+    target = path.resolve()
+    lock_file = target.with_name(f".{target.name}.lock")
+    with holding(lock_file, path):
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                lock_file.unlink()

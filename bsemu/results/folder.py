@@ -9,11 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from bsemu.results.comparison import Comparison
-from bsemu.results.files import PARTIAL, write_whole
+from bsemu.results.files import PARTIAL, holding, write_whole, writing
 from bsemu.results.reproduction import Reproduction
 from bsemu.results.run import Record, RunResult
 from bsemu.scenario.write import resolved_toml
@@ -32,9 +31,13 @@ CHECKPOINT = "checkpoint"
 REPORT = "report.html"
 FIGURES = "figures"
 LOCK = ".lock"
+# New results grow in the first of these while the folder holds old ones. It is renamed at each step of taking their
+# place, so that whoever next locks the folder can finish a change that was cut short.
+NEW, COMPLETE, MOVING = ".new", ".complete", ".moving"
 
 OWN_NAMES = [RESULTS, CHECKPOINT, SERIES, STATIONS, STATION_SERIES, RUNS, SUMMARY, *WEIGHTS.values()]
 OWN_NAMES += [REPORT, FIGURES, SCENARIO, MANIFEST]
+RESERVED_NAMES = [*OWN_NAMES, LOCK, NEW, COMPLETE, MOVING]
 
 Stored = TypeVar("Stored", bound=Record)
 
@@ -49,35 +52,86 @@ def check_free(folder: Path, overwrite: bool) -> None:
     if LOCK not in names:
         raise InputError(f"{folder} is not empty, and holds no results of bsemu: choose another --out folder")
     if not overwrite:
-        unfinished = MANIFEST in names and RESULTS not in names
-        advice = f", go on with `bsemu resume {folder}`," if unfinished else ""
+        advice = f", go on with `bsemu resume {folder}`," if is_unfinished(folder) else ""
         raise InputError(f"{folder} exists already: choose another --out folder{advice} or add --overwrite")
+
+
+def latest(folder: Path) -> Path:
+    """Where the files of the folder's latest run are."""
+    return folder / NEW if (folder / NEW / MANIFEST).exists() else folder
+
+
+def is_unfinished(folder: Path) -> bool:
+    """Whether `resume` has work to do."""
+    stopped = (folder / MANIFEST).exists() and not (folder / RESULTS).exists()
+    return stopped or any(path.exists() for path in (folder / NEW / MANIFEST, folder / COMPLETE, folder / MOVING))
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Make the folder if need be, and keep other runs out of it."""
-    lock = FileLock(folder / LOCK, blocking=False)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"{folder} is in use by another run") from None
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
-    try:
+    with holding(folder / LOCK, folder):
+        _move_in(folder)
         yield
-    finally:
-        lock.release()
+
+
+def place_for_new(folder: Path) -> Path:
+    """The place to write new results: the folder itself, unless it holds earlier ones. Those stay until `commit`."""
+    return folder / NEW if any(os.path.lexists(folder / name) for name in OWN_NAMES) else folder
+
+
+def clear_new(folder: Path) -> None:
+    with writing(folder):
+        _remove(folder / NEW)
+
+
+@contextmanager
+def renewing(folder: Path) -> Iterator[Path]:
+    """Give the place for results that are written all at once, and commit them."""
+    clear_new(folder)
+    yield (place := place_for_new(folder))
+    commit(folder, place)
+
+
+def commit(folder: Path, place: Path) -> None:
+    """Let the complete results in `place` replace the folder's earlier ones."""
+    if place != folder:
+        with writing(folder):
+            place.rename(folder / COMPLETE)
+        _move_in(folder)
+
+
+def _move_in(folder: Path) -> None:
+    with writing(folder):
+        if (folder / COMPLETE).exists():
+            clear(folder)
+            (folder / COMPLETE).rename(folder / MOVING)
+        if (folder / MOVING).exists():
+            for name in reversed(OWN_NAMES):  # The results file goes last.
+                if (folder / MOVING / name).exists():
+                    (folder / MOVING / name).rename(folder / name)
+            _remove(folder / MOVING)
 
 
 def clear(folder: Path) -> None:
     """Remove what a run writes, and nothing else."""
-    for path in (folder / name for name in OWN_NAMES):
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+    for name in OWN_NAMES:
+        _remove(folder / name)
+
+
+def abandon(folder: Path, place: Path) -> None:
+    """Remove new results, and leave any earlier ones."""
+    if place == folder:
+        clear(folder)
+    else:
+        _remove(place)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def save_run(folder: Path, result: RunResult) -> None:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from bsemu.results.files import GrowingFile
+from bsemu.results.files import replacing
+from bsemu.results.growing import GrowingFile
 
 # A spreadsheet runs a cell that begins with one of these. The apostrophe lets reading undo the guard.
 _RISKY = r"^(\s*[=+\-@]|['\t\r])"
@@ -29,12 +30,8 @@ def append_rows(file: GrowingFile, frame: pl.DataFrame) -> None:
 
 def write_sheet(path: Path, frame: pl.DataFrame) -> None:
     safe = frame.with_columns(as_text(column) for column in frame if column.dtype == pl.String)
-    file = GrowingFile(path)
-    try:
-        file.cut_back(0)
-        append_rows(file, safe)
-    finally:
-        file.close()
+    with replacing(path) as draft, draft.open("wb") as file:
+        safe.write_csv(file)
 
 
 def read_sheet(path: Path, text_columns: tuple[str, ...]) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from bsemu.backends.job import Cut, Job, Observer
-from bsemu.results.files import GrowingFile
+from bsemu.results.growing import GrowingFile
 from bsemu.results.measure import reading_columns
 from bsemu.results.sampling import Sampler
 from bsemu.results.sheets import append_rows, as_text
@@ -28,7 +28,7 @@ class TraceWriter(Observer):
 
     def on_cut(self, cut: Cut) -> None:
         if cut.time_us == 0:
-            self.file.cut_back(0)
+            self.file.restart()
             self.file.append(TRACE_HEADER)
         elif cut.trace is not None:
             append_rows(self.file, self._frame(cut.trace))
@@ -62,7 +62,7 @@ class StationSeriesWriter(Sampler):
         self.ids = as_text(pl.Series("station", job.world.plan.ids))
 
     def begin(self) -> None:
-        self.file.cut_back(0)
+        self.file.restart()
 
     def sample(self, cut: Cut) -> None:
         frames = []

@@ -1,5 +1,6 @@
 """A host's line to the clock. A thread of its own keeps it, so that a host that computes or compiles is heard."""
 
+import socket
 import threading
 import time
 from collections.abc import Callable
@@ -94,7 +95,7 @@ class ClockLine:
             self._socket.poll(100, zmq.POLLOUT)
             self._send_beat()
             return
-        self._refusals += 1
+        self._refusals = self._refusals + 1 if _greets(self._clock) else 0
         if self._refusals == _REFUSALS:
             complaint = f"{self._clock} refused this key: use a copy of that clock's key file"
             self.orders.put(Dismiss(reason=complaint))
@@ -108,3 +109,16 @@ class ClockLine:
     def _send(self, frames: list) -> None:
         with suppress(zmq.Again):  # not connected
             self._socket.send_multipart(frames, copy=False)
+
+
+def _greets(address: Address) -> bool:
+    """Whether ZeroMQ itself answers there, with the first byte of its greeting.
+
+    A clock hangs up on a wrong key without a word. So does a forwarder that has no clock behind it yet, and ZeroMQ
+    reports both alike. But only the clock greets first.
+    """
+    try:
+        with socket.create_connection((address.host, address.port), timeout=BEAT_S) as probe:
+            return probe.recv(1) == b"\xff"
+    except OSError:
+        return False

@@ -8,11 +8,11 @@ import pytest
 
 from bsemu.backends.cluster import cluster
 from bsemu.backends.spread import map_runs
-from simclock.errors import InputError
+from simclock.errors import InputError, RunError
 from simclock.settings import MINUTE_US
 from tests.bsemu.backends.jobs import once_at, small_job, witnessed
 from tests.bsemu.backends.processes import alive, hosts_under, until
-from tests.bsemu.backends.test_spread import refuse
+from tests.bsemu.backends.test_spread import die, freeze_once, refuse
 
 HERE = psutil.Process()
 
@@ -55,3 +55,16 @@ def test_whole_runs_spread_over_the_cluster():
     assert dict(map_runs(abs, [-1, -2, 3], "ray")) == {0: 1, 1: 2, 2: 3}
     with pytest.raises(InputError, match=r"^no 5$"):
         list(map_runs(refuse, [5], "ray"))
+
+
+def test_a_frozen_workers_run_goes_to_another(tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("BSEMU_PATIENCE", "3s")
+    results = map_runs(freeze_once, [(tmp_path / "frozen", os.getpid(), index) for index in range(3)], "ray")
+    assert sorted(results) == [(index, index) for index in range(3)]
+    assert "gave no sign of life" in caplog.text
+
+
+def test_a_run_that_kills_every_worker_is_given_up(monkeypatch):
+    monkeypatch.setattr("bsemu.backends.ray_pool.FAILURES_IN_A_ROW", 2)
+    with pytest.raises(RunError, match="lost 2 Ray workers in a row"):
+        list(map_runs(die, [0], "ray"))

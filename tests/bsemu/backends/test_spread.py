@@ -1,6 +1,7 @@
 import os
 import signal
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -9,6 +10,7 @@ import pytest
 from bsemu.backends import spread
 from bsemu.backends.spread import map_runs
 from simclock.errors import InputError, RunError
+from tests.bsemu.backends.processes import until
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +27,17 @@ def refuse(item):
 
 def die(_):
     signal.raise_signal(signal.SIGKILL)
+
+
+def freeze_once(item):
+    """The first worker to get an item freezes. The caller waits for that, so that it does not take them all."""
+    frozen, caller, value = item
+    if os.getpid() != caller:
+        with suppress(FileExistsError):
+            frozen.touch(exist_ok=False)
+            signal.raise_signal(signal.SIGSTOP)
+    until(frozen.exists)
+    return value
 
 
 def meet(item):
@@ -53,3 +66,10 @@ def test_closing_early_ends_busy_workers(tmp_path):
     workers = {int(path.name) for path in tmp_path.iterdir()} - {os.getpid()}
     runs.close()
     assert [psutil.pid_exists(worker) for worker in workers] == [False, False]
+
+
+def test_a_frozen_workers_item_goes_to_another(tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("BSEMU_PATIENCE", "2s")
+    results = map_runs(freeze_once, [(tmp_path / "frozen", os.getpid(), index) for index in range(4)])
+    assert sorted(results) == [(index, index) for index in range(4)]
+    assert "gave no sign of life" in caplog.text

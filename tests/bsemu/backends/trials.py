@@ -2,11 +2,10 @@
 
 import filecmp
 import signal
+import sys
 import time
-from contextlib import suppress
+import zipfile
 from pathlib import Path
-
-import psutil
 
 from tests.bsemu.backends.processes import alive, bsemu, ending, hosts_under, result, until
 
@@ -38,28 +37,29 @@ class Trials:
     def lose_the_run(self, backend, while_writing):
         """Kill the command, and resume on other hosts. Return whether it left half a checkpoint."""
         before, after = self.rng.sample(range(1, 5), 2)
-        with self._start("--backend", backend, "--hosts", before) as run:
-            self._await_random_moment(run, latest=0.3 if while_writing else 0.8)
-            draft = self.current / "out" / "checkpoint" / "checkpoint.part"
-            until(lambda: not while_writing or draft.exists() or run.poll() is not None, pause_s=0.0002)
-            with suppress(psutil.NoSuchProcess):
+        tearing = (sys.executable, "-m", "tests.bsemu.backends.tearing", str(self.rng.randint(3, 8)))
+        with self._start("--backend", backend, "--hosts", before, before=tearing * while_writing) as run:
+            if not while_writing:
+                self._await_random_moment(run)
                 run.send_signal(signal.SIGKILL)
-        torn = draft.exists()
+            status, said = ending(run)
+        assert status == -signal.SIGKILL, said
+        torn = not all(map(zipfile.is_zipfile, (self.current / "out" / "checkpoint").iterdir()))
         with bsemu("resume", self.current / "out", "--json", "--backend", "zmq", "--hosts", after) as run:
             self._check(result(run))
         return torn
 
-    def _start(self, *options):
+    def _start(self, *options, before=()):
         self.count += 1
         self.current = self.folder / str(self.count)
         self.current.mkdir()
         outputs = ["--trace", self.current / "trace.csv", "--out", self.current / "out", "--no-report", "--json"]
-        return bsemu("run", "--set", f"duration={self.duration}", *outputs, *options, **self.environment)
+        return bsemu("run", "--set", f"duration={self.duration}", *outputs, *options, before=before, **self.environment)
 
-    def _await_random_moment(self, run, latest=0.8):
+    def _await_random_moment(self, run):
         """The trace shows how far the run has come, whatever the machine's speed."""
         trace, size = self.current / "trace.csv", (self.expected / "trace.csv").stat().st_size
-        wanted = self.rng.uniform(0, latest) * size
+        wanted = self.rng.uniform(0, 0.8) * size
         until(lambda: run.poll() is not None or (trace.exists() and trace.stat().st_size > wanted))
         assert run.poll() is None, ending(run)
         time.sleep(self.rng.uniform(0, 0.05))

@@ -1,0 +1,107 @@
+"""The output files that the user names, the trace and the weights: who may write them, and when they are replaced."""
+
+import hashlib
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from bs_agent.weights import LearnerSettings
+from bsemu.api.inputs import Input, check_spared, folder_outputs, named_files
+from bsemu.api.options import RunOptions
+from bsemu.results import folder as out
+from bsemu.results.files import PARTIAL, check_writable, claimed, is_stream, writing
+from bsemu.scenario.model import Scenario
+from simclock.errors import InputError
+
+
+def check_outputs(scenario: Scenario, options: RunOptions, inputs: Sequence[Input]) -> None:
+    """Refuse outputs that would destroy an input, each other, or anything else without `overwrite`."""
+    if options.save_weights and not isinstance(scenario.policy, LearnerSettings):
+        raise InputError(f"--save-weights: {scenario.policy.name} does not learn, so it has no weights")
+    outputs: dict[Path, str | None] = {}
+    if folder := options.out:
+        out.check_free(folder, options.overwrite)
+        outputs = folder_outputs(folder)
+        outputs[folder / out.WEIGHTS["stations"]] = "policy.weights"
+        outputs[folder / out.WEIGHTS["controller"]] = "controller.weights"
+    for path, renewed in ((options.trace, None), (options.save_weights, "policy.weights")):
+        if path is None:
+            continue
+        target = path.resolve()
+        if (folder and target == folder.resolve()) or any(target.is_relative_to(each.resolve()) for each in outputs):
+            raise InputError(f"{path} is already one of this run's outputs: choose another name")
+        check_writable(path, overwrite=True)
+        outputs[path] = renewed
+    check_spared([*inputs, *named_files(scenario)], outputs)
+    check_files_free(options)
+
+
+def check_files_free(options: RunOptions) -> None:
+    for path in filter(None, (options.trace, options.save_weights)):
+        check_writable(path, options.overwrite)
+
+
+@contextmanager
+def files_claimed(options: RunOptions) -> Iterator[None]:
+    """Keep other runs from writing these files, be it under the same options or as part of their `--out` folder."""
+    files = _files(options).values()
+    with ExitStack() as stack:
+        for folder in {path.parent for path in files if path.name in out.OWN_NAMES}:
+            if (folder / out.LOCK).exists():
+                stack.enter_context(out.locked(folder))
+        for path in files:
+            stack.enter_context(claimed(path))
+        yield
+
+
+class Drafts(BaseModel):
+    """Where a run writes these files until its results are complete. A trace that replaces nothing needs no draft."""
+
+    tag: str = ""  # tells this run's drafts from those of other runs
+    replaced: dict[str, str] = {}  # for each option with a draft, a digest of what its file held at the start
+
+    @staticmethod
+    def of(options: RunOptions) -> "Drafts":
+        digests = {option: _digest(path) for option, path in _files(options).items()}
+        replaced = {option: digest for option, digest in digests.items() if digest or option != "trace"}
+        return Drafts(tag=secrets.token_hex(4), replaced=replaced)
+
+    def path(self, options: RunOptions, option: str) -> Path:
+        """The file to write for an option that was given."""
+        path: Path = getattr(options, option)
+        return Path(f"{path.resolve()}.{self.tag}{PARTIAL}") if option in self.replaced else path
+
+    def unpublished(self, options: RunOptions) -> list[str]:
+        return [option for option in self.replaced if self.path(options, option).exists()]
+
+    def check_unchanged(self, options: RunOptions, finished: bool) -> None:
+        """A run may replace only what was there when it began."""
+        for option in self.unpublished(options) if finished else self.replaced:
+            if _digest(path := getattr(options, option)) not in ("", self.replaced[option]):
+                raise InputError(f"{path} was written after this run began, which would replace it: move it away first")
+
+    def publish(self, options: RunOptions) -> None:
+        for option in self.unpublished(options):
+            with writing(path := getattr(options, option)):
+                self.path(options, option).replace(path.resolve())
+
+    def discard(self, options: RunOptions) -> None:
+        for option in self.replaced:
+            self.path(options, option).unlink(missing_ok=True)
+
+
+def _files(options: RunOptions) -> dict[str, Path]:
+    """The files by option, without pipes and devices."""
+    given = {"trace": options.trace, "save_weights": options.save_weights}
+    return {option: path.resolve() for option, path in given.items() if path and not is_stream(path)}
+
+
+def _digest(path: Path) -> str:
+    """This is empty for a file that is missing or empty."""
+    if not (path.is_file() and path.stat().st_size):
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
