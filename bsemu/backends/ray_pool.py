@@ -16,6 +16,8 @@ from simclock.errors import InputError, RunError
 
 log = logging.getLogger("bsemu.ray")
 
+MAX_START_S = 300.0  # A node may first have to install the job's runtime environment.
+
 
 class RunActor:
     def ping(self) -> None:
@@ -58,7 +60,7 @@ class ActorPool:
                 yield from self._collect(calls[call])
             if time.monotonic() - checked_s >= BEAT_S:
                 checked_s = time.monotonic()
-                self._check_busy_workers()
+                self._check_workers()
 
     def close(self) -> None:
         for worker in list(self._workers):
@@ -93,9 +95,14 @@ class ActorPool:
                 raise error
             yield index, result
 
-    def _check_busy_workers(self) -> None:
+    def _check_workers(self) -> None:
         """Beats are counted, not seconds, so that time in which this process is held up costs no worker."""
-        for worker in [each for each in self._workers if each.index is not None]:
+        for worker in list(self._workers):
+            if worker.index is None:
+                worker.silent_beats += 1
+                if worker.silent_beats * BEAT_S > MAX_START_S:
+                    self._dismiss(worker)  # It froze as it started, or the cluster is full. Another is asked for.
+                continue
             if worker.ping is None or ray.wait([worker.ping], timeout=0)[0]:
                 worker.ping, worker.silent_beats = worker.actor.ping.remote(), 0
             worker.silent_beats += 1
