@@ -11,7 +11,7 @@ import numpy as np
 
 import bsemu
 
-RIVALS = ("local-pg", "aa-vnet", "nominal-first")
+RIVALS = ("local-pg", "aa-vnet", "aa-vnet,exploration=nominal", "nominal-first")
 LEARNING = ("local-pg", "local-pg,step=0", "local-pg,frozen=true", "local-pg,init=zero")
 REVERSED = "local-pg,init=zero,step=-0.2"
 BORROWING = ("local-pg", "local-pg,borrow=all", "local-pg,borrow=handoffs", "aa-vnet")

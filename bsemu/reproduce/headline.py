@@ -12,7 +12,7 @@ from bsemu.results.text import number_text
 if TYPE_CHECKING:
     from bsemu.report.canvas import Figure
 
-POLICIES = ("local-pg", "local-pg,borrow=all", "aa-vnet", "nominal-first", "fixed")
+POLICIES = ("local-pg", "local-pg,borrow=all", "aa-vnet", "aa-vnet,exploration=nominal", "nominal-first", "fixed")
 _BOUND = "Lower bound"
 _BASE = "aa-vnet"
 _LEAST_ERLANGS = 6  # Below this, the good policies block a call or two in all their runs.
@@ -60,5 +60,5 @@ def _figure(rerun: Rerun, bounds: list[float]) -> "Figure":
             axes.grid(True)
         plain.set(ylabel="Calls blocked (%)")
         relative.set(ylabel=f"Calls blocked, where {_BASE} is 100")
-        canvas.legend(lines.values(), lines, loc="outside upper center", ncols=len(lines))
+        canvas.legend(lines.values(), lines, loc="outside upper center", ncols=4)
         return finish(canvas, "headline", "Calls blocked against load, with 95% intervals over the seeds.")

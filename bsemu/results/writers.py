@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from bsemu.backends.job import Cut, Job, Observer
-from bsemu.results.files import GrowingFile
+from bsemu.results.growing import GrowingFile
 from bsemu.results.measure import reading_columns
 from bsemu.results.sampling import Sampler
 from bsemu.results.sheets import append_rows, as_text
@@ -28,7 +28,7 @@ class TraceWriter(Observer):
 
     def on_cut(self, cut: Cut) -> None:
         if cut.time_us == 0:
-            self.file.cut_back(0)
+            self.file.restart()
             self.file.append(TRACE_HEADER)
         elif cut.trace is not None:
             append_rows(self.file, self._frame(cut.trace))
@@ -60,9 +60,10 @@ class StationSeriesWriter(Sampler):
         super().__init__(job, station_interval_us(job.world, most_rows))
         self.file = GrowingFile(path)
         self.ids = as_text(pl.Series("station", job.world.plan.ids))
+        self.columns = ["*"]
 
     def begin(self) -> None:
-        self.file.cut_back(0)
+        self.file.restart()
 
     def sample(self, cut: Cut) -> None:
         frames = []
@@ -70,7 +71,7 @@ class StationSeriesWriter(Sampler):
             readings = reading_columns(world.service.readings, self.previous.span(cut, side))
             when = {"time_s": cut.time_us / SECOND_US, "side": side}
             frames.append(pl.DataFrame({**when, "station": self.ids, **readings}))
-        append_rows(self.file, pl.concat(frames, how="diagonal_relaxed"))
+        append_rows(self.file, pl.concat(frames, how="diagonal_relaxed").select(self.columns))
 
     def mark(self) -> dict[str, Array]:
         return self.previous.mark() | self.file.mark()
@@ -78,6 +79,8 @@ class StationSeriesWriter(Sampler):
     def rewind(self, mark: dict[str, Array]) -> None:
         self.previous.rewind(mark)
         self.file.rewind(mark)
+        if self.file.path.stat().st_size:  # An earlier release may have begun it, with fewer readings.
+            self.columns = pl.read_csv(self.file.path, n_rows=0, infer_schema=False, glob=False).columns
 
 
 def station_interval_us(world: World, most_rows: int) -> int:
