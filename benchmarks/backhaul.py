@@ -32,7 +32,7 @@ BACKHAULS = {
 MID_RUN_CUT = {"backhaul": GOOD, "outage": [CUT_ALL | {"start": "8h", "end": "16h"}]}
 CUTS = {
     "Every link cut from the start": {"backhaul": GOOD, "outage": [CUT_ALL]},
-    "Before a cut at 8 h (1 h to 8 h)": MID_RUN_CUT | {"warmup": "1h", "duration": "8h"},
+    "Before a cut at 8 h (1 h to 8 h)": {"backhaul": GOOD, "warmup": "1h", "duration": "8h"},
     "Its first half hour": MID_RUN_CUT | {"warmup": "8h", "duration": "8.5h"},
     "The rest of it (to 16 h)": MID_RUN_CUT | {"warmup": "8.5h", "duration": "16h"},
     "Once healed (16.5 h to 24 h)": MID_RUN_CUT | {"warmup": "16.5h"},
@@ -49,11 +49,12 @@ def study():
     blocking, messages = ("blocking_total", 100, ".2f"), ("messages_per_call", 1, ".0f")
     waits = ("setup_time_s", 1000, ".0f"), ("setup_time_p99_s", 1000, ".0f")
     for name, scenario in BACKHAULS.items():
+        stations = scenario | {"outage": []}  # They do not notice that the controller is out.
         row = [
-            *cells(scenario, "local-pg", blocking, *waits, messages),
+            *cells(stations, "local-pg", blocking, *waits, messages),
             *cells(scenario, "aa-vnet", blocking, *waits, messages),
         ]
-        optimistic = scenario | {"backhaul": scenario.get("backhaul", {}) | {"protocol": "optimistic"}}
+        optimistic = stations | ({"backhaul": scenario["backhaul"] | {"protocol": "optimistic"}} if scenario else {})
         print("", name, *row, *cells(optimistic, "local-pg", blocking, ("reuse_violations", 1, ",.0f")), "", sep=" | ")
     for name, scenario in CUTS.items():
         row = cells(scenario, "local-pg", blocking, ("calls_dropped", 1, ".1f"))

@@ -11,11 +11,13 @@ from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.errors import InputError
 from simclock.events import DOWN, EVENT, ORIGIN_SHIFT, UP
-from simclock.settings import LONGEST_US, Duration, Settings, duration
+from simclock.moments import ClockTime, Moment, elapsed_us
+from simclock.settings import LONGEST_US, Settings, duration
 
 OUTAGE = np.dtype([("start_us", np.int64), ("end_us", np.int64), ("kind", np.int64)])
 STATION_DOWN, STATION_CUT, SPLIT, CONTROLLER_CUT = range(4)
 MOST_STATION_OUTAGES = 200_000_000  # stations times outages
+NEVER_US = 2 * LONGEST_US
 
 
 class OutageSettings(Settings):
@@ -29,13 +31,16 @@ class OutageSettings(Settings):
     """Cut only the links between these stations and the rest. The controller is with the rest."""
     controller: bool = False
     """Cut the controller off, instead of stations."""
-    start: Duration = duration("0s")
-    end: Duration | None = None
+    start: Moment = duration("0s")
+    """A time since the run's start such as "2h", a time of day such as "18:00", or a date and time."""
+    end: Moment | None = None
     """Left out, the outage lasts to the end of the run."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.end is not None and self.end <= self.start:
+        if self.end == self.start or (
+            isinstance(self.start, int) and isinstance(self.end, int) and self.end < self.start
+        ):
             raise ValueError("end must be later than start")
         if self.controller == bool(self.stations):
             raise ValueError("give either stations or controller = true")
@@ -49,7 +54,18 @@ class OutageSettings(Settings):
         return STATION_DOWN if self.kind == "down" else SPLIT if self.split else STATION_CUT
 
 
-def tabulate(outages: Sequence[OutageSettings], plan: CellPlan) -> tuple[Array, Array]:
+def span_us(outage: OutageSettings, run_start: ClockTime, key: str) -> tuple[int, int]:
+    """The outage's start and end, counted from the run's start. A date may lie before that."""
+    start_us = elapsed_us(outage.start, run_start, f"{key}.start")
+    if outage.end is None:
+        return start_us, NEVER_US
+    end_us = elapsed_us(outage.end, run_start, f"{key}.end", start_us + 1)
+    if end_us <= start_us:
+        raise InputError(f"{key}: end must be later than start")
+    return start_us, end_us
+
+
+def tabulate(outages: Sequence[OutageSettings], plan: CellPlan, run_start: ClockTime) -> tuple[Array, Array]:
     """The outages as rows of OUTAGE, and for each station and outage whether it is struck."""
     if plan.stations * len(outages) > MOST_STATION_OUTAGES:
         raise InputError(f"outage: stations times outages may be {MOST_STATION_OUTAGES:,} at most")
@@ -59,7 +75,11 @@ def tabulate(outages: Sequence[OutageSettings], plan: CellPlan) -> tuple[Array, 
             struck[:, column] = True
         elif outage.stations:
             struck[stations_named(plan, outage.stations, f"outage {column + 1}: stations"), column] = True
-    rows = [(outage.start, outage.end or 2 * LONGEST_US, outage.code()) for outage in outages]
+    rows = []
+    for place, outage in enumerate(outages):
+        start_us, end_us = span_us(outage, run_start, f"outage.{place}")
+        times_us = (max(start_us, 0), end_us) if end_us > 0 else (NEVER_US, NEVER_US)
+        rows.append((*times_us, outage.code()))
     return np.array(rows, OUTAGE), struck
 
 

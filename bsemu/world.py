@@ -10,7 +10,7 @@ from bs_agent.backhaul.measures import HEARING_READINGS
 from bs_agent.host import Host
 from bs_agent.piece import Piece, surround
 from bs_agent.service import Setup
-from bsemu.inputs.demand import build_demand
+from bsemu.inputs.demand import Offered, read_traffic
 from bsemu.scenario.model import Scenario, round_interval_us
 from bsemu.scenario.services import service_named
 from cellplan.build import build_plan
@@ -19,9 +19,11 @@ from cellplan.split import locality_order, split
 from simclock.arrays import Array
 from simclock.demand import Demand
 from simclock.errors import InputError
+from simclock.moments import ClockTime, describe_time
 from simclock.schedule import EPOCH_US, MOST_ARRIVALS_PER_SECOND
 
 MOST_STATION_CHANNELS = 300_000_000
+MAX_OUTAGES_NOTED = 5
 # A page of about this many events stays in the processor's cache.
 _PAGE_EVENTS = 4096
 # But each page passes over every station and every call in progress, so it should bring enough events to pay.
@@ -41,15 +43,35 @@ class World:
             like = None
         self.plan: CellPlan = like.plan if like else build_plan(scenario.network)
         same_traffic = like is not None and like.scenario.traffic == scenario.traffic
-        self.demand: Demand = like.demand if like and same_traffic else self._build_demand()
+        self.offered: Offered = like.offered if like and same_traffic else self._read_traffic()
+        self.demand: Demand = self.offered.demand
         self._arrivals = self.demand.load * self.setup.traffic.arrivals_per_second()
         self._check_size()
         self.sample_us = scenario.sample or round_interval_us(scenario.duration, self.plan.stations)
-        self._outages, self._struck = outages.tabulate(scenario.outage, self.plan)
+        self._outages, self._struck = outages.tabulate(scenario.outage, self.plan, self.offered.start)
         self._given = service.inputs(self.setup, self.plan)
 
     def under(self, scenario: Scenario) -> "World":
         return World(scenario, like=self)
+
+    @property
+    def start(self) -> ClockTime | None:
+        """When the run starts by the clock, if the scenario has a series or gives any clock time."""
+        scenario = self.scenario
+        spans = [(each.start, each.end) for each in scenario.outage]
+        spans += [(each.start, each.end) for each in scenario.traffic.hotspot]
+        has_clock = any(isinstance(moment, ClockTime) for span in spans for moment in span)
+        return self.offered.start if has_clock or scenario.traffic.series_file else None
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know about how the input was understood."""
+        notes, duration_us = [*self.plan.notes, *self.offered.remarks.notes], self.scenario.duration
+        for place, (start_us, end_us, _) in enumerate(self._outages[:MAX_OUTAGES_NOTED].tolist()):
+            if self.start is not None and start_us < duration_us:
+                end = describe_time(self.start, end_us) if end_us < duration_us else "the run's end"
+                notes.append(f"outage.{place} lasts from {describe_time(self.start, start_us)} to {end}.")
+        return notes
 
     @cached_property
     def events_per_second(self) -> float:
@@ -95,9 +117,10 @@ class World:
     def _rank(self) -> Array:
         return np.argsort(locality_order(self.plan))
 
-    def _build_demand(self) -> Demand:
-        demand = build_demand(self.setup.traffic, self.plan)
-        return demand._replace(load=demand.load * self.setup.traffic.load_factors(self.plan))
+    def _read_traffic(self) -> Offered:
+        offered = read_traffic(self.setup.traffic, self.plan)
+        load = offered.demand.load * self.setup.traffic.load_factors(self.plan)
+        return offered._replace(demand=offered.demand._replace(load=load))
 
     def _check_size(self) -> None:
         if self.plan.stations * self.plan.channels > MOST_STATION_CHANNELS:

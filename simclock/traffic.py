@@ -1,10 +1,11 @@
 """The keys of [traffic] that every service shares: where and when the load is offered."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from simclock.moments import Moment
 from simclock.settings import Duration, PositiveDuration, Settings, duration
 
 Factor = Annotated[float, Field(ge=0, le=1e6)]
@@ -20,10 +21,14 @@ class HotSpot(Settings):
     """Stations up to this many hops from the centre belong to it too."""
     factor: Factor
     """What their load is multiplied by."""
-    start: Duration = duration("0s")
-    """When it begins, in each period."""
-    end: Duration | None = None
-    """When it ends; by default, with the period. An end before the start lies in the next period."""
+    start: Moment = duration("0s")
+    """When it begins: a time into each period such as "2h", a time of day such as "18:00", or a date and time."""
+    end: Moment | None = None
+    """When it ends; by default, with the period. An end before the start lies in the next period or day."""
+
+    @property
+    def is_timed(self) -> bool:
+        return self.start != 0 or self.end is not None
 
     @model_validator(mode="after")
     def _lasts(self) -> Self:
@@ -35,12 +40,17 @@ class HotSpot(Settings):
 class TrafficSettings(Settings):
     """How the offered load differs between stations and with time."""
 
+    unit: ClassVar[str]  # of the service's load
+    load_key: ClassVar[str]  # the service's key for the load, which is None unless the user sets it
+
     load_column: str | None = None
     """The column with each station's load in Erlangs or Mbps: of `load_file`, or else of the site list."""
     load_file: Path | None = None
     """A table of station IDs and their loads."""
-    load_relative: bool = False
-    """Take those loads as proportions only, and scale them to `erlangs` or `mbps`."""
+    load_from_sites: bool = True
+    """Without those two keys, take the site list's column of loads, such as "erlangs" or "mbps", if it has one."""
+    load_relative: bool | None = None
+    """Whether those loads are only proportions. By default they are if `erlangs` or `mbps` is set."""
 
     profile: tuple[Factor, ...] = Field(default=(), max_length=100_000)
     """Factors on the load, in equal steps through each period: 24 of them give hours."""
@@ -57,51 +67,39 @@ class TrafficSettings(Settings):
     """The series' column of times, if its name is not a usual one."""
     series_day_first: bool | None = None
     """Whether 01/02/2024 is in February. Needed only if the series' dates leave that open."""
-    series_start: Duration = duration("0s")
-    """How long after the series' first row the run starts."""
-    series_relative: bool = True
-    """Scale the series' peak to the load that the other keys set. If false, it is in Erlangs or Mbps."""
+    series_start: Moment = duration("0s")
+    """Where in the series the run starts: a time after its first row, a time of day, or a date and time."""
+    series_relative: bool | None = None
+    """Whether the series is scaled to the load that the other keys set. By default it is, if they set one."""
+    series_peak_span: Duration = duration("1h")
+    """The series' peak is its highest mean over this time. With "0s", it is the highest single value."""
 
     missing: Literal["refuse", "zero", "hold"] = "refuse"
-    """What a gap in `load_file` or `series_file` means. "hold" keeps a series' last value."""
+    """What a gap in the loads or the series means. "hold" keeps a series' last value."""
 
     def even_load(self, stations: int) -> float:
         """The load per station, in the service's unit, if all get the same."""
         raise NotImplementedError
 
     @property
-    def has_station_loads(self) -> bool:
+    def has_peak(self) -> bool:
+        return getattr(self, self.load_key) is not None
+
+    @property
+    def names_station_loads(self) -> bool:
         return self.load_column is not None or self.load_file is not None
 
     @model_validator(mode="after")
-    def _every_key_counts(self) -> Self:
-        if not self.model_fields_set:
-            return self
-        defaults = type(self)()
-        has_series = self.series_file is not None
-        has_period = bool(self.profile or self.hotspot) and not has_series
-        needs = {
-            "load_relative": (self.has_station_loads, "needs traffic.load_column or traffic.load_file"),
-            "missing": (has_series or self.load_file is not None, "needs traffic.load_file or traffic.series_file"),
-            "profile": (not has_series, "cannot be combined with traffic.series_file"),
-            "period": (has_period, "needs traffic.profile or traffic.hotspot, and no traffic.series_file"),
-        }
-        series_keys = (key for key in TrafficSettings.model_fields if key.startswith("series_"))
-        needs |= dict.fromkeys(series_keys, (has_series, "needs traffic.series_file"))
-        for key, (is_met, need) in needs.items():
-            if not is_met and getattr(self, key) != getattr(defaults, key):
-                raise ValueError(f"traffic.{key} {need}")
-        return self
-
-    @model_validator(mode="after")
     def _one_source_of_load(self) -> Self:
-        if self.has_station_loads and not self.series_relative:
+        if self.profile and self.series_file is not None:
+            raise ValueError("traffic.profile cannot be combined with traffic.series_file")
+        if self.names_station_loads and self.series_relative is False:
             raise ValueError("traffic.series_relative = false cannot be combined with a load per station")
-        is_absolute = not self.series_relative or (self.has_station_loads and not self.load_relative)
+        is_absolute = self.series_relative is False or (self.names_station_loads and self.load_relative is False)
         if is_absolute and self.even_load(1) != type(self)().even_load(1):
-            key = "load_relative" if self.series_relative else "series_relative"
+            key = "series_relative" if self.series_relative is False else "load_relative"
             raise ValueError(
-                "the file's numbers are the load, so traffic.erlangs or traffic.mbps would have no effect: "
+                f"the file's numbers are the load, so traffic.{self.load_key} would have no effect: "
                 f"leave it out, or set traffic.{key} = true to scale the file to it"
             )
         return self

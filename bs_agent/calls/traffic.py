@@ -1,6 +1,6 @@
 """Calls: they arrive, last a while, and may be handed off once to an adjacent station."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -18,10 +18,15 @@ from simclock.streams import LONGEST_EXPONENTIAL, Key, exponential, one_of, unif
 ARRIVE, LEAVE, ENTER, END = 0, 1000, 1001, 2001
 _LENGTH, _IS_HANDED_OFF, _TARGET, _SECOND_LENGTH = range(FIRST_FREE_DRAW, FIRST_FREE_DRAW + 4)
 
+DEFAULT_ERLANGS = 10.0
+
 
 class CallTraffic(ServiceTraffic):
-    erlangs: float = Field(10, ge=0)
-    """The load offered to each station."""
+    unit: ClassVar[str] = "Erlangs"
+    load_key: ClassVar[str] = "erlangs"
+
+    erlangs: float | None = Field(None, ge=0)
+    """The load offered to each station; by default 10, or what a file gives. If set, files are scaled to it."""
     call_duration: PositiveDuration = duration("3min")
     """The mean; durations are exponential."""
     handoff_probability: float = Field(0.15, ge=0, le=1)
@@ -30,7 +35,7 @@ class CallTraffic(ServiceTraffic):
     """How long they last there, on average."""
 
     def even_load(self, stations: int) -> float:
-        return self.erlangs
+        return DEFAULT_ERLANGS if self.erlangs is None else self.erlangs
 
     def arrivals_per_second(self) -> float:
         return SECOND_US / self.call_duration

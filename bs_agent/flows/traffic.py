@@ -1,6 +1,6 @@
 """Flows: each arrives in a zone with a file to download, and leaves when it has it."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -25,10 +25,15 @@ _ZONE, _SIZE = range(FIRST_FREE_DRAW, FIRST_FREE_DRAW + 2)
 _SIZES = ("exponential", "fixed", "pareto")
 _EXPONENTIAL, _FIXED, _PARETO = range(3)
 
+DEFAULT_MBPS = 100.0
+
 
 class FlowTraffic(ServiceTraffic):
-    mbps: float = Field(100, ge=0)
-    """The traffic offered to the whole network."""
+    unit: ClassVar[str] = "Mbps"
+    load_key: ClassVar[str] = "mbps"
+
+    mbps: float | None = Field(None, ge=0)
+    """The whole network's traffic; by default 100, or what a file gives. If set, files are scaled to it."""
     file_mb: float = Field(10, ge=1e-6, le=1e9)
     """The mean size of a flow, in megabits."""
     sizes: Literal["exponential", "fixed", "pareto"] = "exponential"
@@ -47,7 +52,7 @@ class FlowTraffic(ServiceTraffic):
     """Zones with other rates or traffic, such as [{ stations = ["9", "4"], peak_mbps = [8, 2], factor = 3 }]."""
 
     def even_load(self, stations: int) -> float:
-        return self.mbps / stations
+        return (DEFAULT_MBPS if self.mbps is None else self.mbps) / stations
 
     def arrivals_per_second(self) -> float:
         return 1 / self.file_mb

@@ -11,9 +11,10 @@ from pydantic_core import to_jsonable_python
 from bsemu.api.cases import Planned, plan_cases, usual_policies
 from bsemu.api.options import SEEDS, BackendName, Pathlike, check_backend, optional_path
 from bsemu.api.progress import Meter
-from bsemu.api.session import build_world
+from bsemu.api.session import log_notes
 from bsemu.api.trial import Trial, run_trial
 from bsemu.backends.spread import map_runs
+from bsemu.idle import refuse_idle_keys
 from bsemu.results import folder
 from bsemu.results.comparison import Case, Comparison, Pooled, point_text
 from bsemu.results.run import Score
@@ -73,9 +74,10 @@ def compare(
 
 def _checked_world(planned: Sequence[Planned]) -> World:
     """Read every case's files now, so that none fails after hours. Returns the last case's world."""
-    world = build_world(planned[0].scenario)
-    for case in planned[1:]:
-        world = world.under(case.scenario)
+    world = World(planned[0].scenario)
+    notes = world.notes
+    refuse_idle_keys(world := world.under(case.scenario) for case in planned)
+    log_notes(notes)
     return world
 
 

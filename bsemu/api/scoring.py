@@ -7,6 +7,7 @@ from bsemu.backends.job import Cut, Outcome, Side
 from bsemu.results.measure import measure_all
 from bsemu.results.run import RunResult, Score
 from bsemu.results.sampling import Recorder
+from simclock.moments import format_moment
 from simclock.settings import SECOND_US
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ def result_of(recorder: Recorder, outcome: Outcome) -> RunResult:
         run_seconds=outcome.run_seconds,
         controller=scores.get("controller"),
         scenario=world.scenario,
+        start=None if world.start is None else format_moment(world.start),
     )
     sides = {side: (recorder.warm.readings[side], recorder.warm.span(final, side)) for side in recorder.sides}
     result._station_table = _StationTable(world.service.name, world.plan.ids, world.plan.positions, sides)

@@ -13,6 +13,7 @@ from bsemu.api.scoring import result_of
 from bsemu.backends import checkpoint
 from bsemu.backends.execute import check_hosts, execute
 from bsemu.backends.job import Job, Observer, Outcome, Side
+from bsemu.idle import refuse_idle_keys
 from bsemu.results import folder as out
 from bsemu.results.files import check_writable, replacing, write_whole
 from bsemu.results.run import RunResult
@@ -28,12 +29,18 @@ Execute = Callable[[Job, Sequence[Observer]], Outcome]
 log = logging.getLogger("bsemu")
 
 
-def build_world(scenario: Scenario) -> World:
-    """Read the user's files, and say how they were understood."""
+def build_world(scenario: Scenario, *, is_new: bool = True) -> World:
+    """Read the user's files, and say how they were understood. A new run may have no key that is without effect."""
     world = World(scenario)
-    for note in world.plan.notes:
-        log.warning("%s", note)
+    if is_new:
+        refuse_idle_keys([world])
+    log_notes(world.notes)
     return world
+
+
+def log_notes(notes: Sequence[str]) -> None:
+    for note in notes:
+        log.warning("%s", note)
 
 
 def run_session(
@@ -96,9 +103,9 @@ def resume_session(folder: Path, options: RunOptions, *, execute: Execute = exec
             result = out.load_results(folder)
             assert isinstance(result, RunResult)
             if options.report and not (folder / out.REPORT).exists():
-                _write_report(folder, result, build_world(manifest.scenario))
+                _write_report(folder, result, build_world(manifest.scenario, is_new=False))
             return result
-        world = build_world(manifest.scenario)
+        world = build_world(manifest.scenario, is_new=False)
         saved = (folder / out.CHECKPOINT / checkpoint.FILE_NAME).exists()
         if not saved:
             log.info("%s holds no checkpoint, so the run starts from the beginning", folder)

@@ -33,7 +33,7 @@ def plan(
     facts = network_facts(world)
     write_whole(out, plan_figure(world).svg)
     if as_json:
-        show_json({**facts, "notes": world.plan.notes})
+        show_json({**facts, "notes": world.notes})
     else:
         show_tables(network_table(facts))
     log.info("drew the plan in %s", out)

@@ -1,48 +1,54 @@
 """From the [traffic] table to the demand at each station."""
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 
 from bsemu.inputs.hotspots import with_hot_spots
+from bsemu.inputs.scaling import Remarks
 from cellplan.plan import CellPlan
-from simclock.arrays import Array
 from simclock.demand import Demand, steady
 from simclock.errors import InputError
+from simclock.moments import MIDNIGHT, ClockTime
 from simclock.traffic import TrafficSettings
 
 
-def build_demand(traffic: TrafficSettings, plan: CellPlan) -> Demand:
-    """Each station's load, times the profile or series, times its hot spots."""
-    demand = steady(_station_loads(traffic, plan))._replace(period_us=traffic.period)
-    if traffic.series_file is not None:
-        from bsemu.inputs.series import with_series  # It needs Polars.
+class Offered(NamedTuple):
+    demand: Demand
+    start: ClockTime  # of the run, in the series' own time
+    has_station_loads: bool
+    hot_spots_us: list[int | None]  # when each is first on, if it ever is
+    remarks: Remarks
 
-        demand = with_series(demand, traffic.series_file, traffic, plan)
+
+def read_traffic(traffic: TrafficSettings, plan: CellPlan) -> Offered:
+    """Each station's load, times the profile or series, times its hot spots."""
+    remarks, loads, measured, skipped_us = Remarks(), None, None, 0
+    start: ClockTime = MIDNIGHT
+    # The readers need Polars, so each is imported only if it has a file to read.
+    if traffic.series_file is not None:
+        from bsemu.inputs.measurements import read_measurements
+
+        measured = read_measurements(traffic.series_file, traffic, plan, remarks)
+    if measured and measured.stations is not None:
+        if traffic.names_station_loads:
+            raise InputError(
+                f"{traffic.series_file} has a series per station: leave out traffic.load_column and traffic.load_file"
+            )
+    elif traffic.names_station_loads or plan.rows is not None:
+        from bsemu.inputs.loads import station_loads
+
+        loads = station_loads(traffic, plan, remarks)
+    even = np.full(plan.stations, traffic.even_load(plan.stations))
+    demand = steady(even if loads is None else loads)._replace(period_us=traffic.period)
+    if measured:
+        from bsemu.inputs.series import with_series
+
+        demand, start, skipped_us = with_series(demand, measured, traffic, loads is not None, remarks)
     elif traffic.profile:
         demand = _with_profile(demand, traffic.profile)
-    return _peaking_at_one(with_hot_spots(demand, traffic.hotspot, plan))
-
-
-def _station_loads(traffic: TrafficSettings, plan: CellPlan) -> Array:
-    even = traffic.even_load(plan.stations)
-    if traffic.load_file is not None:
-        from bsemu.inputs.loads import read_loads  # It needs Polars.
-
-        loads = read_loads(traffic.load_file, traffic, plan)
-    elif traffic.load_column is not None:
-        if plan.rows is None:
-            raise InputError(
-                f"there is no site list with the column {traffic.load_column!r}: set network.file or traffic.load_file"
-            )
-        loads = plan.rows.sums(plan.rows.table.column(traffic.load_column))
-    else:
-        return np.full(plan.stations, even)
-    if not traffic.load_relative:
-        return loads
-    if not loads.any():
-        raise InputError("traffic.load_relative: every station's load is zero, so none can be scaled")
-    return loads / math.fsum(loads) * (even * plan.stations)
+    demand, hot_spots_us = with_hot_spots(demand, traffic.hotspot, plan, start, skipped_us)
+    return Offered(_peaking_at_one(demand), start, loads is not None, hot_spots_us, remarks)
 
 
 def _with_profile(demand: Demand, profile: tuple[float, ...]) -> Demand:

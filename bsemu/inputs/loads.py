@@ -1,41 +1,98 @@
-"""A load per station, from a file of its own."""
+"""A load per station, from the site list or from a file of its own."""
 
+import math
+import re
 from pathlib import Path
 
 import numpy as np
 
 from bsemu.inputs.keyed import (
-    LOAD_NAMES,
     ZERO_HINT,
+    expected_names,
     id_column_of,
     owners_of,
     refuse_absent,
     refuse_repeats,
     value_column_of,
 )
-from cellplan.names import ID_NAMES
+from bsemu.inputs.scaling import Remarks, describe_scaling, describe_total, size_of
+from bsemu.inputs.units import Unit, columns_in, describe_column, unit_of, words_of
 from cellplan.plan import CellPlan
-from cellplan.tables.numbers import amounts
+from cellplan.tables.numbers import amounts, is_numeric
 from cellplan.tables.read import read_table
-from cellplan.tables.table import brief
+from cellplan.tables.table import Table, brief
 from simclock.arrays import Array
 from simclock.errors import InputError
 from simclock.traffic import TrafficSettings
 
+_BARE_NAMES = ("load", "traffic", "demand")
+# Site lists also give what a site or its link could carry, in the same units.
+_CAPACITY = re.compile(r"\b(cap|capacity|limit|backhaul|link|bandwidth|speed|rate)\b|\b(peak|max) .*(bps|/)")
 
-def read_loads(path: Path, traffic: TrafficSettings, plan: CellPlan) -> Array:
-    """The sectors of a site add up, and rows that the network's filters left out are passed over."""
-    table = read_table(path, [*ID_NAMES, *LOAD_NAMES, *filter(None, [traffic.load_column])])
+
+def station_loads(traffic: TrafficSettings, plan: CellPlan, remarks: Remarks) -> Array | None:
+    """None if no file gives any. The sectors of a site add up."""
+    if traffic.load_file is not None:
+        table, owners, column = _read_file(traffic.load_file, traffic, plan, remarks)
+    elif plan.rows is None:
+        raise InputError(
+            f"there is no site list with the column {traffic.load_column!r}: set network.file or traffic.load_file"
+        )
+    elif (found := _site_column(plan.rows.table, traffic, remarks)) is None:
+        return None
+    else:
+        table, owners, column = plan.rows.table, plan.rows.station, found
+    values = amounts(table, column, gaps=True)
+    if traffic.missing != "zero":
+        table.refuse(np.isnan(values), column, f"is not a load: {ZERO_HINT}")
+    loads = np.bincount(owners, np.nan_to_num(values), minlength=plan.stations).astype(np.float64)
+
+    source = describe_column(table, column)
+    unit = unit_of(table.names[column]) or (Unit(traffic.unit, 1) if traffic.names_station_loads else None)
+    size = size_of(source, unit, "load_relative", traffic, remarks)
+    if size is not None:
+        loads *= size
+    elif loads.any():
+        loads = loads / math.fsum(loads) * (traffic.even_load(plan.stations) * plan.stations)
+    else:
+        raise InputError(f"{source}: every station's load is zero, so none can be scaled")
+    total = describe_total(math.fsum(loads), plan.stations, traffic)
+    remarks.notes.append(f"The load in {source} {describe_scaling(size, traffic)}: {total}.")
+    return loads
+
+
+def _site_column(table: Table, traffic: TrafficSettings, remarks: Remarks) -> int | None:
+    """The column that the user named, or else the one whose name says that it holds the load."""
+    if traffic.load_column is not None:
+        return table.column(traffic.load_column)
+    if not traffic.load_from_sites or traffic.series_relative is False:
+        return None
+    with_units = [column for column, name in enumerate(table.names) if unit_of(name)]
+    own = [column for column in columns_in(table, traffic.unit) if not _CAPACITY.search(words_of(table.names[column]))]
+    found = [column for column in own or table.find(_BARE_NAMES) if is_numeric(table.cells[column])]
+    if len(found) > 1:
+        raise InputError(
+            f"{table.source}: set traffic.load_column to one of {brief([table.names[column] for column in found])}, "
+            "or traffic.load_from_sites = false for an even load"
+        )
+    if with_units and not found:
+        remarks.notes.append(
+            f"{describe_column(table, with_units[0])} is not used, because it does not look like a load in "
+            f"{traffic.unit}. traffic.load_column names one."
+        )
+    return next(iter(found), None)
+
+
+def _read_file(path: Path, traffic: TrafficSettings, plan: CellPlan, remarks: Remarks) -> tuple[Table, Array, int]:
+    """The rows that the network's filters left in, the station of each, and the column of loads."""
+    table = read_table(path, expected_names(plan, traffic.load_column))
     id_column = id_column_of(table, plan)
     if id_column is None:
         raise InputError(f'{table.source} needs a column of IDs named "station"; it has {brief(table.names)}')
-    value_column = value_column_of(table, [id_column], traffic.load_column, "traffic.load_column")
+    column = value_column_of(table, [id_column], "load_column", traffic, remarks)
     number, stations = owners_of(table, id_column, plan)
     refuse_repeats(table, id_column, number)
     is_kept = stations[number] >= 0
-    table, owners = table.take(is_kept), stations[number][is_kept]
-    loads = amounts(table, value_column, gaps=True)
     if traffic.missing != "zero":
-        refuse_absent(table, owners, plan)
-        table.refuse(np.isnan(loads), value_column, f"is not a load: {ZERO_HINT}")
-    return np.bincount(owners, np.nan_to_num(loads), minlength=plan.stations).astype(np.float64)
+        refuse_absent(table, stations, plan)
+    return table.take(is_kept), stations[number][is_kept], column

@@ -1,42 +1,72 @@
 """A measured time series as demand."""
 
-from pathlib import Path
+import math
 
 import numpy as np
 
-from bsemu.inputs.measurements import read_measurements
-from cellplan.plan import CellPlan
+from bsemu.inputs.measurements import Measurements
+from bsemu.inputs.peak import busiest
+from bsemu.inputs.scaling import Remarks, describe_scaling, describe_total, size_of
 from simclock.arrays import Array
 from simclock.demand import Demand
 from simclock.errors import InputError
-from simclock.settings import DAY_US, format_duration
+from simclock.moments import ClockTime, clock_after, describe_time, elapsed_us, format_moment
+from simclock.settings import DAY_US, HOUR_US, format_duration
 from simclock.traffic import TrafficSettings
 
 
-def with_series(demand: Demand, path: Path, traffic: TrafficSettings, plan: CellPlan) -> Demand:
-    """Let steady demand follow the series. Each value holds until the next, and the last for a usual step."""
-    times_us, values, stations = read_measurements(path, traffic, plan)
+def with_series(
+    demand: Demand, measured: Measurements, traffic: TrafficSettings, has_loads: bool, remarks: Remarks
+) -> tuple[Demand, ClockTime, int]:
+    """Let steady demand follow the series. Each value holds until the next, and the last for a usual step.
+
+    Also returns when the run starts, and how long that is after the series' first row.
+    """
+    source, unit, first, times_us, values, stations = measured
     levels, curve = _held(values) if traffic.missing == "hold" else np.nan_to_num(values), demand.curve
+    count = len(demand.load)
     if stations is not None:
-        if traffic.has_station_loads:
-            raise InputError(f"{path} has a series per station: leave out traffic.load_column and traffic.load_file")
-        levels, curve = _by_station(levels, stations, plan.stations)
-
-    if traffic.series_relative:
-        # Running sums have one order on every processor.
-        peak = levels.max() if stations is None else np.cumsum(levels, axis=0)[-1].max() / plan.stations
-        if peak == 0:
-            raise InputError(f"{path}: every value is zero, so the series has no peak to scale")
-        load, levels = demand.load, levels / peak
-    elif stations is None:
-        # The values stand for the service's own key, which is per station for calls and a total for flows.
-        load = demand.load / traffic.even_load(1)
-    else:
-        load = np.ones(plan.stations)
-
+        levels, curve = _by_station(levels, stations, count)
     steps_us = np.sort(np.diff(times_us))
     period_us = int(times_us[-1] + steps_us[(len(steps_us) - 1) // 2]) if len(steps_us) else DAY_US
-    return _from(Demand(load, curve, levels, times_us, period_us), traffic.series_start)
+    sums = np.cumsum(levels, axis=0)[-1]  # Running sums have one order on every processor.
+    peak, peak_us = busiest(sums, times_us, period_us, traffic.series_peak_span)
+    peak /= 1 if stations is None else count  # the mean level of a station
+
+    size = None if has_loads else size_of(source, unit, "series_relative", traffic, remarks)
+    if size is None:
+        if peak == 0:
+            raise InputError(f"{source}: every value is zero, so the series has no peak to scale")
+        load, levels, peak = demand.load, levels / peak, 1
+    elif stations is None:
+        # The values stand for the service's own key, which is per station for calls and a total for flows.
+        load = demand.load / traffic.even_load(1) * size
+    else:
+        load = np.full(count, size)
+
+    skipped_us = _skipped_us(traffic, first, period_us)
+    scaling = "is scaled to the stations' loads" if has_loads else describe_scaling(size, traffic)
+    span = "busiest hour" if traffic.series_peak_span == HOUR_US else "peak"
+    remarks.notes.append(
+        f"The series in {source} {scaling}. Its {span} starts at {describe_time(first, peak_us)}, with "
+        f"{describe_total(peak * math.fsum(load), count, traffic)}. The run starts at "
+        f"{describe_time(first, skipped_us)}, and the series repeats every {format_duration(period_us)}."
+    )
+    demand = _from(Demand(load, curve, levels, times_us, period_us), skipped_us)
+    return demand, clock_after(first, skipped_us), skipped_us
+
+
+def _skipped_us(traffic: TrafficSettings, first: ClockTime, period_us: int) -> int:
+    skipped_us = elapsed_us(traffic.series_start, first, "traffic.series_start")
+    if not 0 <= skipped_us < period_us:
+        place = (
+            "before the series' start" if skipped_us < 0 else f"past the series' end, at {format_duration(period_us)}"
+        )
+        raise InputError(
+            f"traffic.series_start is {place}: the series runs from {format_moment(first)} to "
+            f'{describe_time(first, period_us)}. A duration counts from its first row; write a time of day as "18:00".'
+        )
+    return skipped_us
 
 
 def _held(values: Array) -> Array:
@@ -57,8 +87,6 @@ def _by_station(values: Array, stations: Array, count: int) -> tuple[Array, Arra
 
 def _from(demand: Demand, start_us: int) -> Demand:
     """The same cycle, begun at another point."""
-    if start_us >= demand.period_us:
-        raise InputError(f"traffic.series_start is past the series' end, at {format_duration(demand.period_us)}")
     starts_us = np.union1d((demand.starts_us - start_us) % demand.period_us, [0])
     steps = np.searchsorted(demand.starts_us, (starts_us + start_us) % demand.period_us, side="right") - 1
     return demand._replace(starts_us=starts_us, levels=demand.levels[:, steps])

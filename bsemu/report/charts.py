@@ -8,9 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from bsemu.report.canvas import COLOURS, DASHES, MARKERS, Figure, colour_of, drawing, finish, set_scale
+from bsemu.report.time_axis import mark_clock
 from bsemu.results.estimate import Estimate
 from bsemu.results.text import labelled, printable, scale_of
 from simclock.arrays import Array
+from simclock.moments import ClockTime
 
 Numbers = Sequence[float | None] | Array
 MOST_POINTS = 1000
@@ -39,8 +41,12 @@ def curves_figure(
     levels: Mapping[str, float] | None = None,
     log_x: bool = False,
     log_y: bool = False,
+    start: ClockTime | None = None,
 ) -> Figure:
-    """Values are in a metric's `unit`. `levels` are horizontal lines, such as a bound, by label or ""."""
+    """Values are in a metric's `unit`. `levels` are horizontal lines, such as a bound, by label or "".
+
+    With a `start`, x is in seconds after it, and is marked with clock times.
+    """
     factor = scale_of(unit)[0]
     labels = {*(curve.label for curve in curves), *(levels or {})}
     columns = max(_LEGEND_WIDTH // (8 + max(len(label) for label in labels)), 1)
@@ -54,6 +60,7 @@ def curves_figure(
             legend[label] = axes.axhline(level * factor, color="#555", linewidth=0.8, linestyle="--")
         legend.pop("", None)
         set_scale(axes, log_x, log_y)
+        mark_clock(axes, start)
         axes.set(xlabel=printable(x_label), ylabel=labelled(y_label, unit))
         axes.grid(True)
         canvas.legend(legend.values(), map(printable, legend), loc="outside upper center", ncols=columns)
@@ -104,13 +111,6 @@ def intervals_figure(
         axes.set(xlabel=labelled(printable(x_label), unit), ylim=(len(estimates) - 0.4, -0.5))
         axes.grid(True, axis="x")
         return finish(canvas, name, caption)
-
-
-def time_axis(time_s: Sequence[float]) -> tuple[Array, str]:
-    """Sample times in a unit that suits their span, and the axis's label."""
-    units = (("days", 86_400, 4), ("h", 3600, 2), ("min", 60, 2), ("s", 1, 0))
-    name, seconds = next((name, size) for name, size, least in units if time_s[-1] >= least * size)
-    return np.array(time_s) / seconds, f"Simulated time ({name})"
 
 
 def worth_drawing(*series: Numbers) -> bool:

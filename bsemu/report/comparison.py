@@ -5,9 +5,10 @@ from typing import Any
 
 from bs_agent.measures import Metric
 from bsemu.report.canvas import Figure
-from bsemu.report.charts import Curve, curves_figure, intervals_figure, time_axis, worth_drawing
+from bsemu.report.charts import Curve, curves_figure, intervals_figure, worth_drawing
 from bsemu.report.maps import map_figure
 from bsemu.report.page import Page, Section, provenance
+from bsemu.report.time_axis import time_axis
 from bsemu.results.comparison import Case, Comparison, point_text
 from bsemu.results.estimate import Estimate
 from bsemu.results.measure import headlines
@@ -15,6 +16,7 @@ from bsemu.results.tables import chief_tables, seeds_text, with_values
 from bsemu.results.text import Table, labelled, setting_text
 from bsemu.world import World
 from simclock.arrays import Array
+from simclock.moments import ClockTime, format_moment
 from simclock.settings import format_duration
 
 _MOST_POINTS_IN_TIME = 6  # of a sweep, whose learning curves are drawn
@@ -37,26 +39,28 @@ def comparison_page(comparison: Comparison, world: World, maps: Mapping[str, Arr
                 figures=[means_figure(comparison, m) for m in drawn if m.headline],
             ),
             Section("Paired differences", figures=[differences_figure(comparison, metric) for metric in paired]),
-            Section("Over time", figures=_in_time(comparison, drawn)),
+            Section("Over time", figures=_in_time(comparison, drawn, _shared_start(comparison, world))),
             Section("By station", wide_figures=_maps(comparison, world, maps)),
             Section(
                 "Every metric",
                 tables=[_all_metrics(cases, metrics) for cases in comparison.by_point()],
                 figures=[means_figure(comparison, metric) for metric in others],
             ),
-            provenance(comparison.cases[0].scenario, comparison.versions, [*world.plan.notes, _FIRST_CASE]),
+            provenance(comparison.cases[0].scenario, comparison.versions, [*world.notes, _FIRST_CASE]),
         ],
     )
 
 
-def learning_figure(name: str, cases: Sequence[Case], metric: Metric, so_far: bool = True) -> Figure:
+def learning_figure(
+    name: str, cases: Sequence[Case], metric: Metric, so_far: bool = True, start: ClockTime | None = None
+) -> Figure:
     """The metric against time for the cases of one point: since the warm-up's end, or in each interval."""
-    x, x_label = time_axis(cases[0].series.time_s)
+    x, x_label = time_axis(cases[0].series.time_s, start)
     bands = [(case.series.so_far if so_far else case.series.each)[metric.name] for case in cases]
     curves = [Curve(case.policy, x, band.mean, band.margin) for case, band in zip(cases, bands, strict=True)]
     where = f" at {point_text(cases[0].point)}" if cases[0].point else ""
     caption = f"{metric.label}: {'so far' if so_far else 'in each interval'}{where}, {_INTERVALS}."
-    return curves_figure(name, caption, curves, x_label=x_label, y_label=metric.label, unit=metric.unit)
+    return curves_figure(name, caption, curves, x_label=x_label, y_label=metric.label, unit=metric.unit, start=start)
 
 
 def means_figure(comparison: Comparison, metric: Metric) -> Figure:
@@ -109,18 +113,28 @@ def _sweep_curves(comparison: Comparison, key: str, estimates: Iterable[tuple[Ca
     return [Curve(label, x, y, margin, looks.index(label)) for label, (x, y, margin) in columns.items()]
 
 
-def _in_time(comparison: Comparison, metrics: Sequence[Metric]) -> list[Figure]:
+def _shared_start(comparison: Comparison, world: World) -> ClockTime | None:
+    """The clock time at which every case starts, unless the sweep may move it."""
+    return (
+        None if any(key == "traffic" or key.startswith("traffic.series") for key in comparison.sweep) else world.start
+    )
+
+
+def _in_time(comparison: Comparison, metrics: Sequence[Metric], start: ClockTime | None) -> list[Figure]:
     points = comparison.by_point()
     if not metrics:
         return []
     if comparison.sweep:
         spread = list(enumerate(points, start=1))[:: -(-len(points) // _MOST_POINTS_IN_TIME)]
-        return [learning_figure(f"time-{metrics[0].name}-{place}", cases, metrics[0]) for place, cases in spread]
-    by_interval = learning_figure(f"interval-{metrics[0].name}", points[0], metrics[0], so_far=False)
+        return [
+            learning_figure(f"time-{metrics[0].name}-{place}", cases, metrics[0], start=start)
+            for place, cases in spread
+        ]
+    by_interval = learning_figure(f"interval-{metrics[0].name}", points[0], metrics[0], so_far=False, start=start)
     timed = [metric for metric in metrics if metric.unit != "flag"]
     return [
         by_interval,
-        *(learning_figure(f"time-{metric.name}", points[0], metric, metric.unit != "count") for metric in timed),
+        *(learning_figure(f"time-{metric.name}", points[0], metric, metric.unit != "count", start) for metric in timed),
     ]
 
 
@@ -142,9 +156,10 @@ def _all_metrics(cases: Sequence[Case], metrics: Sequence[Metric]) -> Table:
 
 
 def _subtitle(comparison: Comparison, world: World) -> str:
-    facts = [seeds_text(comparison)]
+    facts, start = [seeds_text(comparison)], _shared_start(comparison, world)
+    since = "" if start is None else f" from {format_moment(start)}"
     if "duration" not in comparison.sweep:
-        facts.insert(0, format_duration(world.scenario.duration))
+        facts.insert(0, format_duration(world.scenario.duration) + since)
     if not any(key.startswith("network") for key in comparison.sweep):
         facts.insert(0, f"{world.plan.stations:,} stations")
     swept = f", sweeping {' and '.join(comparison.sweep)}" if comparison.sweep else ""

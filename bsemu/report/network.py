@@ -9,22 +9,31 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
+from bsemu.inputs.peak import busiest
 from bsemu.report.canvas import GREY, Figure, creator, drawing, finish
-from bsemu.report.charts import time_axis
 from bsemu.report.maps import MOST_DISCS, MOST_SHAPES, draw_stations, drawn_values, shape_of
+from bsemu.report.time_axis import mark_clock, time_axis
 from bsemu.results.text import Table
 from bsemu.world import World
 from cellplan.graph import within
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
-from simclock.settings import SECOND_US
+from simclock.demand import Demand
+from simclock.moments import describe_time, format_moment
+from simclock.settings import HOUR_US, SECOND_US
 
 _NAME = "plan"
 _LOAD_POINTS = 2000
 
 
 def network_facts(world: World) -> dict[str, Any]:
-    plan = world.plan
+    plan, demand = world.plan, world.demand
+    load, load_us = busiest(_totals(demand), demand.starts_us, demand.period_us, HOUR_US)
+    clock = (
+        {}
+        if world.start is None
+        else {"start": format_moment(world.start), "busiest_hour": describe_time(world.start, load_us)}
+    )
     per_station = {
         "adjacent_stations": plan.adjacency.sizes(),
         "interferers": within(plan.adjacency, plan.reuse_distance - 1).graph.sizes(),
@@ -41,6 +50,8 @@ def network_facts(world: World) -> dict[str, Any]:
             name: {"least": float(values.min()), "median": float(np.median(values)), "most": float(values.max())}
             for name, values in per_station.items()
         },
+        "total_load_in_busiest_hour": float(f"{load:.6g}"),
+        **clock,
     }
 
 
@@ -49,13 +60,18 @@ def network_table(facts: dict[str, Any]) -> Table:
     for name, fact in facts.items():
         label = name.replace("_", " ").capitalize()
         if not isinstance(fact, dict):
-            rows.append([label, f"{fact:,}"])
+            rows.append([label, fact if isinstance(fact, str) else f"{fact:,}".removesuffix(".0")])
         else:
             spread = (
                 "{least:.4g}" if fact["least"] == fact["most"] else "{least:.4g} to {most:.4g}, median {median:.4g}"
             )
             rows.append([f"{label} per station", spread.format(**fact)])
     return Table("The network", ["", ""], rows, keys=2)
+
+
+def _totals(demand: Demand) -> Array:
+    """The whole network's load at each step."""
+    return np.bincount(demand.curve, demand.load, len(demand.levels)) @ demand.levels
 
 
 def peak_load(world: World) -> Array:
@@ -113,10 +129,10 @@ def _draw_cells(axes: Axes, plan: CellPlan, wrapped: bool) -> None:
 
 def _draw_load_in_time(axes: Axes, world: World) -> None:
     demand = world.demand
-    totals = np.bincount(demand.curve, demand.load, len(demand.levels)) @ demand.levels
     times_us = np.linspace(0, world.scenario.duration, _LOAD_POINTS)
     steps = np.searchsorted(demand.starts_us, times_us % demand.period_us, side="right") - 1
-    x, label = time_axis((times_us / SECOND_US).tolist())
-    axes.plot(x[:-1], totals[steps[:-1]], linewidth=1.2)
+    x, label = time_axis((times_us / SECOND_US).tolist(), world.start)
+    axes.plot(x[:-1], _totals(demand)[steps[:-1]], linewidth=1.2)
+    mark_clock(axes, world.start)
     axes.set(xlabel=label, ylabel="Load, whole network", ylim=(0, None))
     axes.grid(True)

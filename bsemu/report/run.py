@@ -4,10 +4,11 @@ import polars as pl
 
 from bs_agent.measures import Metric
 from bsemu.report.canvas import Figure
-from bsemu.report.charts import Curve, curves_figure, time_axis, worth_drawing
+from bsemu.report.charts import Curve, curves_figure, worth_drawing
 from bsemu.report.maps import map_figure
 from bsemu.report.network import plan_figure
 from bsemu.report.page import Page, Section, provenance
+from bsemu.report.time_axis import time_axis
 from bsemu.results.measure import headlines
 from bsemu.results.run import RunResult
 from bsemu.results.tables import closing_lines, run_table, side_labels
@@ -35,14 +36,15 @@ def run_page(result: RunResult, world: World) -> Page:
                 figures=[] if two_sides else maps,
                 wide_figures=maps if two_sides else [],
             ),
-            Section("The network", world.plan.notes, wide_figures=[plan_figure(world)]),
+            Section("The network", world.notes, wide_figures=[plan_figure(world)]),
             provenance(result.scenario, result.versions, closing_lines(result)),
         ],
     )
 
 
 def _over_time(result: RunResult, metric: Metric) -> Figure | None:
-    x, x_label = time_axis(result.series.time_s)
+    start = result.start_time()
+    x, x_label = time_axis(result.series.time_s, start)
     settles = metric.unit != "count"  # A count so far only climbs.
     curves = []
     for look, (label, score) in enumerate(zip(side_labels(result).values(), result.scores().values(), strict=True)):
@@ -53,7 +55,7 @@ def _over_time(result: RunResult, metric: Metric) -> Figure | None:
         return None
     caption = f"{metric.label}: {'so far (bold) and in each interval (faint)' if settles else 'in each interval'}."
     return curves_figure(
-        f"time-{metric.name}", caption, curves, x_label=x_label, y_label=metric.label, unit=metric.unit
+        f"time-{metric.name}", caption, curves, x_label=x_label, y_label=metric.label, unit=metric.unit, start=start
     )
 
 

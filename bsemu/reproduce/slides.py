@@ -119,7 +119,8 @@ def learning(lab: Lab) -> Study:
 
 def _weights_figure(case: Case) -> "Figure":
     """A comparison keeps no weights, so this runs the first seed again."""
-    from bsemu.report.charts import Curve, curves_figure, time_axis
+    from bsemu.report.charts import Curve, curves_figure
+    from bsemu.report.time_axis import time_axis
 
     world = World(case.scenario)
     host, means = build_host(case.scenario, world.piece(world.owners(1), 0), trace=False), []

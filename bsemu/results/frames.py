@@ -11,6 +11,8 @@ from bsemu.results.run import RunResult
 from bsemu.results.text import setting_text
 from bsemu.scenario.services import service_named
 from simclock.arrays import Array
+from simclock.moments import clock_after
+from simclock.settings import SECOND_US
 
 
 def station_frame(
@@ -28,10 +30,14 @@ def station_frame(
 
 
 def series_frame(result: RunResult) -> pl.DataFrame:
-    frames = []
+    frames, clock = [], {}
+    if (start := result.start_time()) is not None:
+        clock["clock"] = [str(clock_after(start, round(time_s * SECOND_US))) for time_s in result.series.time_s]
     for side, score in result.scores().items():
         so_far = {f"{name}_so_far": values for name, values in score.series.so_far.items()}
-        frames.append(pl.DataFrame({"time_s": score.series.time_s, "side": side, **score.series.each, **so_far}))
+        frames.append(
+            pl.DataFrame({"time_s": score.series.time_s, "side": side, **clock, **score.series.each, **so_far})
+        )
     return pl.concat(frames, how="vertical_relaxed")
 
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from bsemu import __version__
 from bsemu.results.measure import Value
 from bsemu.scenario.model import Scenario
+from simclock.moments import ClockTime, parse_moment
 
 if TYPE_CHECKING:
     import polars as pl
@@ -53,6 +54,7 @@ class RunResult(Score):
     kind: Literal["run"] = "run"
     stations: int
     hosts: int
+    start: str | None = None  # the clock time at which the run starts, if the scenario has clock times
     simulated_seconds: float
     run_seconds: float
     controller: Score | None = None
@@ -64,6 +66,10 @@ class RunResult(Score):
     def scores(self) -> dict[str, Score]:
         """By side."""
         return {"stations": self} | ({"controller": self.controller} if self.controller else {})
+
+    def start_time(self) -> ClockTime | None:
+        moment = parse_moment(self.start) if self.start else None
+        return moment if isinstance(moment, ClockTime) else None
 
     def station_table(self) -> "pl.DataFrame":
         """A row for each side and station: its place, headline metrics and readings after the warm-up."""

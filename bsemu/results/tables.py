@@ -25,7 +25,8 @@ def run_table(result: RunResult) -> Table:
         if metric.headline or any(score.metrics[metric.name] is not None for score in scores)
     ]
     rows.append(["Events", *(f"{score.events:,}" for score in scores)])
-    title = f"{result.stations:,} stations, {format_duration(scenario.duration)}, seed {scenario.seed}"
+    start = f" from {result.start}" if result.start else ""
+    title = f"{result.stations:,} stations, {format_duration(scenario.duration)}{start}, seed {scenario.seed}"
     if scenario.warmup:
         title += f", measured after {format_duration(scenario.warmup)}"
     return Table(title, ["", *side_labels(result).values()], rows)

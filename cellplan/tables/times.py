@@ -1,9 +1,9 @@
-"""Dates, times of day and elapsed times, in microseconds from an arbitrary origin."""
+"""Dates, times of day and elapsed times, in microseconds. Dates count from the day before 1 January of year 1."""
 
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime, timedelta, timezone
 from functools import cache, partial
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from cellplan.tables.numbers import is_numeric, numbers
 from cellplan.tables.table import Table, plain
 from simclock.arrays import Array
+from simclock.moments import MIDNIGHT, ClockTime, clock_after
 from simclock.settings import DAY_US, HOUR_US, MINUTE_US, SECOND_US, parse_duration
 
 UNITS_US = {
@@ -21,13 +22,16 @@ UNITS_US = {
 }
 _CLOCK = re.compile(
     r"(?P<date>.*?)[ ,t]*(?<!\d)(?P<hour>\d{1,2}):(?P<minute>[0-5]\d)(:(?P<second>[0-5]\d([.,]\d+)?))?"
-    r" ?(?P<half>[ap]m)? ?(z|utc|gmt)?((?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?"
+    r" ?(?P<half>[ap]m)? ?(z|utc|gmt)?((?P<sign>[+-])(?P<zone_hours>[01]\d):?(?P<zone_minutes>[0-5]\d)?)?"
 )
 _COMPACT = re.compile(r"((?:19|20)\d\d)(0\d|1[0-2])([0-3]\d)(?:[ t]?([0-2]\d)([0-5]\d)?([0-5]\d)?z?)?")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
 _PLAIN_DATES = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _SPREADSHEET_DAYS = (25_569, 73_051)  # 1970 to 2100
 _UNIX_SECONDS = (1e8, 1e10)
+_SPREADSHEET_ZERO_US = datetime(1899, 12, 30).toordinal() * DAY_US
+_UNIX_ZERO_US = datetime(1970, 1, 1).toordinal() * DAY_US
+_DATES_US = range(datetime(1900, 1, 1).toordinal() * DAY_US, datetime(9000, 1, 1).toordinal() * DAY_US)
 
 
 def times_us(table: Table, column: int, day_first: bool | None, order_key: str) -> Array:
@@ -47,6 +51,23 @@ def times_us(table: Table, column: int, day_first: bool | None, order_key: str) 
     return best
 
 
+def clock_of(time_us: int, cell: str) -> ClockTime:
+    """One of `times_us` as its cell shows it: a time of day, or a date and time in the cell's time zone."""
+    clock = _CLOCK.fullmatch(" ".join(cell.lower().split()))
+    zone_us = _zone_minutes(clock) * MINUTE_US if clock else 0
+    if time_us not in _DATES_US:
+        return clock_after(MIDNIGHT, (time_us + zone_us) % DAY_US)
+    is_unix = re.fullmatch(r"\d{9,}(\.\d*)?", cell) and not _COMPACT.fullmatch(cell)
+    has_zone = is_unix or (clock and clock["sign"]) or cell.lower().endswith(("z", "utc", "gmt"))
+    moment = datetime.min + timedelta(microseconds=time_us - DAY_US)
+    return moment.replace(tzinfo=UTC).astimezone(timezone(timedelta(microseconds=zone_us))) if has_zone else moment
+
+
+def _zone_minutes(clock: re.Match[str]) -> int:
+    minutes = int(clock["zone_hours"] or 0) * 60 + int(clock["zone_minutes"] or 0)
+    return -minutes if clock["sign"] == "-" else minutes
+
+
 def _from_numbers(table: Table, column: int) -> Array:
     values = numbers(table, column)
     unit_us = UNITS_US.get(plain(table.names[column])) or _unit_by_size(values)
@@ -55,7 +76,9 @@ def _from_numbers(table: Table, column: int) -> Array:
         raise table.error(0, column, cause)
     table.refuse(np.abs(values) * unit_us > 1e17, column, "is too large for a time")
     grain_us = SECOND_US if unit_us > SECOND_US else 1000  # Fractions of a day are rarely written in full.
-    return np.round(values * (unit_us / grain_us)).astype(np.int64) * grain_us
+    zero_us = _SPREADSHEET_ZERO_US if unit_us == DAY_US else _UNIX_ZERO_US
+    times = np.round(values * (unit_us / grain_us)).astype(np.int64) * grain_us
+    return times + zero_us * (unit_us == _unit_by_size(values))
 
 
 def _unit_by_size(values: Array) -> int | None:
@@ -90,10 +113,10 @@ def _moment_us(text: str, day_first: bool) -> int:
     hour = int(clock["hour"])
     if clock["half"]:
         hour = hour % 12 + 12 * (clock["half"] == "pm")
-    zone_minutes = int(clock["zone_hours"] or 0) * 60 + int(clock["zone_minutes"] or 0)
-    minutes = hour * 60 + int(clock["minute"]) + (zone_minutes if clock["sign"] == "-" else -zone_minutes)
+    minutes = hour * 60 + int(clock["minute"]) - _zone_minutes(clock)
     second_us = round(float((clock["second"] or "0").replace(",", ".")) * SECOND_US)
-    return (_date_us(clock["date"], day_first) if clock["date"] else 0) + minutes * MINUTE_US + second_us
+    has_date = clock["date"] and not clock["date"].startswith("1899-12-3")  # Workbooks give a bare time that date.
+    return (_date_us(clock["date"], day_first) if has_date else 0) + minutes * MINUTE_US + second_us
 
 
 @cache

@@ -6,7 +6,7 @@ import bsemu
 
 SCENARIO = Path(__file__).with_name("failure.toml")
 
-results = {policy: bsemu.run(SCENARIO, policy=policy) for policy in ("local-pg", "aa-vnet")}
+results = {score.policy: score for score in bsemu.run(SCENARIO).scores().values()}
 
 print(f"{'Blocked in hour':16}" + "".join(f"{hour:8}" for hour in range(1, 7)) + "  Dropped")
 for policy, result in results.items():

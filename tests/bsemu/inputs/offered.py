@@ -2,33 +2,22 @@
 
 import numpy as np
 
-from bsemu.inputs.demand import build_demand
+from bs_agent.calls.traffic import CallTraffic
+from bsemu.inputs.demand import read_traffic
+from simclock.errors import InputError
 from simclock.settings import HOUR_US
-from simclock.traffic import TrafficSettings
 from tests.cellplan.plans import site_plan
 
 SITES = "site,x,y,kind,busy\na,0,0,macro,1\na2,0,0,macro,2\nb,100,0,macro,6\nc,200,0,macro,0\nz,300,0,indoor,9\n"
 
 
-class PerStation(TrafficSettings):
-    erlangs: float = 10
-
-    def even_load(self, stations):
-        return self.erlangs
-
-
-class InTotal(TrafficSettings):
-    mbps: float = 90
-
-    def even_load(self, stations):
-        return self.mbps / stations
-
-
-def offered(folder, hours=(0,), kind=PerStation, **keys):
+def offered(folder, hours=(0,), kind=CallTraffic, sites=SITES, **keys):
     """The load at the stations a, b and c, in a row for each of the hours."""
     traffic = kind(**keys)
     assert kind.model_validate_json(traffic.model_dump_json()) == traffic
-    demand = build_demand(traffic, site_plan(folder, SITES, where={"kind": "macro"}))
+    demand, *_, remarks = read_traffic(traffic, site_plan(folder, sites, where={"kind": "macro"}))
+    if remarks.questions:
+        raise InputError(remarks.questions[0])
     assert 0 <= demand.levels.min() <= demand.levels.max() <= 1
     assert demand.starts_us[0] == 0
     assert (np.diff(demand.starts_us, append=demand.period_us) > 0).all()

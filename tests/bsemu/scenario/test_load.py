@@ -21,7 +21,7 @@ def test_the_default_is_the_benchmark():
     scenario = load_scenario()
     assert (scenario.network.rows, scenario.network.cols, scenario.network.channels) == (7, 7, 70)
     assert (scenario.duration, World(scenario).sample_us) == (24 * HOUR_US, 15 * MINUTE_US)
-    assert (scenario.traffic.erlangs, scenario.policy.name) == (10, "local-pg")
+    assert (scenario.traffic.even_load(49), scenario.policy.name) == (10, "local-pg")
 
 
 def test_options_win_over_overrides_and_those_over_the_file(tmp_path):
