@@ -60,7 +60,7 @@ def span_us(outage: OutageSettings, run_start: ClockTime, key: str) -> tuple[int
     if outage.end is None:
         return start_us, NEVER_US
     end_us = elapsed_us(outage.end, run_start, f"{key}.end", start_us + 1)
-    if end_us <= start_us:
+    if end_us <= start_us and outage.start != 0:
         raise InputError(f"{key}: end must be later than start")
     return start_us, end_us
 

@@ -58,7 +58,7 @@ def read_measurements(path: Path, traffic: TrafficSettings, plan: CellPlan, rema
         column = value_column_of(table, taken, "series_column", traffic, remarks)
     row_times, start = _row_times_us(table, time_columns, traffic)
     times, step = np.unique(row_times, return_inverse=True)
-    if isinstance(start, time) and 0 < row_times[0] < times[-1] < DAY_US < times[-1] + np.diff(times).max():
+    if isinstance(start, time) and _crosses_midnight(row_times, times):
         remarks.questions.append(f"{table.source} seems to run past midnight: give its times with their dates")
     stations = None
     if column is None:
@@ -95,6 +95,12 @@ def _row_times_us(table: Table, columns: list[int], traffic: TrafficSettings) ->
     cause = f"is more than {format_duration(LONGEST_US)} from the first row"
     table.refuse(np.abs(times - times[0]) > LONGEST_US, columns[-1], cause)
     return times - times.min(), clock_of(int(times.min()), table.cells[columns[-1]][int(times.argmin())])
+
+
+def _crosses_midnight(row_times: Array, times: Array) -> bool:
+    """Whether times of day, out of order in the file, lie closer together across midnight than within the day."""
+    is_in_order = row_times[0] == 0 or (row_times[0], row_times[-1]) == (times[-1], 0)
+    return not is_in_order and times[-1] < DAY_US < times[-1] + np.diff(times).max()
 
 
 def _values(table: Table, column: int, traffic: TrafficSettings) -> Array:

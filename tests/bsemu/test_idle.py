@@ -62,7 +62,7 @@ def test_a_stored_run_is_never_refused():
 
 def test_in_a_comparison_a_key_is_idle_only_if_it_is_in_every_case():
     options = {"policies": ["fixed"], "seeds": 1}
-    with pytest.raises(InputError, match="traffic.handoff_duration"):
+    with pytest.raises(InputError, match="handoff_duration has no effect"):
         sweep = {"traffic.handoff_duration": ["1min", "2min"]}
         bsemu.compare(SMALL, overrides={"traffic.handoff_probability": 0}, sweep=sweep, **options)
     sweep = {"traffic.handoff_probability": [0, 0.1]}
