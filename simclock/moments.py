@@ -53,7 +53,8 @@ def elapsed_us(moment: int | ClockTime, start: ClockTime, key: str, earliest_us:
         return earliest_us + (time_of_day_us(moment) - time_of_day_us(start) - earliest_us) % DAY_US
     if not isinstance(start, datetime):
         raise InputError(
-            f'{key}: a date needs a traffic.series_file with dates; give a time of day, such as "{moment:%H:%M}"'
+            f"{key}: a date needs a traffic.series_file with dates, and traffic.series_day_first if they can be read "
+            f'two ways. Or give a time of day, such as "{moment:%H:%M}".'
         )
     if moment.tzinfo and not start.tzinfo:
         raise InputError(f"{key}: the series has no time zone, so leave it out of {format_moment(moment)}")

@@ -43,6 +43,8 @@ def value_column_of(table: Table, taken: Collection[int], key: str, traffic: Tra
     if (named := getattr(traffic, key)) is not None:
         return table.column(named)
     others = [column for column in range(len(table.names)) if column not in taken]
+    if not others:
+        raise InputError(f"{table.source} has no column for the traffic; it has {brief(table.names)}")
     numeric = [column for column in others if is_numeric(table.cells[column].head(1000))]
     in_unit = [column for column in columns_in(table, traffic.unit) if column in numeric]
     choices = [table.names[column] for column in numeric or others]

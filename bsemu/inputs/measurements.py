@@ -1,5 +1,6 @@
 """The three shapes of a measured series: one column, a column per station, or a row per station and time."""
 
+from contextlib import suppress
 from datetime import time
 from pathlib import Path
 from typing import NamedTuple
@@ -87,14 +88,24 @@ def _time_columns(table: Table, named: str | None) -> list[int]:
     return list(dict.fromkeys(dates[:1] + found[:1]))
 
 
-def _row_times_us(table: Table, columns: list[int], traffic: TrafficSettings) -> tuple[Array, ClockTime]:
-    """Each row's time after the earliest, and the earliest."""
-    times = times_us(table, columns[-1], traffic.series_day_first, "traffic.series_day_first")
+def _times_us(table: Table, columns: list[int], day_first: bool | None) -> Array:
+    times = times_us(table, columns[-1], day_first, "traffic.series_day_first")
     if len(columns) > 1 and times.max() <= DAY_US:  # A whole timestamp needs no date beside it.
-        times = times + times_us(table, columns[0], traffic.series_day_first, "traffic.series_day_first")
+        times = times + times_us(table, columns[0], day_first, "traffic.series_day_first")
+    return times
+
+
+def _row_times_us(table: Table, columns: list[int], traffic: TrafficSettings) -> tuple[Array, ClockTime]:
+    """Each row's time after the earliest, and the earliest. A date that can be read two ways is left out of that."""
+    times = _times_us(table, columns, traffic.series_day_first)
     cause = f"is more than {format_duration(LONGEST_US)} from the first row"
     table.refuse(np.abs(times - times[0]) > LONGEST_US, columns[-1], cause)
-    return times - times.min(), clock_of(int(times.min()), table.cells[columns[-1]][int(times.argmin())])
+    first_us = int(times.min())
+    if traffic.series_day_first is None:
+        with suppress(InputError):  # The month cannot come first.
+            if _times_us(table, columns, day_first=False).min() != first_us:
+                first_us %= DAY_US
+    return times - times.min(), clock_of(first_us, table.cells[columns[-1]][int(times.argmin())])
 
 
 def _crosses_midnight(row_times: Array, times: Array) -> bool:
