@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bsemu.inputs.hotspots import with_hot_spots
-from bsemu.inputs.scaling import Remarks
+from bsemu.inputs.remarks import Remarks
 from cellplan.plan import CellPlan
 from simclock.demand import Demand, steady
 from simclock.errors import InputError

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from bsemu.inputs.scaling import Remarks
+from bsemu.inputs.remarks import Remarks
 from bsemu.inputs.units import columns_in
 from cellplan.names import ID_NAMES, UNKNOWN, look_up
 from cellplan.plan import CellPlan

@@ -15,7 +15,8 @@ from bsemu.inputs.keyed import (
     refuse_repeats,
     value_column_of,
 )
-from bsemu.inputs.scaling import Remarks, describe_scaling, describe_total, size_of
+from bsemu.inputs.remarks import Remarks
+from bsemu.inputs.scaling import describe_scaling, describe_total, size_of
 from bsemu.inputs.units import Unit, columns_in, describe_column, unit_of, words_of
 from cellplan.plan import CellPlan
 from cellplan.tables.numbers import amounts, is_numeric

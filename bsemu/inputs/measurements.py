@@ -17,7 +17,7 @@ from bsemu.inputs.keyed import (
     value_column_of,
 )
 from bsemu.inputs.limits import check_levels
-from bsemu.inputs.scaling import Remarks
+from bsemu.inputs.remarks import Remarks
 from bsemu.inputs.units import Unit, describe_column, unit_of
 from cellplan.names import UNKNOWN, look_up
 from cellplan.plan import CellPlan

@@ -1,17 +1,8 @@
 """Whether a file's numbers are the load itself, or only its proportions."""
 
-from dataclasses import dataclass, field
-
+from bsemu.inputs.remarks import Remarks
 from bsemu.inputs.units import Unit
 from simclock.traffic import TrafficSettings
-
-
-@dataclass
-class Remarks:
-    """What the user is told about the traffic files."""
-
-    notes: list[str] = field(default_factory=list)  # how they were understood
-    questions: list[str] = field(default_factory=list)  # what must be settled before a new run
 
 
 def size_of(source: str, unit: Unit | None, key: str, traffic: TrafficSettings, remarks: Remarks) -> float | None:

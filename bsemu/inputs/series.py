@@ -6,7 +6,8 @@ import numpy as np
 
 from bsemu.inputs.measurements import Measurements
 from bsemu.inputs.peak import busiest
-from bsemu.inputs.scaling import Remarks, describe_scaling, describe_total, size_of
+from bsemu.inputs.remarks import Remarks
+from bsemu.inputs.scaling import describe_scaling, describe_total, size_of
 from simclock.arrays import Array
 from simclock.demand import Demand
 from simclock.errors import InputError
