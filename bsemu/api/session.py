@@ -18,6 +18,7 @@ from bsemu.backends import checkpoint
 from bsemu.backends.execute import check_hosts, execute
 from bsemu.backends.interrupt import Interrupts
 from bsemu.backends.job import Job, Observer, Outcome, Side
+from bsemu.idle import refuse_idle_keys
 from bsemu.results import folder as out
 from bsemu.results.files import replacing, write_whole
 from bsemu.results.run import RunResult
@@ -33,12 +34,18 @@ Execute = Callable[[Job, Sequence[Observer]], Outcome]
 log = logging.getLogger("bsemu")
 
 
-def build_world(scenario: Scenario) -> World:
-    """Read the user's files, and say how they were understood."""
+def build_world(scenario: Scenario, *, is_new: bool = True) -> World:
+    """Read the user's files, and say how they were understood. A new run may have no key that is without effect."""
     world = World(scenario)
-    for note in world.plan.notes:
-        log.warning("%s", note)
+    if is_new:
+        refuse_idle_keys([world])
+    log_notes(world.notes)
     return world
+
+
+def log_notes(notes: Sequence[str]) -> None:
+    for note in notes:
+        log.warning("%s", note)
 
 
 def run_session(
@@ -137,11 +144,11 @@ def resume_session(folder: Path, options: RunOptions, *, execute: Execute = exec
         if finished:
             log.info("the run in %s had finished; these are its results", folder)
             if options.report and not (place / out.REPORT).exists():
-                _write_report(place, _load_run(place), build_world(manifest.scenario))
+                _write_report(place, _load_run(place), build_world(manifest.scenario, is_new=False))
             _publish(options, place, drafts)
             return _load_run(folder)
         with Interrupts().caught():
-            world = build_world(manifest.scenario)
+            world = build_world(manifest.scenario, is_new=False)
         saved = (place / out.CHECKPOINT / checkpoint.FILE_NAME).exists()
         if not saved:
             log.info("%s holds no checkpoint, so the run starts from the beginning", folder)

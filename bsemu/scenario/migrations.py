@@ -19,7 +19,17 @@ def _from_version_1(table: Table) -> Table:
     if network.get("layout") == "sites":
         network.setdefault("order", "file")
         network.setdefault("merge_within_m", 0)
-    if table.get("service") == "flows" and _is_imperfect(table):
+    traffic, is_flows = _section(table, "traffic"), table.get("service") == "flows"
+    if network.get("layout") == "sites":
+        traffic.setdefault("load_from_sites", False)
+    if "series_file" in traffic or traffic.get("load_relative"):
+        traffic.setdefault(*(("mbps", 100) if is_flows else ("erlangs", 10)))
+    if "series_file" in traffic:
+        traffic.setdefault("series_relative", True)
+        traffic.setdefault("series_peak_span", "0s")
+    if "load_file" in traffic or "load_column" in traffic:
+        traffic.setdefault("load_relative", False)
+    if is_flows and _is_imperfect(table):
         _section(table, "backhaul")["protocol"] = "optimistic"
     return table
 
