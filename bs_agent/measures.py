@@ -42,7 +42,7 @@ class Metric:
     unit: Literal["fraction", "seconds", "count", "number", "flag"]
     compute: Callable[[Span], float | None]
     headline: bool = False  # shown in every table; the first is the one by which policies are compared
-    only_with_drops: bool = False  # a headline only where calls or flows in progress can be cut off
+    only_with_drops: bool = False  # shown only where calls or flows in progress can be cut off
 
 
 def ratio(part: float, whole: float) -> float | None:

@@ -74,7 +74,7 @@ def tabulate(outages: Sequence[OutageSettings], plan: CellPlan, run_start: Clock
         if outage.stations == "all":
             struck[:, column] = True
         elif outage.stations:
-            struck[stations_named(plan, outage.stations, f"outage {column + 1}: stations"), column] = True
+            struck[stations_named(plan, outage.stations, f"outage.{column}.stations"), column] = True
     rows = []
     for place, outage in enumerate(outages):
         start_us, end_us = span_us(outage, run_start, f"outage.{place}")

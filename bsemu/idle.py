@@ -11,6 +11,7 @@ from bs_agent.service import PolicySettings
 from bsemu.scenario.services import users_file
 from bsemu.scenario.write import default_toml
 from bsemu.world import World
+from cellplan.names import stations_named
 from simclock.errors import InputError
 from simclock.moments import MIDNIGHT, describe_time, format_moment
 from simclock.settings import DAY_US, format_duration
@@ -26,11 +27,21 @@ def refuse_idle_keys(worlds: Iterable[World]) -> None:
     questions: dict[str, None] = {}
     faults: dict[str, str | None] = {}
     for world in worlds:
+        _refuse_lone_sectors(world)
         questions |= dict.fromkeys(world.offered.remarks.questions)
         for key, fault in _verdicts(world):
             faults[key] = fault and faults.get(key, fault)
     if lines := [*questions, *filter(None, faults.values())]:
         raise InputError("\n".join(lines))
+
+
+def _refuse_lone_sectors(world: World) -> None:
+    """An outage or a hot spot acts on all of a site, so it must name all of it."""
+    for place, outage in enumerate(world.scenario.outage):
+        if outage.stations != "all":
+            stations_named(world.plan, outage.stations, f"outage.{place}.stations", whole=True)
+    if alone := [name for spot in world.scenario.traffic.hotspot if spot.hops == 0 for name in spot.stations]:
+        stations_named(world.plan, alone, "traffic.hotspot.stations", whole=True)
 
 
 def _verdicts(world: World) -> Iterator[Verdict]:
@@ -81,11 +92,14 @@ def _traffic_rules(world: World) -> Iterator[Rule]:
         yield "shared_mbps", traffic.centre_share == 1, "with traffic.centre_share = 1"
 
 
-def _backhaul_rules(world: World, policy: PolicySettings) -> Iterator[Rule]:
+def _backhaul_rules(world: World, policy: Any) -> Iterator[Rule]:
     imperfect = replace(world.setup, policy=policy).imperfect
     yield "retry setup_limit refresh lease protocol", not imperfect, "on a backhaul with no delay, loss or cut"
     if world.scenario.service == "flows":
         yield "lease", True, "on flows"
+        yield "refresh", policy.centralized, "on a centralized agent"
+        asks = policy.centralized or (policy.reads_load and world.scenario.backhaul.protocol == "claims")
+        yield "retry setup_limit", not asks, "where no flow waits for an answer"
     elif policy.centralized:
         yield "refresh lease protocol", True, "on a centralized agent"
     else:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Self
 
 from bsemu.backends.job import Cut, Observer
-from bsemu.results.measure import headlines, measure
+from bsemu.results.measure import headlines, measure, shown_metrics
 from bsemu.results.sampling import Recorder
 from bsemu.results.text import clock_text, value_text
 from simclock.settings import SECOND_US
@@ -84,7 +84,7 @@ class RunProgress(Observer):
         world, when = self.recorder.world, clock_text(cut.time_us / SECOND_US)
         if cut.time_us <= world.scenario.warmup:
             return f"{when}, warming up" if world.scenario.warmup else when
-        metric = headlines(world.service)[0]
+        metric = headlines(shown_metrics(world.scenario))[0]
         values = (measure(metric, self.recorder.warm.span(cut, side)) for side in self.recorder.sides)
         shown = ", controller ".join(value_text(value, metric.unit) for value in values)
         return f"{when}, {metric.label.lower()} {shown}"

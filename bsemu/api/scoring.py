@@ -39,7 +39,7 @@ def result_of(recorder: Recorder, outcome: Outcome) -> RunResult:
         start=None if world.start is None else format_moment(world.start),
     )
     sides = {side: (recorder.warm.readings[side], recorder.warm.span(final, side)) for side in recorder.sides}
-    result._station_table = _StationTable(world.service.name, world.plan.ids, world.plan.positions, sides)
+    result._station_table = _StationTable(world.scenario, world.plan.ids, world.plan.positions, sides)
     return result
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from bsemu.api.scoring import score_of
 from bsemu.backends.execute import execute
 from bsemu.backends.job import Job
-from bsemu.results.measure import by_station, headlines
+from bsemu.results.measure import by_station, headlines, shown_metrics
 from bsemu.results.run import Score
 from bsemu.results.sampling import Recorder
 from bsemu.scenario.model import Scenario
@@ -41,5 +41,5 @@ def run_trial(trial: Trial) -> tuple[Score, Array]:
         raise RunError(f"{trial.label}, seed {trial.seed}: {error}") from error
     values = np.empty(0)
     if trial.by_station:
-        (values,) = by_station(headlines(world.service)[:1], recorder.warm.span(final, "stations")).values()
+        (values,) = by_station(headlines(shown_metrics(scenario))[:1], recorder.warm.span(final, "stations")).values()
     return score_of(recorder, final, "stations"), values

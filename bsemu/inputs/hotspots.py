@@ -28,8 +28,6 @@ def with_hot_spots(
     if not spots:
         return demand, firsts_us
     named = stations_named(plan, [name for spot in spots for name in spot.stations], "traffic.hotspot.stations")
-    alone = [name for spot in spots if spot.hops == 0 for name in spot.stations]
-    stations_named(plan, alone, "traffic.hotspot.stations", whole=True)  # The factor acts on all of a site's load.
     centres = np.split(named, np.cumsum([len(spot.stations) for spot in spots])[:-1])
     for spot, centre in zip(spots, centres, strict=True):
         members = _around(plan.adjacency, centre, spot.hops)

@@ -11,7 +11,7 @@ from bsemu.report.page import Page, Section, provenance
 from bsemu.report.time_axis import time_axis
 from bsemu.results.comparison import Case, Comparison, point_text
 from bsemu.results.estimate import Estimate
-from bsemu.results.measure import headlines
+from bsemu.results.measure import headlines, shown_metrics
 from bsemu.results.tables import chief_tables, seeds_text, with_values
 from bsemu.results.text import Table, labelled, setting_text
 from bsemu.world import World
@@ -141,7 +141,7 @@ def _in_time(comparison: Comparison, metrics: Sequence[Metric], start: ClockTime
 def _maps(comparison: Comparison, world: World, maps: Mapping[str, Array]) -> list[Figure]:
     if not worth_drawing(*maps.values()):
         return []
-    metric, point = headlines(world.service)[0], comparison.cases[-1].point
+    metric, point = headlines(shown_metrics(world.scenario))[0], comparison.cases[-1].point
     where = f", at {point_text(point)}" if point else ""
     caption = f"{metric.label}: at each station, averaged over the seeds{where}."
     return [map_figure(f"map-{metric.name}", caption, world.plan, maps, label=metric.label, unit=metric.unit)]

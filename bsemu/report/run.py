@@ -20,9 +20,9 @@ _STATIONS_LISTED = 10
 
 def run_page(result: RunResult, world: World) -> Page:
     table = run_table(result)
-    metrics = sorted(world.service.metrics, key=lambda metric: not metric.headline)
+    metrics = sorted(result.shown_metrics(), key=lambda metric: not metric.headline)
     curves = [figure for metric in metrics if (figure := _over_time(result, metric))]
-    maps = [figure for metric in headlines(world.service) if (figure := _map(result, world, metric))]
+    maps = [figure for metric in headlines(metrics) if (figure := _map(result, world, metric))]
     two_sides = result.controller is not None
     return Page(
         " and ".join(side_labels(result).values()),
@@ -32,7 +32,7 @@ def run_page(result: RunResult, world: World) -> Page:
             Section("Over time", figures=curves),
             Section(
                 "By station",
-                tables=[_highest(result, headlines(world.service))],
+                tables=[_highest(result, headlines(metrics))],
                 figures=[] if two_sides else maps,
                 wide_figures=maps if two_sides else [],
             ),

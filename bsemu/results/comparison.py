@@ -5,7 +5,9 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from bs_agent.measures import Metric
 from bsemu.results.estimate import Band, Estimate
+from bsemu.results.measure import shown_metrics
 from bsemu.results.run import Record, Score, versions
 from bsemu.results.text import setting_text
 from bsemu.scenario.model import Scenario
@@ -70,6 +72,9 @@ class Comparison(Record):
             if case.policy == policy and case.point == (point or {}):
                 return case
         raise KeyError(f"no case {policy!r} at {point}: the policies are {self.policies}, the sweep {self.sweep}")
+
+    def shown_metrics(self) -> list[Metric]:
+        return shown_metrics(*(case.scenario for case in self.cases), taken=self.cases[0].metrics)
 
     def by_point(self) -> list[list[Case]]:
         width = len(self.policies)

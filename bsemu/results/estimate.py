@@ -6,7 +6,7 @@ import numpy as np
 
 from bsemu.results.measure import Value, listed
 from bsemu.results.run import Record
-from bsemu.results.text import NO_VALUE, number_text
+from bsemu.results.text import NO_VALUE, UNDECIDED, number_text
 from simclock.arrays import Array
 
 CONFIDENCE = 0.95
@@ -42,11 +42,12 @@ class Estimate(Record):
 
     def text(self, unit: str, sign: str = "") -> str:
         """Such as "12.48 ± 0.05", in the metric's shown unit; the mean alone if the seeds do not differ."""
+        if unit == "flag" and not sign:
+            counts = {"": self.values.count(1), f"{UNDECIDED} in ": self.values.count(None)}
+            return "; ".join(f"{what}{count} of {len(self.values)}" for what, count in counts.items() if count) or "no"
         if self.mean is None:
             missing = self.values.count(None)
             return NO_VALUE if missing == len(self.values) else f"none in {missing} of {len(self.values)}"
-        if unit == "flag" and not sign:
-            return f"{self.values.count(1)} of {len(self.values)}" if self.mean else "no"
         mean = number_text(self.mean, unit, sign)
         return f"{mean} ± {number_text(self.margin, unit, like=self.mean)}" if self.margin else mean
 

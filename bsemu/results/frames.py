@@ -6,19 +6,19 @@ import polars as pl
 
 from bs_agent.measures import Reading, Span
 from bsemu.results.comparison import Case, Comparison
-from bsemu.results.measure import by_station, headlines, reading_columns
+from bsemu.results.measure import by_station, headlines, reading_columns, shown_metrics
 from bsemu.results.run import RunResult
 from bsemu.results.text import setting_text
-from bsemu.scenario.services import service_named
+from bsemu.scenario.model import Scenario
 from simclock.arrays import Array
 from simclock.moments import clock_after
 from simclock.settings import SECOND_US
 
 
 def station_frame(
-    service: str, ids: Array, positions: Array, sides: Mapping[str, tuple[Sequence[Reading], Span]]
+    scenario: Scenario, ids: Array, positions: Array, sides: Mapping[str, tuple[Sequence[Reading], Span]]
 ) -> pl.DataFrame:
-    metrics = headlines(service_named(service))
+    metrics = headlines(shown_metrics(scenario))
     places = {"station": ids, "x": positions[:, 0], "y": positions[:, 1]}
     frames = [
         pl.DataFrame(

@@ -1,22 +1,33 @@
 """A service's metrics, over any stretch of time, for the network or for each station."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import cast
 
 import numpy as np
 
 from bs_agent.measures import Metric, Reading, Span, Tally
 from bs_agent.service import Service
+from bsemu.scenario.model import Scenario
+from bsemu.scenario.services import service_named
 from simclock.arrays import Array
 from simclock.settings import SECOND_US
 
 Value = bool | int | float | None
 
 
-def headlines(service: Service) -> list[Metric]:
+def shown_metrics(*scenarios: Scenario, taken: Container[str] | None = None) -> list[Metric]:
+    """The metrics to show for runs of these scenarios. Results of an earlier release have `taken` only some."""
+    may_drop = any(scenario.may_drop for scenario in scenarios)
+    metrics = service_named(scenarios[0].service).metrics
+    return [
+        each for each in metrics if (may_drop or not each.only_with_drops) and (taken is None or each.name in taken)
+    ]
+
+
+def headlines(metrics: Sequence[Metric]) -> list[Metric]:
     """The metrics of every table. Policies are compared by the first."""
-    return [metric for metric in service.metrics if metric.headline]
+    return [metric for metric in metrics if metric.headline]
 
 
 def counters_of(readings: Sequence[Reading], tally: Tally) -> Tally:

@@ -8,8 +8,9 @@ import numba
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from bs_agent.measures import Metric
 from bsemu import __version__
-from bsemu.results.measure import Value
+from bsemu.results.measure import Value, shown_metrics
 from bsemu.scenario.model import Scenario
 from simclock.moments import ClockTime, parse_moment
 
@@ -66,6 +67,9 @@ class RunResult(Score):
     def scores(self) -> dict[str, Score]:
         """By side."""
         return {"stations": self} | ({"controller": self.controller} if self.controller else {})
+
+    def shown_metrics(self) -> list[Metric]:
+        return shown_metrics(self.scenario, taken=self.metrics)
 
     def start_time(self) -> ClockTime | None:
         moment = parse_moment(self.start) if self.start else None

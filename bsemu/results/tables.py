@@ -7,7 +7,6 @@ from bsemu.results.comparison import Case, Comparison
 from bsemu.results.measure import headlines
 from bsemu.results.run import RunResult
 from bsemu.results.text import Table, labelled, setting_text, value_text
-from bsemu.scenario.services import service_named
 from simclock.settings import format_duration
 
 
@@ -21,7 +20,7 @@ def run_table(result: RunResult) -> Table:
     scenario, scores = result.scenario, result.scores().values()
     rows = [
         [metric.label, *(value_text(score.metrics[metric.name], metric.unit) for score in scores)]
-        for metric in service_named(scenario.service).metrics
+        for metric in result.shown_metrics()
         if metric.headline or any(score.metrics[metric.name] is not None for score in scores)
     ]
     rows.append(["Events", *(f"{score.events:,}" for score in scores)])
@@ -46,7 +45,7 @@ def seeds_text(comparison: Comparison) -> str:
 def with_values(comparison: Comparison, zeros_count: bool) -> list[Metric]:
     """The metrics that have a value in some run, the headlines first."""
     nothing = {None} if zeros_count else {None, 0}
-    metrics = service_named(comparison.cases[0].scenario.service).metrics
+    metrics = comparison.shown_metrics()
     return [
         metric
         for metric in sorted(metrics, key=lambda metric: not metric.headline)
@@ -56,7 +55,7 @@ def with_values(comparison: Comparison, zeros_count: bool) -> list[Metric]:
 
 def chief_tables(comparison: Comparison) -> list[Table]:
     """The headline metrics, and the paired differences of those that are not always zero."""
-    chief = headlines(service_named(comparison.cases[0].scenario.service))
+    chief = headlines(comparison.shown_metrics())
     kind = "Means and 95% intervals" if len(comparison.seeds) > 1 else "Results"
     varying = [metric for metric in with_values(comparison, zeros_count=False) if metric.headline]
     return [means_table(f"{kind}, {seeds_text(comparison)}", comparison, chief), differences_table(comparison, varying)]

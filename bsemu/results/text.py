@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 NO_VALUE = "–"
+UNDECIDED = "too short to tell"
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def number_text(value: float, unit: str, sign: str = "", like: float = 0.0) -> s
 
 def value_text(value: float | None, unit: str) -> str:
     if value is None:
-        return NO_VALUE
+        return UNDECIDED if unit == "flag" else NO_VALUE
     if unit == "flag":
         return "yes" if value else "no"
     return f"{number_text(value, unit)} {scale_of(unit)[1]}".strip()

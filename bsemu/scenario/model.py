@@ -109,6 +109,12 @@ class Scenario(Settings):
             )
         return self
 
+    @property
+    def may_drop(self) -> bool:
+        """Whether anything in progress can be cut off: by a station that goes down, or a call by a lapsed lease."""
+        kinds = {outage.kind for outage in self.outage if not outage.controller}
+        return "down" in kinds or (self.service == "calls" and (bool(kinds) or self.backhaul.loss > 0))
+
     def under_controller(self) -> "Scenario | None":
         """The scenario that the controller runs, if there is one."""
         if self.controller is None:

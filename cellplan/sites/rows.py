@@ -2,9 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from cellplan.tables.numbers import amounts
 from cellplan.tables.table import Table
 from simclock.arrays import Array
 
@@ -13,7 +10,3 @@ class SiteRows(NamedTuple):
     table: Table
     station: Array  # per row
     id_column: int | None
-
-    def sums(self, column: int) -> Array:
-        """Each station's total of a column of amounts, over its rows."""
-        return np.bincount(self.station, amounts(self.table, column))

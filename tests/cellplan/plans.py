@@ -4,6 +4,7 @@ import numpy as np
 
 from cellplan.build import build_plan
 from cellplan.settings import NetworkSettings
+from cellplan.tables.numbers import amounts
 
 
 def plan_of(**keys):
@@ -61,3 +62,9 @@ def assert_proper(plan):
         for other in interferers(plan, station):
             assert plan.colours[station] != plan.colours[other]
             assert not nominal[station] & nominal[other]
+
+
+def loads_of(plan):
+    """Each station's sum of the site list's column "load"."""
+    table = plan.rows.table
+    return np.bincount(plan.rows.station, amounts(table, table.column("load")))

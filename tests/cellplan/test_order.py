@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.cellplan.plans import city, named_edges, plan_of, site_plan, write
+from tests.cellplan.plans import city, loads_of, named_edges, plan_of, site_plan, write
 
 RANDOM = np.random.default_rng(3)
 POINTS = np.repeat(city(150) / 8, 3, axis=0) + RANDOM.integers(0, 2, (450, 2)) * 20
@@ -19,7 +19,7 @@ LISTS = {
 
 def contents(plan):
     arrays = [plan.ids, plan.positions, *plan.adjacency, plan.colours, plan.nominal]
-    loads = plan.rows and plan.rows.sums(plan.rows.table.column("load")).tolist()
+    loads = plan.rows and loads_of(plan).tolist()
     return [array.tolist() for array in arrays], plan.aliases, loads
 
 

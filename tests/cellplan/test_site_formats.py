@@ -7,7 +7,7 @@ from zipfile import ZipFile
 import pytest
 
 from simclock.errors import InputError
-from tests.cellplan.plans import plan_of, site_plan, write
+from tests.cellplan.plans import loads_of, plan_of, site_plan, write
 
 SITES = [("a", -70.5, -33.25), ("b", -70.51, -33.26), ("c", -70.5, -33.275)]
 
@@ -129,7 +129,7 @@ def test_kml(tmp_path, suffix):
         archive.writestr("doc.kml", text)
     plan = plan_of(layout="sites", file=tmp_path / f"a.{suffix}")
     assert_usual(plan, tmp_path)
-    assert plan.rows.sums(plan.rows.table.column("load")).tolist() == [0, 1, 2]
+    assert loads_of(plan).tolist() == [0, 1, 2]
     assert "placemark 4, 'link'" in plan.notes[1]
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from cellplan.names import stations_named
 from simclock.errors import InputError
-from tests.cellplan.plans import as_csv, assert_proper, city, edges, named_edges, plan_of, site_plan, write
+from tests.cellplan.plans import as_csv, assert_proper, city, edges, loads_of, named_edges, plan_of, site_plan, write
 
 TOWN = """radio,net,cell,lng,lat,load
 LTE,2,a,9.00,45.00,1
@@ -19,7 +19,7 @@ AREA = {"west": 8, "south": 44, "east": 9.005, "north": 46}
 def test_sectors_at_one_place_are_one_site_and_their_loads_add_up(tmp_path):
     plan = site_plan(tmp_path, TOWN)
     assert plan.ids.tolist() == ["a", "b", "c", "d"]
-    assert plan.rows.sums(plan.rows.table.column("load")).tolist() == [3, 4, 8, 16]
+    assert loads_of(plan).tolist() == [3, 4, 8, 16]
     assert named_edges(plan) == {"a-b", "a-c", "b-c", "b-d", "c-d"}
     assert stations_named(plan, ["d", "a2"], "key").tolist() == [3, 0]
     assert "4 of 5 rows became stations; 1 joined" in plan.notes[0]
@@ -131,12 +131,7 @@ def test_geojson_gives_the_same_plan_as_a_table(tmp_path):
     ]
     plan, usual = (site_plan(tmp_path, json.dumps({"features": features}), "a.geojson"), site_plan(tmp_path, TOWN))
     assert (plan.positions == usual.positions).all()
-    assert dict(zip(plan.ids, plan.rows.sums(plan.rows.table.column("load")), strict=True)) == {
-        "a": 3,
-        "b": 4,
-        "c": 8,
-        "d": 16,
-    }
+    assert dict(zip(plan.ids, loads_of(plan), strict=True)) == {"a": 3, "b": 4, "c": 8, "d": 16}
     features[1]["geometry"] = {"type": "LineString", "coordinates": [[0, 0], [1, 1]]}
     with pytest.raises(InputError, match="feature 2: the geometry is not a point"):
         site_plan(tmp_path, json.dumps({"features": features}), name="a.geojson")
@@ -158,7 +153,7 @@ def test_pairs_need_no_coordinates(tmp_path):
     assert named_edges(plan_of(layout="sites", adjacent_file=pairs)) == {"e-n", "e-s", "u-v"}
     plan = site_plan(tmp_path, "site,load\nv,1\nu,2\ns,3\ne,4\nn,5\nw,6", adjacent_file=pairs)
     assert plan.ids.tolist() == list("ensuvw")
-    assert plan.rows.sums(plan.rows.table.column("load")).tolist() == [4, 5, 3, 2, 1, 6]
+    assert loads_of(plan).tolist() == [4, 5, 3, 2, 1, 6]
     assert plan.adjacency.sizes().tolist() == [2, 1, 1, 1, 1, 0]
     with pytest.raises(InputError, match="row 2, column 'source': 'n' is not a station"):
         site_plan(tmp_path, TOWN, adjacent_file=pairs)

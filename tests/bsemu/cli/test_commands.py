@@ -154,3 +154,17 @@ def test_progress_gives_the_headline_so_far_and_the_time_left(caplog, monkeypatc
         result = bsemu.run(SMALL, progress=True)
     assert caplog.messages[-1].startswith("100%: 0:20:00")
     assert caplog.messages[-1].endswith(f"{100 * result.metrics['blocking_total']:.2f} %, 0:00:00 left")
+
+
+def test_dropped_calls_lead_the_table_wherever_there_can_be_any(capsys):
+    down = "--set outage.0.kind=down --set outage.0.stations=all --set outage.0.start=5min --set outage.0.end=6min"
+    for line in ("run --policy fixed", "compare --policy fixed --seeds 1"):
+        assert "Blocked or dropped" not in command(capsys, f"{line} {SMALL_OPTIONS}").out
+        table = command(capsys, f"{line} {SMALL_OPTIONS} {down}").out
+        assert table.index("Blocked or dropped") < table.index("Blocked, total")
+
+
+def test_a_run_that_cannot_show_whether_it_is_stable_says_so(capsys):
+    near_capacity = "association --policy shortest-queue --set traffic.mbps=125 --set duration=5min"
+    assert re.search("Unstable +too short to tell", command(capsys, f"run {near_capacity}").out)
+    assert "too short to tell in 2 of 2" in command(capsys, f"compare {near_capacity} --seeds 2").out
