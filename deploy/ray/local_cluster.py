@@ -38,6 +38,8 @@ def head(*options: str, address: str = "127.0.0.1") -> Iterator[dict[str, str]]:
         environment = {**os.environ, **quiet_environment(Path(home))}
         environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
         environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0" if address == "127.0.0.1" else "1"
+        exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
+        environment["no_proxy"] = f"127.0.0.1,{exempt}"  # `ray job` would send its requests to a proxy.
         del environment["PYTHONPATH"]  # As on any cluster, a job brings its own code.
         where = [f"--node-ip-address={address}", f"--port={port}", f"--dashboard-port={dashboard}"]
         where.append(f"--dashboard-agent-listen-port={agent}")

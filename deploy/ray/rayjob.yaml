@@ -1,7 +1,6 @@
-# The scale test on Kubernetes, under the KubeRay operator. See docs/scale.md.
+# The scale test on Kubernetes, under the KubeRay operator 1.5.1 or later. See docs/scale.md.
 #
 #   docker build --file deploy/Dockerfile --tag bsemu:0.1.0 .     # and push it to where your nodes pull from
-#   kubectl create secret generic bsemu-ray --from-file=token=<(openssl rand -hex 32 | tr -d '\n')
 #   kubectl create configmap bsemu-scale --from-file=deploy/ray/scale.py
 #   kubectl apply --filename deploy/ray/rayjob.yaml
 apiVersion: v1
@@ -32,14 +31,13 @@ spec:
             - { name: RAY_USAGE_STATS_ENABLED, value: "0" }
             - { name: RAY_USAGE_STATS_REPORT_URL, value: "" }
             - { name: RAY_worker_niceness, value: "0" }
-            - { name: RAY_AUTH_MODE, value: token }
-            - name: RAY_AUTH_TOKEN
-              valueFrom:
-                secretKeyRef: { name: bsemu-ray, key: token }
             - name: POD_IP
               valueFrom:
                 fieldRef: { fieldPath: status.podIP }
   rayClusterSpec:
+    # The operator makes the token, gives it to every pod, and uses it when it asks for the job's status.
+    authOptions: { mode: token }
+    rayVersion: "2.61.0" # The image's. The operator refuses authOptions without it.
     headGroupSpec:
       # The head runs the clock, and no host.
       rayStartParams: { num-cpus: "0", object-store-memory: "400000000", node-ip-address: $POD_IP }

@@ -1,15 +1,16 @@
-# What a job needs on any Ray cluster with Python 3.11 or later. Submit from the repository's root.
+# What a job needs on any Ray cluster with Python 3.11 to 3.14. Submit from the repository's root.
 working_dir: .
-excludes: [.git, .venv, docs, tests]
+excludes: [.git, .venv*, docs, tests]
 
 # All that bsemu depends on but Ray itself, which must stay the cluster's own.
 pip:
   - fastexcel>=0.12
   - filelock>=3.16
   - jinja2>=3.1
+  - llvmlite>=0.50,<0.51
   - matplotlib>=3.9
   - msgpack>=1.1
-  - numba>=0.68
+  - numba>=0.68,<0.69
   - numpy>=2.2
   - polars>=2.0
   - prometheus-client>=0.21
