@@ -1,5 +1,6 @@
 """Every socket that leaves a process is made here, encrypted with CURVE and open only to holders of the key."""
 
+import resource
 import socket
 import threading
 from contextlib import suppress
@@ -12,6 +13,7 @@ from bsemu.transport.keys import Key
 from simclock.errors import RunError
 
 LARGEST_FRAME_BYTES = 32 << 20  # a peer that announces a larger one is cut off
+MAX_OPEN_FILES = 10_240  # the most that macOS grants
 
 _OPTIONS = {
     zmq.LINGER: 0,
@@ -33,6 +35,7 @@ class Sockets:
     """One participant's sockets."""
 
     def __init__(self, key: Key) -> None:
+        _allow_open_files()
         self._key = key
         self._public = key.public
         self._context = zmq.Context()
@@ -72,6 +75,15 @@ class Sockets:
         for each in self._open:
             each.close()
         self._context.term()
+
+
+def _allow_open_files() -> None:
+    """Each peer takes descriptors, and a shell allows only 256 on macOS and 1,024 on Linux unless asked for more."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < MAX_OPEN_FILES:
+        wanted = MAX_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, MAX_OPEN_FILES)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _admit(gate: zmq.Socket, public_key: bytes) -> None:

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import psutil
 import pytest
@@ -15,8 +16,9 @@ from bsemu.backends.roster import Roster
 from simclock.errors import RunError
 from simclock.settings import MINUTE_US
 from tests.bsemu.backends.jobs import Witness, once_at, small_job, witnessed
-from tests.bsemu.backends.processes import ROOT, alive, bsemu, ending, hosts_under, until
+from tests.bsemu.backends.processes import ROOT, alive, bsemu, ending, hosts_under, result, until
 from tests.bsemu.backends.test_driver import interrupted
+from tests.bsemu.small import SMALL_OPTIONS
 
 HERE = psutil.Process()
 
@@ -40,6 +42,23 @@ def test_a_process_for_each_station_and_one_for_the_controller_on_loopback_only(
     assert (outcome.hosts, seen.health[-1].hosts_up, seen.health[-1].recoveries) == (6, 6, 0)
     assert seen.health[-1].bytes_sent > seen.health[-1].messages_sent > 0
     assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_host_inherits_no_descriptor_of_the_hosts_before_it():
+    def look():
+        hosts = hosts_under(HERE)
+        pipes = [sum(each.is_fifo() for each in Path(f"/proc/{host.pid}/fd").iterdir()) for host in hosts]
+        assert pipes == pipes[:1] * 6
+        assert hosts[0].parent().num_fds() < 12
+
+    witnessed(small_job(), once_at(MINUTE_US, look), backend="zmq")
+
+
+def test_hosts_may_need_more_descriptors_than_the_shell_allows():
+    limited = ["sh", "-c", 'ulimit -S -n 32 && exec "$@"', "sh"]
+    with bsemu("run", "--backend", "zmq", "--json", *SMALL_OPTIONS.split(), before=limited) as run:
+        assert result(run)["hosts"] == 9
 
 
 def test_a_checkpoint_moves_to_another_number_of_hosts(tmp_path):
