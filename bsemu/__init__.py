@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from bsemu.siblings import prefer_siblings
+
 if TYPE_CHECKING:
     from bsemu.api.checking import check as check
     from bsemu.api.comparing import compare as compare
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     from simclock.errors import RunError as RunError
 
 __version__ = "0.1.0"
+
+prefer_siblings()
 
 # Imported on first use, so that `bsemu --help` and the hosts load none of it.
 _HOMES = {

@@ -6,16 +6,19 @@ import secrets
 import signal
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, MutableMapping
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
-from unittest.mock import patch
+from typing import Any
 
+from bsemu import siblings
 from bsemu.backends.child import ONE_THREAD, import_path, usable_cores
 from simclock.errors import RunError
 
 log = logging.getLogger("bsemu.ray")
+
+FIXED_SIZE = {"bsemu/cluster-size": "fixed"}  # the label of a node whose cluster has no autoscaler
 
 
 def quiet_environment(home: Path) -> dict[str, str]:
@@ -68,7 +71,7 @@ def cluster() -> Iterator[None]:
             _start_private(home)
         else:
             stack.callback(ray.shutdown)
-            _init({"address": address})
+            _init(address)
         yield
 
 
@@ -76,20 +79,46 @@ def _start_private(home: Path) -> None:
     from ray._private import ray_constants
 
     # Ray read these two variables when it was imported.
-    constants = patch.multiple(ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False)
-    with patch.dict(os.environ, {**ONE_THREAD, **os.environ, **quiet_environment(home)}), constants:
-        _init({"address": "local", "include_dashboard": False, "num_cpus": usable_cores(), "_temp_dir": str(home)})
+    constants = {"ENABLE_RAY_CLUSTER": False, "RAY_ENABLE_UV_RUN_RUNTIME_ENV": False}
+    variables = {**ONE_THREAD, **os.environ, **quiet_environment(home)}
+    with _changed(os.environ, variables), _changed(vars(ray_constants), constants):
+        _init("local", include_dashboard=False, num_cpus=usable_cores(), labels=FIXED_SIZE, _temp_dir=str(home))
 
 
-def _init(options: Mapping[str, object]) -> None:
+@contextmanager
+def _changed(mapping: MutableMapping[str, Any], changes: Mapping[str, Any]) -> Iterator[None]:
+    """Afterwards the mapping is as it was, without what Ray has added to it either."""
+    before = dict(mapping)
+    mapping.update(changes)
+    try:
+        yield
+    finally:
+        for name in mapping.keys() - before.keys():
+            del mapping[name]
+        mapping.update(before)
+
+
+def _init(address: str, **options: object) -> None:
     import ray
 
+    class JobConfig(ray.job_config.JobConfig):
+        def _serialize(self) -> bytes:
+            """Ray puts the working folder and the script's first on each worker's import path.
+
+            Their files would hide modules that this process uses, so keep only a folder that bsemu itself came from.
+            """
+            folders = self._py_driver_sys_path
+            folders[:] = [folder for folder in folders if Path(folder).resolve() == siblings.FOLDER]
+            return super()._serialize()
+
+    if "://" not in address:  # Ray Client passes no folders on.
+        options["job_config"] = JobConfig()
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
         # Ray would copy the actors' output to standard output, which is kept for results.
-        ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
     except Exception as error:
-        raise RunError(f"cannot use the Ray cluster {options['address']!r}: {error}") from error
+        raise RunError(f"cannot use the Ray cluster {address!r}: {error}") from error
     finally:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_sigterm)  # Ray has put its own in.

@@ -8,6 +8,7 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from bsemu.backends.autoscaling import obtain_cores
 from bsemu.backends.cluster import cluster
 from bsemu.backends.job import Health, Job
 from bsemu.backends.remote import Placement, RemoteCrew, clock_socket, host_count, patience_s
@@ -79,7 +80,7 @@ class _Actors:
         self._class = ray.remote(HostActor)
         self._running: dict[str, tuple[Any, Any]] = {}
         # A host claims a core if there is one for each. Otherwise they share, or most would never start.
-        self._claim = int(len(placement.seats) <= ray.available_resources().get("CPU", 0))
+        self._claim = int(obtain_cores(len(placement.seats)))
 
     def start(self, name: str, seat: Seat) -> None:
         """Hosts with near numbers have near stations, so each node gets a run of them."""

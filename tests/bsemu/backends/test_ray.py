@@ -2,13 +2,20 @@
 
 import ipaddress
 import os
+from dataclasses import replace
+from unittest.mock import Mock
 
 import psutil
 import pytest
+import ray
+from ray.autoscaler.v2.sdk import get_cluster_status
 
+from bsemu.backends import autoscaling, ray_backend
+from bsemu.backends.child import usable_cores
 from bsemu.backends.cluster import cluster
+from bsemu.backends.execute import execute
 from bsemu.backends.spread import map_runs
-from simclock.errors import InputError
+from simclock.errors import InputError, RunError
 from simclock.settings import MINUTE_US
 from tests.bsemu.backends.jobs import once_at, small_job, witnessed
 from tests.bsemu.backends.processes import alive, hosts_under, until
@@ -20,10 +27,15 @@ pytestmark = pytest.mark.xdist_group("ray")
 
 
 @pytest.fixture(scope="module", autouse=True)
-def private_cluster():
+def private_cluster(tmp_path_factory):
+    """Started in a user's folder, whose files have the names of modules that the hosts need."""
     before, home = set(HERE.children()), os.environ.get("HOME")
+    folder = tmp_path_factory.mktemp("study")
+    for name in ("controller", "bsemu", "zmq"):
+        (folder / f"{name}.py").write_text("raise RuntimeError('a file of the user was imported')")
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("RAY_ADDRESS", raising=False)
+        patch.chdir(folder)
         with cluster():
             assert os.environ.get("HOME") == home
             yield
@@ -55,3 +67,23 @@ def test_whole_runs_spread_over_the_cluster():
     assert dict(map_runs(abs, [-1, -2, 3], "ray")) == {0: 1, 1: 2, 2: 3}
     with pytest.raises(InputError, match=r"^no 5$"):
         list(map_runs(refuse, [5], "ray"))
+
+
+def test_hosts_that_lack_cores_show_the_autoscaler_their_demand_until_they_start(monkeypatch):
+    def demand():
+        demands = get_cluster_status(ray.get_runtime_context().gcs_address).resource_demands
+        return len(demands.placement_group_demand)
+
+    def is_growing():
+        shown.append(until(lambda: demand() == 1, seconds=60))
+        return really_growing()
+
+    shown, really_growing, hosts = [], autoscaling._is_growing, usable_cores() + 1
+    monkeypatch.setattr(autoscaling, "FIXED_SIZE", {"no node": "has this"})
+    monkeypatch.setattr(autoscaling, "MAX_REACTION_S", 0.1)
+    monkeypatch.setattr(autoscaling, "_is_growing", is_growing)
+    monkeypatch.setattr(ray_backend._Actors, "start", Mock(side_effect=RunError("the hosts start")))
+    with pytest.raises(RunError, match="the hosts start"):  # A large machine would start too many.
+        execute(replace(small_job(network={"rows": 2, "cols": hosts}), backend="ray", hosts=hosts))
+    assert shown
+    until(lambda: not demand() and ray.available_resources().get("CPU") == usable_cores(), seconds=60)
