@@ -1,16 +1,56 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 PINS := pipx run uv pip compile pyproject.toml --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test lint pins
+# Every way into the product: the commands, the API, scenarios, each backend, the services, metrics, the report,
+# the environments and users' policies.
+INTERFACES := \
+	tests/bsemu/cli \
+	tests/bsemu/api/test_session.py \
+	tests/bsemu/api/test_compare.py \
+	tests/bsemu/scenario \
+	tests/bsemu/inputs \
+	tests/bsemu/results \
+	tests/bsemu/report \
+	tests/bsemu/transport \
+	tests/bsemu/backends/test_imports.py \
+	tests/bsemu/backends/test_ray.py \
+	tests/bsemu/backends/test_services.py \
+	tests/bsemu/metrics/test_exporter.py \
+	tests/bsemu/rl/test_environments.py::test_gymnasiums_checker \
+	tests/bsemu/rl/test_environments.py::test_pettingzoos_tests \
+	tests/bs_agent/user/test_keeping.py \
+	tests/bs_agent/user/test_decisions.py::test_a_host_runs_the_text_that_it_was_sent_and_never_stale_code \
+	tests/cellplan/test_tables.py
 
-demo: .venv/run.installed
+# Kernels are compiled afresh with bounds checks, so these are tests that reach much code with few policies.
+BOUNDS := \
+	tests/simclock \
+	tests/cellplan \
+	tests/bs_agent/test_relay.py \
+	tests/bs_agent/backhaul \
+	tests/bs_agent/calls/test_stations.py \
+	tests/bs_agent/calls/test_backhaul.py::test_loans_end_during_a_cut_and_blocking_recovers_after_it \
+	tests/bs_agent/flows/test_placement.py
+
+.PHONY: demo test test-interfaces test-bounds lint pins
+
+demo: $(VENV)/run.installed
 	$(BIN)/bsemu compare
 
-test: .venv/dev.installed
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+# On another Python: make test PYTHON=python3.14 VENV=.venv-3.14
+test: $(VENV)/dev.installed
+	$(PYTEST)
 
-lint: .venv/dev.installed
+test-interfaces: $(VENV)/dev.installed
+	$(PYTEST) $(INTERFACES)
+
+test-bounds: $(VENV)/dev.installed
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) $(BOUNDS)
+
+lint: $(VENV)/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -20,8 +60,8 @@ pins:
 	$(PINS) --all-extras --group dev -o requirements/dev.txt
 	$(PINS) --constraint requirements/dev.txt -o requirements/run.txt
 
-.venv/%.installed: requirements/%.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "bsemu needs Python 3.11 or later: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
+$(VENV)/%.installed: requirements/%.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 15) else "bsemu needs Python 3.11 to 3.14: make PYTHON=python3.14")'
+	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check --requirement $< --editable .
 	touch $@
