@@ -11,6 +11,19 @@ x-image: &image
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
+# In the short form, Compose would take a plain name such as `study` for a named volume.
+x-inputs: &inputs
+  type: bind
+  source: ${BSEMU_INPUTS:-.}
+  target: /inputs
+  read_only: true
+  bind: { create_host_path: false }
+
+# Docker gives every container the proxy of its client's configuration, which cannot reach these names.
+x-no-proxy: &no-proxy
+  NO_PROXY: &direct 127.0.0.1,localhost,prometheus,ray-head
+  no_proxy: *direct
+
 x-participant: &participant
   <<: *image
   environment: &meeting
@@ -28,7 +41,6 @@ x-participant: &participant
 
 x-host: &host
   <<: *participant
-  depends_on: [clock]
   # Only the clock fills a new volume from the image: containers that do so at once can collide.
   volumes:
     - { type: volume, source: keys, target: /keys, read_only: true, volume: { nocopy: true } }
@@ -38,12 +50,16 @@ x-ray: &ray
   <<: *image
   profiles: [ray]
   environment:
+    <<: *no-proxy
+    RAY_API_SERVER_ADDRESS: http://ray-head:8265
     RAY_AUTH_MODE: token
     RAY_AUTH_TOKEN_PATH: /keys/ray-token
     RAY_worker_niceness: "0"
     RAY_USAGE_STATS_ENABLED: "0"
     RAY_USAGE_STATS_REPORT_URL: ""
     RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER: "1"
+  # Every node has the inputs, so that what a job imports from there is the same on all of them.
+  working_dir: /inputs
   shm_size: 512m
   restart: on-failure:10
 
@@ -63,7 +79,9 @@ services:
       - keys:/keys
       - kernels:/kernels
       - results:/results
-      - ${BSEMU_INPUTS:-.}:/inputs:ro
+      - *inputs
+    # Compose stops a service before those it depends on, and the clock needs its hosts for the final checkpoint.
+    depends_on: [station, controller]
     stop_grace_period: 30s
 
   station:
@@ -94,6 +112,7 @@ services:
   grafana:
     image: grafana/grafana:12.4.15
     depends_on: [prometheus]
+    environment: *no-proxy
     volumes:
       - ./deploy/grafana/grafana.ini:/etc/grafana/grafana.ini:ro
       - ./deploy/grafana/datasources.yml:/etc/grafana/provisioning/datasources/bsemu.yml:ro
@@ -109,14 +128,18 @@ services:
   ray-head:
     <<: *ray
     command: start-ray --head --num-cpus=${BSEMU_RAY_CPUS:-1} --dashboard-host=0.0.0.0
-    working_dir: /inputs
     volumes:
       - ray-keys:/keys
       - results:/results
-      - ${BSEMU_INPUTS:-.}:/inputs:ro
+      - *inputs
     ports: ["127.0.0.1:${BSEMU_RAY_PORT:-8265}:8265"]
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8265/api/gcs_healthz')"]
+      test:
+        - CMD
+        - python
+        - -c
+        - from urllib.request import ProxyHandler, build_opener;
+          build_opener(ProxyHandler({})).open('http://127.0.0.1:8265/api/gcs_healthz')
       interval: 10s
       start_period: 2m
 
@@ -127,6 +150,7 @@ services:
       ray-head: { condition: service_healthy }
     volumes:
       - ray-keys:/keys:ro
+      - *inputs
     healthcheck:
       test: grep -qsx raylet /proc/[0-9]*/comm
       interval: 15s

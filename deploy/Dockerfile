@@ -1,3 +1,4 @@
+# Nothing here may need BuildKit, which a distribution's own Docker often lacks.
 FROM python:3.11.14-slim-bookworm AS base
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
 
@@ -17,8 +18,10 @@ RUN useradd --create-home --user-group --uid 10001 bsemu \
  && install --directory --owner bsemu --group bsemu /results \
  && echo '{}' >/home/bsemu/ray_bootstrap_config.yaml
 
-RUN --mount=from=wheel,source=/wheel,target=/wheel pip install --no-deps /wheel/*.whl
-COPY --chmod=755 deploy/compile_kernels.py deploy/start-ray /usr/local/bin/
+COPY --from=wheel /wheel /opt/bsemu/
+COPY deploy/compile_kernels.py deploy/start-ray /usr/local/bin/
+RUN pip install --no-deps /opt/bsemu/*.whl \
+ && chmod 755 /usr/local/bin/compile_kernels.py /usr/local/bin/start-ray
 
 # Numba keys its cache by processor and features. With both pinned, the kernels are found on any machine.
 ARG CPU=generic

@@ -3,23 +3,24 @@
 import json
 import shutil
 import subprocess
+from collections.abc import Callable, Mapping
 from http.client import HTTPConnection
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 from urllib.parse import urlencode
-
-if TYPE_CHECKING:
-    from deploy.rehearsal.stack import Stack
 
 
 class Prometheus:
-    def __init__(self, stack: "Stack") -> None:
-        service, folder = stack.services["prometheus"], stack.folder / "prometheus"
+    def __init__(
+        self, service: dict[str, Any], folder: Path, sources: Mapping[str, Path], addressed: Callable[[str], str]
+    ) -> None:
+        """`sources` has the folder behind each mount point, and `addressed` puts addresses for services' names."""
         mounts = {}
         for mount in service["volumes"]:
-            mounts[mount["target"]] = shutil.copytree(stack.mounted(mount), folder / mount["type"])
+            mounts[mount["target"]] = shutil.copytree(sources[mount["target"]], folder / mount["type"])
         for file in (folder / "bind").iterdir():
-            file.write_text(stack.addressed(file.read_text()))
-        self._address = f"{stack.addresses['prometheus']}:{service['ports'][0]['target']}"
+            file.write_text(addressed(file.read_text()))
+        self._address = addressed(f"prometheus:{service['ports'][0]['target']}")
         options = [*service["command"], f"--web.listen-address={self._address}"]
         for target, path in mounts.items():
             options = [option.replace(f"={target}", f"={path}") for option in options]

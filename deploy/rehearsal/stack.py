@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Mapping
+from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,21 +17,23 @@ from deploy.rehearsal.compose import resolve
 from deploy.rehearsal.image import Image
 from deploy.rehearsal.prometheus import Prometheus
 
+MAX_STOP_S = 30
+
 
 class Container:
     def __init__(self, stack: "Stack", name: str, service: dict[str, Any]) -> None:
-        self._stack, self._service = stack, service
+        self._stack, self.service = stack, service
         self._folder = stack.folder / name
-        self._mounts = {each["target"]: stack.mounted(each) for each in service["volumes"]}
+        self._mounts = stack.mounts(service)
         self._mounts |= {target: self._folder / target.lstrip("/") for target in service["tmpfs"]}
         self.name = name
         self.start()
 
     def start(self) -> None:
-        for target in self._service["tmpfs"]:
+        for target in self.service["tmpfs"]:
             shutil.rmtree(self._mounts[target], ignore_errors=True)
             self._mounts[target].mkdir(parents=True)
-        program, subcommand, *arguments = self._service["command"]
+        program, subcommand, *arguments = self.service["command"]
         with (self._folder / "log").open("ab") as log:
             self.process = self._run([program, subcommand, *map(self._moved, arguments)], log)
 
@@ -38,9 +41,9 @@ class Container:
         self.process.kill()
         self.process.wait()
 
-    def is_healthy(self) -> bool:
-        _, line = self._service["healthcheck"]["test"]
-        return self._run(["sh", "-c", self._moved(line)], subprocess.DEVNULL).wait() == 0
+    def execute(self, line: str) -> int:
+        """Run a line of shell beside the service, as `docker exec` does, and return its status."""
+        return self._run(["sh", "-c", self._moved(line)], subprocess.DEVNULL).wait()
 
     def log(self) -> str:
         return (self._folder / "log").read_text()
@@ -52,11 +55,11 @@ class Container:
 
     def _run(self, command: list[str], output: Any) -> subprocess.Popen[bytes]:
         image = self._stack.image
-        inside = image.environment | self._service["environment"]
+        inside = image.environment | self.service["environment"]
         return subprocess.Popen(
             command,
             env={name: self._moved(value) for name, value in inside.items()} | image.outside,
-            cwd=self._mounts.get(self._service.get("working_dir"), self._folder),
+            cwd=self._mounts.get(self.service.get("working_dir"), self._folder),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -78,7 +81,8 @@ class Stack:
         self.containers: dict[str, Container] = {}
 
     def __enter__(self) -> Self:
-        self.prometheus = Prometheus(self)
+        service = self.services["prometheus"]
+        self.prometheus = Prometheus(service, self.folder / "prometheus", self.mounts(service), self.addressed)
         try:
             for name, service in self.services.items():
                 if "build" in service:
@@ -94,12 +98,25 @@ class Stack:
             container.kill()
         self.prometheus.stop()
 
+    def stop(self) -> None:
+        """As `docker compose stop`: each service gets SIGTERM, and has ended before those that it depends on do."""
+        dependencies = {name: service.get("depends_on", ()) for name, service in self.services.items()}
+        for name in reversed(list(TopologicalSorter(dependencies).static_order())):
+            processes = [each.process for each in self.containers.values() if each.service is self.services[name]]
+            for process in processes:
+                process.terminate()
+            for process in processes:
+                process.wait(MAX_STOP_S)
+
     def addressed(self, text: str) -> str:
         """Put addresses for services' names, where one stands alone or before a port."""
         names = "|".join(self.addresses)
         return re.sub(rf"^(?:{names})$|\b(?:{names})(?=:\d)", lambda name: self.addresses[name[0]], text)
 
-    def mounted(self, mount: dict[str, Any]) -> Path:
+    def mounts(self, service: dict[str, Any]) -> dict[str, Path]:
+        return {mount["target"]: self._mounted(mount) for mount in service["volumes"]}
+
+    def _mounted(self, mount: dict[str, Any]) -> Path:
         """The folder behind a mount. As in Docker, a new volume starts with what the image has there."""
         if mount["type"] == "bind":
             return Path(mount["source"])

@@ -1,5 +1,10 @@
+import os
 import re
+import shutil
 import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -31,9 +36,24 @@ def test_promtool_passes(line):
 
 
 def test_all_that_the_dockerfile_copies_is_in_its_context():
-    sources = {word for words in instructions("COPY") for word in words[:-1] if not word.startswith("--")}
+    sources = {word for words in instructions("COPY") if not words[0].startswith("--from=") for word in words[:-1]}
     assert sources <= {".", *context_paths()}
     assert [name for name in context_paths() if not (ROOT / name).exists()] == []
+
+
+def test_the_dockerfile_needs_no_buildkit():
+    first_words = [words[0] for keyword in ("RUN", "COPY", "ADD", "FROM") for words in instructions(keyword)]
+    assert {word.split("=")[0] for word in first_words if word.startswith("--")} <= {"--from"}
+    assert not re.search(r"--chmod|--link|<<|^# *syntax", DOCKERFILE.read_text(), re.MULTILINE)
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_a_checkout_on_windows_has_the_same_line_ends(tmp_path):
+    names = [".gitattributes", ".dockerignore", "deploy/start-ray", "deploy/Dockerfile", "examples/city/sites.csv"]
+    git = ["git", f"--git-dir={tmp_path / 'git'}", f"--work-tree={ROOT}", "-c", "core.autocrlf=true"]
+    for command in (["init", "--quiet"], ["add", *names], ["checkout-index", "--all", f"--prefix={tmp_path}/"]):
+        subprocess.run([*git, *command], cwd=ROOT, env={"PATH": os.environ["PATH"]}, check=True)
+    assert [name for name in names if (tmp_path / name).read_bytes() != (ROOT / name).read_bytes()] == []
 
 
 def test_the_image_can_build_a_world_for_every_built_in_policy():
@@ -85,3 +105,45 @@ def test_one_variable_sets_the_replicas_and_what_the_clock_waits_for():
         services = resolve(variables)
         assert services["station"]["deploy"]["replicas"] == hosts
         assert services["clock"]["environment"]["BSEMU_HOSTS"] == str(hosts)
+
+
+@needs_compose
+@pytest.mark.parametrize("folder", ["study", "./study", "my study/2", "~/study", "/data/study"])
+def test_the_inputs_are_one_folder_for_the_clock_and_every_ray_node(folder):
+    services = resolve({"BSEMU_INPUTS": folder}, "ray")
+    for name in ("clock", "ray-head", "ray-worker"):
+        (mount,) = (each for each in services[name]["volumes"] if each["target"] == services[name]["working_dir"])
+        assert (mount["type"], Path(mount["source"])) == ("bind", ROOT / Path(folder).expanduser())
+
+
+@needs_compose
+def test_the_clock_is_stopped_before_its_hosts(services):
+    assert set(services["clock"]["depends_on"]) == {"station", "controller"}
+
+
+@needs_compose
+def test_no_request_within_the_stack_goes_to_a_proxy(services):
+    for name, url in [
+        ("ray-head", services["ray-head"]["environment"]["RAY_API_SERVER_ADDRESS"]),
+        ("grafana", (ROOT / "deploy/grafana/datasources.yml").read_text()),
+    ]:
+        (host,) = re.findall(r"http://([\w-]+):", url)
+        assert all(host in services[name]["environment"][each].split(",") for each in ("no_proxy", "NO_PROXY"))
+
+
+@needs_compose
+def test_the_ray_heads_health_check_ignores_a_proxy(services):
+    asked = []
+
+    class Head(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)  # A proxy is asked for the whole URL.
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Head) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        address = f"127.0.0.1:{server.server_port}"
+        script = services["ray-head"]["healthcheck"]["test"][-1].replace("127.0.0.1:8265", address)
+        subprocess.run([sys.executable, "-c", script], env={"HTTP_PROXY": f"http://{address}"}, check=True)
+    assert asked == ["/api/gcs_healthz"]

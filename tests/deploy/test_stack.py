@@ -1,6 +1,7 @@
 """The compose file's own commands, from the built wheel, beside a real Prometheus."""
 
 import math
+import re
 import sys
 import time
 from types import SimpleNamespace
@@ -13,6 +14,7 @@ from bsemu.metrics.families import result_name
 from bsemu.scenario.services import service_named
 from deploy.rehearsal.image import ROOT, Image
 from deploy.rehearsal.stack import Stack
+from simclock.settings import SECOND_US, parse_duration
 from tests.bsemu.metrics.runs import KINDS
 from tests.bsemu.metrics.scraping import needs_prometheus
 from tests.deploy.dashboards import BOARDS, queries
@@ -49,7 +51,7 @@ def run(image, tmp_path_factory):
     with Stack(image, tmp_path_factory.mktemp("stack"), variables) as stack:
         station, clock = stack.containers["station-2"], stack.containers["clock-1"]
         stack.wait_for(f"{TIME} > 1800")
-        stack.wait_until(lambda: all(each.is_healthy() for each in stack.containers.values()), "health", 30)
+        stack.wait_until(lambda: all(map(is_healthy, stack.containers.values())), "health", 30)
         station.kill()
         station.start()
         stack.wait_for(f"bsemu_recoveries_total > 0 and {TIME} > 5400")
@@ -63,6 +65,11 @@ def run(image, tmp_path_factory):
             result=stack.results(),
             span=(began_s, last_scrape_s(stack.prometheus)),
         )
+
+
+def is_healthy(container):
+    _, line = container.service["healthcheck"]["test"]
+    return container.execute(line) == 0
 
 
 def last_scrape_s(prometheus):
@@ -145,6 +152,17 @@ def another_run(run, kind):
     )
     run.stack.wait_for("up == 0")
     return began_s, last_scrape_s(run.prometheus)
+
+
+def test_stopping_the_stack_saves_all_that_has_been_simulated(image, tmp_path):
+    with Stack(image, tmp_path, {"BSEMU_HOSTS": "2", "BSEMU_SPEED": "300"}) as stack:
+        stack.wait_for(f"{TIME} > 0")
+        (seen,) = stack.prometheus.query(TIME)
+        stack.stop()
+    said = stack.containers["clock-1"].log()
+    assert "going back" not in said
+    (saved,) = re.findall(r"The checkpoint holds the run up to (.+)\.", said)
+    assert parse_duration(saved) // SECOND_US >= int(float(seen["value"][1]))
 
 
 def test_a_users_policy_runs_without_a_controller(image, tmp_path):
