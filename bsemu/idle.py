@@ -62,7 +62,8 @@ def _judge(table: str, settings: BaseModel, rules: Iterable[Rule]) -> Iterator[V
     """A stored scenario spells out every key, so a key counts as set only if it differs from its default."""
     fields = type(settings).model_fields
     places = {key: place for keys, is_idle, place in reversed(list(rules)) if is_idle for key in keys.split()}
-    defaults = type(settings).model_validate(settings.model_dump(include={"name"}))
+    required = {key for key, field in fields.items() if field.is_required()}
+    defaults = type(settings).model_validate(settings.model_dump(include=required))
     for key, field in fields.items():
         if getattr(settings, key) != getattr(defaults, key):
             default = f", or set it to its default, {text}" if (text := default_toml(field)) else ""

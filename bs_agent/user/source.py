@@ -8,7 +8,6 @@ import linecache
 import sys
 import traceback
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Integral
 from pathlib import Path
 from types import ModuleType
@@ -21,6 +20,7 @@ from simclock.errors import InputError
 FAILURES = (Exception, SystemExit)  # what a user's code may raise
 COMPILED = "__bsemu_compiled__"  # the mark that the decorator leaves on a class
 MOST_REPORT_SIZE = 256
+MOST_HOPS = 16
 _METHODS = ("choose_take", "choose_release", "choose_station")
 _GIVEN = "channels"  # the one argument of a policy's __init__ that comes from the network, not from [policy]
 _running: set[str] = set()
@@ -84,7 +84,7 @@ class Source:
         return module
 
 
-@dataclass(frozen=True)
+@dataclass
 class UsersClass:
     source: Source
     policy: type
@@ -112,11 +112,11 @@ class UsersClass:
     def name(self) -> str:
         return self.policy.__name__
 
-    @cached_property
-    def report_size(self) -> int:
-        return self.declared("report_size", MOST_REPORT_SIZE)
+    def __post_init__(self) -> None:
+        self.report_size = self._declared("report_size", MOST_REPORT_SIZE)
+        self.hops = self._declared("hops", MOST_HOPS)
 
-    def declared(self, name: str, most: int) -> int:
+    def _declared(self, name: str, most: int) -> int:
         """A whole number that the class or its __init__ may set; 0 if neither does."""
         number = getattr(self.make(), name, 0)
         if not isinstance(number, Integral) or not 0 <= int(number) <= most:

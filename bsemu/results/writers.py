@@ -60,7 +60,7 @@ class StationSeriesWriter(Sampler):
         super().__init__(job, station_interval_us(job.world, most_rows))
         self.file = GrowingFile(path)
         self.ids = as_text(pl.Series("station", job.world.plan.ids))
-        self.columns = ["*"]
+        self.columns: set[str] = set()  # those that the file has, if it is not new
 
     def begin(self) -> None:
         self.file.restart()
@@ -71,7 +71,8 @@ class StationSeriesWriter(Sampler):
             readings = reading_columns(world.service.readings, self.previous.span(cut, side))
             when = {"time_s": cut.time_us / SECOND_US, "side": side}
             frames.append(pl.DataFrame({**when, "station": self.ids, **readings}))
-        append_rows(self.file, pl.concat(frames, how="diagonal_relaxed").select(self.columns))
+        rows = pl.concat(frames, how="diagonal_relaxed")
+        append_rows(self.file, rows.select(name for name in rows.columns if name in self.columns or not self.columns))
 
     def mark(self) -> dict[str, Array]:
         return self.previous.mark() | self.file.mark()
@@ -80,7 +81,8 @@ class StationSeriesWriter(Sampler):
         self.previous.rewind(mark)
         self.file.rewind(mark)
         if self.file.path.stat().st_size:  # An earlier release may have begun it, with fewer readings.
-            self.columns = pl.read_csv(self.file.path, n_rows=0, infer_schema=False, glob=False).columns
+            with self.file.path.open(encoding="utf-8", errors="replace") as file:
+                self.columns = set(file.readline().strip().split(","))
 
 
 def station_interval_us(world: World, most_rows: int) -> int:

@@ -57,8 +57,6 @@ def _reason(fault: Mapping[str, Any], table: Table) -> str:
             return f"should be a list, in square brackets, not {given}"
         case "string_type":
             return f"should be text, in quotes, not {given}"
-        case "literal_error" if fault["loc"] == ("version",):
-            return f"the file has format version {given}, and this bsemu reads {fault['ctx']['expected']}"
     return f"{fault['msg'].removeprefix('Input ')}, not {given}"
 
 

@@ -22,12 +22,12 @@ def _from_version_1(table: Table) -> Table:
     traffic, is_flows = _section(table, "traffic"), table.get("service") == "flows"
     if network.get("layout") == "sites":
         traffic.setdefault("load_from_sites", False)
-    if "series_file" in traffic or traffic.get("load_relative"):
+    if traffic.get("series_file") or traffic.get("load_relative"):
         traffic.setdefault(*(("mbps", 100) if is_flows else ("erlangs", 10)))
-    if "series_file" in traffic:
+    if traffic.get("series_file"):
         traffic.setdefault("series_relative", True)
         traffic.setdefault("series_peak_span", "0s")
-    if "load_file" in traffic or "load_column" in traffic:
+    if traffic.get("load_file") or traffic.get("load_column"):
         traffic.setdefault("load_relative", False)
     if is_flows and _is_imperfect(table):
         _section(table, "backhaul")["protocol"] = "optimistic"

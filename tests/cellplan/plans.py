@@ -4,7 +4,6 @@ import numpy as np
 
 from cellplan.build import build_plan
 from cellplan.settings import NetworkSettings
-from cellplan.tables.numbers import amounts
 
 
 def plan_of(**keys):
@@ -66,5 +65,7 @@ def assert_proper(plan):
 
 def loads_of(plan):
     """Each station's sum of the site list's column "load"."""
+    from cellplan.tables.numbers import amounts  # One test needs this module without Polars.
+
     table = plan.rows.table
     return np.bincount(plan.rows.station, amounts(table, table.column("load")))

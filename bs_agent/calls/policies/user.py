@@ -23,7 +23,6 @@ from simclock.streams import CHOICES, Key, stream
 
 TAKE, RELEASE = range(2)  # the methods
 COUNT, FREED = range(FIRST_FREE, FIRST_FREE + 2)  # places in the moment
-MOST_HOPS = 16
 
 
 @compiled
@@ -156,7 +155,7 @@ class UserSettings(UserPolicySettings, CallPolicySettings):
     methods: ClassVar = ("choose_take", "choose_release")
 
     def hops_heard(self, plan: CellPlan) -> int:
-        return self.users_class(Source.named(self.name), plan.channels).declared("hops", MOST_HOPS)
+        return self.users_class(Source.named(self.name), plan.channels).hops
 
     def wire(self, setup: Setup, piece: Piece, circle: Circle, decider: Any, methods: int) -> Agent:
         paid = np.zeros(piece.own, np.int64)

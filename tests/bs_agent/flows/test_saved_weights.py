@@ -27,13 +27,13 @@ def run(rows, policy, **options):
 @pytest.mark.parametrize("seed", range(3))
 def test_loaded_weights_are_those_that_the_same_heuristic_has_in_the_new_order(seed, version):
     shuffled = np.random.default_rng(seed).permutation(SITES)
-    run(SITES, "local-pg,frozen=true", save_weights="saved.npz")
+    run(SITES, "local-pg,frozen=true,init=best-peak-rate", save_weights="saved.npz")
     if version == 1:
         with np.load("saved.npz") as saved:
             np.savez("saved.npz", version=1, **{name: saved[name] for name in ("family", "ids", "weights")})
-    loaded = run(shuffled, "local-pg,frozen=true,init=zero,weights=saved.npz")
-    assert loaded.digest == run(shuffled, "local-pg,frozen=true").digest
-    assert loaded.digest != run(shuffled, "local-pg,frozen=true,init=zero").digest
+    loaded = run(shuffled, "local-pg,frozen=true,weights=saved.npz")
+    assert loaded.digest == run(shuffled, "local-pg,frozen=true,init=best-peak-rate").digest
+    assert loaded.digest != run(shuffled, "local-pg,frozen=true").digest
 
 
 def test_weights_for_other_neighbours_are_refused():

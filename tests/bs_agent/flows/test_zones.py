@@ -34,7 +34,7 @@ def test_a_zone_with_no_traffic_gets_none():
 @pytest.mark.parametrize(
     ("zone", "message"),
     [
-        ({"stations": ["99"]}, "traffic.zone 1: .* no station '99'"),
+        ({"stations": ["99"]}, "traffic.zone: .* no station '99'"),
         ({"stations": ["*"]}, r"no station '\*'"),
         ({"stations": ["0", "18"]}, "'0' and '18' are not adjacent"),
         ({"stations": ["0", "1"], "peak_mbps": [5]}, "one rate for each"),

@@ -94,7 +94,7 @@ def test_a_misspelt_parameter_is_refused_under_another_policy_too(tmp_path):
         ("policy=local_pg", "did you mean 'local-pg'?"),
         ("service=call", "did you mean 'calls'?"),
         ("controller=fixed", "is a station policy"),
-        ("version=2", "format version 2"),
+        ("version=3", "format has version 3"),
         ("seed=-1", "seed: should be greater"),
         ("outage=[{kind='down', stations=3}]", "outage.0.stations: should be a list"),
         ("outage.0.strat=1h", "did you mean outage.start?"),
