@@ -31,7 +31,7 @@ def choose(policy, spectrum, events, count, holding):
 
 
 def event_at(station, step, time_us=STOP_US, call=1, other=0):
-    return np.array([(time_us, call, station, other, step, 0)], EVENT)
+    return np.array([(time_us, call, station, other, step, 0, 0)], EVENT)
 
 
 class Stopped:

@@ -29,7 +29,7 @@ def test_stations_and_rules_agree_with_plain_processor_sharing(policy):
     ran, stations = run_hosts(world, trace=True), [PlainStation(1.0) for _ in range(4)]
     servers = dict(zip(ran.trace["call"].tolist(), ran.trace["station"].tolist(), strict=True))
     events = scheduled(world)
-    for time_us, call, one, other, _, size_mb in events[np.isin(events["step"], [ARRIVE, DECIDE])].tolist():
+    for time_us, call, one, other, _, _, size_mb in events[np.isin(events["step"], [ARRIVE, DECIDE])].tolist():
         peaks = {pair[0]: PEAKS_MBPS.get(pair, 10 if one == other else 5) for pair in ((one, other), (other, one))}
         for station in peaks:
             stations[station].serve_until(time_us / 1e6)
