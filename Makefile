@@ -13,23 +13,23 @@ INTERFACES := \
 	tests/bsemu/scenario \
 	tests/bsemu/inputs \
 	tests/bsemu/results \
-	tests/bsemu/report \
+	tests/bsemu/pages \
 	tests/bsemu/transport \
 	tests/bsemu/backends/test_imports.py \
 	tests/bsemu/backends/test_ray.py \
-	tests/bsemu/backends/test_services.py \
+	tests/bsemu/backends/test_daemons.py \
 	tests/bsemu/metrics/test_exporter.py \
 	tests/bsemu/rl/test_environments.py::test_gymnasiums_checker \
 	tests/bsemu/rl/test_environments.py::test_pettingzoos_tests \
-	tests/bs_agent/user/test_keeping.py \
-	tests/bs_agent/user/test_decisions.py::test_a_host_runs_the_text_that_it_was_sent_and_never_stale_code \
+	tests/bs_agent/plugins/test_serialization.py \
+	tests/bs_agent/plugins/test_decisions.py::test_a_host_runs_the_text_that_it_was_sent_and_never_stale_code \
 	tests/cellplan/test_tables.py
 
 # Kernels are compiled afresh with bounds checks, so these are tests that reach much code with few policies.
 BOUNDS := \
 	tests/simclock \
 	tests/cellplan \
-	tests/bs_agent/test_relay.py \
+	tests/bs_agent/host/test_relay.py \
 	tests/bs_agent/backhaul \
 	tests/bs_agent/calls/test_stations.py \
 	tests/bs_agent/calls/test_backhaul.py::test_loans_end_during_a_cut_and_blocking_recovers_after_it \

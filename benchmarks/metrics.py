@@ -14,7 +14,7 @@ from prometheus_client import generate_latest
 
 import bsemu
 from bsemu.api.options import LOOPBACK
-from bsemu.backends.job import Cut, Job
+from bsemu.backends.job import Job, Sample
 from bsemu.metrics.exporter import Exporter
 from bsemu.world import World
 from simclock.settings import SECOND_US
@@ -53,12 +53,12 @@ def show_overhead(side: int, duration: str) -> None:
 def show_scrape(side: int) -> None:
     """The readings are made up, since their values do not change the cost."""
     world = World(scenario(side))
-    tally = {
+    counters = {
         each.name: np.ones((side * side, len(each.labels)) if each.labels else side * side)
         for each in world.service.readings
     }
     exporter = Exporter(Job(world), LOOPBACK, PORT)
-    exporter.on_cut(Cut(SECOND_US, {"stations": tally}, None))
+    exporter.on_sample(Sample(SECOND_US, {"stations": counters}, None))
     generate_latest(exporter)
     began_s = time.process_time()
     lines = generate_latest(exporter).splitlines()

@@ -12,7 +12,7 @@ from bsemu import load_scenario
 from bsemu.rl import CentralEnv, CentralVectorEnv, StationsEnv
 from bsemu.world import World, build_host
 
-TWINS = Path(__file__).parents[1] / "tests/bs_agent/user/twins.py"
+TWINS = Path(__file__).parents[1] / "tests/bs_agent/plugins/twins.py"
 CASES = (
     ("thesis", "nominal-first", "NominalFirst"),
     ("thesis", "random", "Random"),
@@ -26,11 +26,11 @@ Play = Callable[[], int]  # returns how many events happened
 
 def policy(scenario: str, name: str) -> Play:
     world = World(load_scenario(scenario, policy=name, overrides=SHORT if "plain" in name else ()))
-    host = build_host(world.scenario, world.piece(world.owners(1), 0), trace=False)
+    host = build_host(world.scenario, world.partition(world.owners(1), 0), trace=False)
 
     def play() -> int:
         host.run(world.scenario.duration)
-        return int(host.tally()["events"].sum())
+        return int(host.counters()["events"].sum())
 
     return play
 

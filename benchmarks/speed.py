@@ -127,7 +127,7 @@ def command(*arguments, program=("-m", "bsemu"), **environment):
     return time.monotonic() - began, done.stdout
 
 
-def doors():
+def interfaces():
     def by_command(scenario, *arguments):
         runs = [json.loads(command("run", scenario, "--json", *arguments)[1]) for _ in range(2)]
         return max(ran["events"] / ran["run_seconds"] for ran in runs)
@@ -174,7 +174,7 @@ def start():
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (policies, options, doors, start)}
+    tables = {table.__name__: table for table in (policies, options, interfaces, start)}
     logging.getLogger("bsemu").setLevel(logging.ERROR)
     baseline_rate()
     for wanted in sys.argv[1:] or tables:

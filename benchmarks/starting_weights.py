@@ -1,4 +1,4 @@
-"""Search for the starting weights of `local-pg`, and print them as bs_agent/calls/features.py lists them.
+"""Search for the starting weights of `local-pg`, and print them as features.py lists them.
 
 This is an evolution strategy: pairs of opposite changes to the weights meet the same calls, and the weights move
 toward the better of each pair. It starts from the present weights, and uses only seeds from 1000 up.
@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bs_agent.calls.features import FEATURES, STARTING_WEIGHTS
-from bs_agent.host import Host
+from bs_agent.calls.policies.local_pg.features import FEATURES, STARTING_WEIGHTS
+from bs_agent.host.host import Host
 from bsemu.scenario.model import Scenario
 from bsemu.world import World, build_host
 from simclock.arrays import Array
@@ -50,7 +50,7 @@ def training_worlds(folder: Path, policy: dict[str, object]) -> list[World]:
 
 
 def host_with(weights: Array, world: World, seed: int) -> Host:
-    host = build_host(world.scenario.model_copy(update={"seed": seed}), world.piece(world.owners(1), 0), False)
+    host = build_host(world.scenario.model_copy(update={"seed": seed}), world.partition(world.owners(1), 0), False)
     host.model.agent.policy.gradient.weights[:] = weights
     return host
 
@@ -58,7 +58,7 @@ def host_with(weights: Array, world: World, seed: int) -> Host:
 def blocking(weights: Array, world: World, seed: int) -> float:
     host = host_with(weights, world, seed)
     host.run(world.scenario.duration)
-    calls = {name: counts.sum() for name, counts in host.tally().items() if name != "digest"}
+    calls = {name: counts.sum() for name, counts in host.counters().items() if name != "digest"}
     return (calls["new_calls_blocked"] + calls["handoffs_blocked"]) / (calls["new_calls"] + calls["handoffs"])
 
 

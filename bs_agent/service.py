@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
+from bs_agent.backhaul.outages import OutageSettings
 from bs_agent.backhaul.settings import BackhaulSettings
-from bs_agent.measures import Metric, Reading
-from bs_agent.model import Model
-from bs_agent.outages import OutageSettings
-from bs_agent.piece import Piece
-from bs_agent.state import State
+from bs_agent.host.model import Model
+from bs_agent.host.partition import Partition
+from bs_agent.host.state import State
+from bs_agent.metrics import Metric, Reading
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.settings import Settings
@@ -30,7 +30,7 @@ class PolicySettings(Settings):
         return reuse_distance - 1
 
     def inputs(self, plan: CellPlan) -> State:
-        """Read the user's files. This runs beside the clock; hosts find the result in `Piece.given`."""
+        """Read the user's files. This runs beside the clock; hosts find the result in `Partition.given`."""
         return State()
 
 
@@ -90,7 +90,7 @@ class Service:
     trace_actions: tuple[str, ...]  # the names of a trace row's action codes
     reach: Callable[[Setup, CellPlan], int]  # in hops
     events_per_arrival: Callable[[Setup], float]  # potential events, on average
-    build: Callable[[Setup, Piece], Model]
+    build: Callable[[Setup, Partition], Model]
     inputs: Callable[[Setup, CellPlan, Outlook], State]  # checks the settings against the plan, and reads files
     backhaul_readings: tuple[Reading, ...] = ()  # taken only where the backhaul is imperfect
 

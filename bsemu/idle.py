@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from bs_agent.outages import span_us
+from bs_agent.backhaul.outages import span_us
 from bs_agent.service import PolicySettings
 from bsemu.scenario.services import users_file
 from bsemu.scenario.write import default_toml

@@ -6,7 +6,7 @@ from bs_agent.calls.policies.user import CallView
 from bs_agent.calls.spectrum import NO_CHANNEL
 from bs_agent.flows.policies.user import FlowView
 from bs_agent.flows.policy import KEEP, PASS
-from bs_agent.user.source import COMPILED
+from bs_agent.plugins.source import COMPILED
 
 __all__ = ["BLOCK", "HERE", "THERE", "CallView", "FlowView", "compiled"]
 

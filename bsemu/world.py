@@ -1,14 +1,14 @@
-"""A scenario made concrete: its cell plan, demand and outages, and the piece of them that each host gets."""
+"""A scenario made concrete: its cell plan, demand and outages, and the partition of them that each host gets."""
 
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from bs_agent import outages
-from bs_agent.backhaul.measures import HEARING_READINGS
-from bs_agent.host import Host
-from bs_agent.piece import Piece, surround
+from bs_agent.backhaul import outages
+from bs_agent.backhaul.metrics import STALE_VIEW_READINGS
+from bs_agent.host.host import Host
+from bs_agent.host.partition import Partition, surround
 from bs_agent.service import Outlook, Setup
 from bsemu.inputs.demand import Offered, read_traffic
 from bsemu.scenario.model import Scenario, round_interval_us
@@ -20,13 +20,13 @@ from simclock.arrays import Array
 from simclock.demand import Demand
 from simclock.errors import InputError
 from simclock.moments import ClockTime, describe_time
-from simclock.schedule import EPOCH_US, MOST_ARRIVALS_PER_SECOND
+from simclock.schedule import EPOCH_US, MAX_ARRIVALS_PER_SECOND
 
-MOST_STATION_CHANNELS = 300_000_000
+MAX_STATION_CHANNELS = 300_000_000
 MAX_OUTAGES_NOTED = 5
-# A page of about this many events stays in the processor's cache.
-_PAGE_EVENTS = 4096
-# But each page passes over every station and every call in progress, so it should bring enough events to pay.
+# A batch of about this many events stays in the processor's cache.
+_BATCH_EVENTS = 4096
+# But each batch passes over every station and every call in progress, so it should bring enough events to pay.
 _EVENTS_PER_STATION, _PENDING_PER_EVENT = 3, 10
 
 
@@ -36,8 +36,8 @@ class World:
         self.scenario = scenario
         self.setup = _setup_of(scenario, trace=False)
         service = service_named(scenario.service)
-        hearing = () if scenario.policy.centralized else HEARING_READINGS
-        extra = (*service.backhaul_readings, *hearing) if self.setup.imperfect else ()
+        views = () if scenario.policy.centralized else STALE_VIEW_READINGS
+        extra = (*service.backhaul_readings, *views) if self.setup.imperfect else ()
         self.service = replace(service, readings=(*service.readings, *scenario.policy.readings, *extra))
         if like and like.scenario.network != scenario.network:
             like = None
@@ -82,22 +82,24 @@ class World:
         """The host of each station."""
         return split(self.plan, self.demand.load, hosts) if hosts > 1 else np.zeros(self.plan.stations, np.int32)
 
-    def piece(self, owners: Array, host: int) -> Piece:
+    def partition(self, owners: Array, host: int) -> Partition:
         plan, sizes = self.plan, np.bincount(owners)
         reach = self.service.reach(self.setup, plan)
-        own = np.flatnonzero(owners == host)
-        index, heard, adjacency = surround(plan.adjacency, own, reach, self._rank)
+        owned = np.flatnonzero(owners == host)
+        index, with_halo, adjacency = surround(plan.adjacency, owned, reach, self._rank)
         pending = self.setup.traffic.in_progress(float(self.demand.load.sum())) * self.service.events_per_arrival(
             self.setup
         )
-        page_events = max(_PAGE_EVENTS * len(sizes), _EVENTS_PER_STATION * plan.stations, pending / _PENDING_PER_EVENT)
-        return Piece(
+        batch_events = max(
+            _BATCH_EVENTS * len(sizes), _EVENTS_PER_STATION * plan.stations, pending / _PENDING_PER_EVENT
+        )
+        return Partition(
             host=host,
-            own=len(own),
-            heard=heard,
+            owned=len(owned),
+            with_halo=with_halo,
             reach=reach,
             stations=plan.stations,
-            page_us=int(np.clip(1e6 * page_events / max(self.events_per_second, 1e-9), 1000, 1000 * EPOCH_US)),
+            batch_us=int(np.clip(1e6 * batch_events / max(self.events_per_second, 1e-9), 1000, 1000 * EPOCH_US)),
             reuse_distance=plan.reuse_distance,
             channels=plan.channels,
             index=index,
@@ -130,17 +132,17 @@ class World:
         return Outlook(self.demand.mean_load(start_us, end_us), is_steady, is_down, end_us)
 
     def _check_size(self) -> None:
-        if self.plan.stations * self.plan.channels > MOST_STATION_CHANNELS:
-            raise InputError(f"network: stations times channels may be {MOST_STATION_CHANNELS:,} at most")
-        if self._arrivals.max() > MOST_ARRIVALS_PER_SECOND:
+        if self.plan.stations * self.plan.channels > MAX_STATION_CHANNELS:
+            raise InputError(f"network: stations times channels may be {MAX_STATION_CHANNELS:,} at most")
+        if self._arrivals.max() > MAX_ARRIVALS_PER_SECOND:
             raise InputError(
                 f"traffic: station {self.plan.ids[self._arrivals.argmax()]} would get {self._arrivals.max():,.0f} "
-                f"arrivals a second; the limit is {MOST_ARRIVALS_PER_SECOND:,}"
+                f"arrivals a second; the limit is {MAX_ARRIVALS_PER_SECOND:,}"
             )
 
 
-def build_host(scenario: Scenario, piece: Piece, trace: bool) -> Host:
-    return Host(service_named(scenario.service), _setup_of(scenario, trace), piece)
+def build_host(scenario: Scenario, partition: Partition, trace: bool) -> Host:
+    return Host(service_named(scenario.service), _setup_of(scenario, trace), partition)
 
 
 def _setup_of(scenario: Scenario, trace: bool) -> Setup:

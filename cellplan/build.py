@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from cellplan.colouring import greedy_colours, is_proper, lattice_colours
 from cellplan.graph import within
 from cellplan.layout import Layout
-from cellplan.limits import MOST_ADJACENT
+from cellplan.limits import MAX_ADJACENT
 from cellplan.nominal import deal, fill_up
 from cellplan.plan import CellPlan
 from cellplan.settings import LAYOUTS, NetworkSettings
@@ -34,10 +34,10 @@ def build_plan(settings: NetworkSettings) -> CellPlan:
 
 def _check_adjacency(layout: Layout) -> None:
     sizes = layout.adjacency.sizes()
-    if sizes.max() > MOST_ADJACENT:
+    if sizes.max() > MAX_ADJACENT:
         raise InputError(
             f"station {str(layout.ids[sizes.argmax()])!r} is adjacent to {sizes.max():,} others, "
-            f"more than the limit of {MOST_ADJACENT}"
+            f"more than the limit of {MAX_ADJACENT}"
         )
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from cellplan.graph import Graph
 from cellplan.hexagonal import reuse_classes
 from simclock.arrays import Array
-from simclock.kernel import kernel
+from simclock.jit.kernel import kernel
 
 _STATIONS_AT_ONCE = 4096
 _RECOLOURINGS = 8

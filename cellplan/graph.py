@@ -6,7 +6,7 @@ import numpy as np
 
 from simclock.arrays import Array, spans
 from simclock.errors import InputError
-from simclock.kernel import kernel
+from simclock.jit.kernel import kernel
 
 OUTSIDE = 0xFFFFFFFF  # Stands for a neighbour that a part of a graph leaves out.
 MAX_PAIRS = 400_000_000

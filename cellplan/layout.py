@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from cellplan.graph import Graph
-from cellplan.limits import MOST_STATIONS
+from cellplan.limits import MAX_STATIONS
 from simclock.arrays import Array
 from simclock.errors import InputError
 
@@ -22,5 +22,5 @@ class Layout(NamedTuple):
 
 
 def check_size(stations: int, source: str) -> None:
-    if stations > MOST_STATIONS:
-        raise InputError(f"{source}: {stations:,} stations are more than the limit of {MOST_STATIONS:,}")
+    if stations > MAX_STATIONS:
+        raise InputError(f"{source}: {stations:,} stations are more than the limit of {MAX_STATIONS:,}")

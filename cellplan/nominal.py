@@ -4,7 +4,7 @@ import numpy as np
 
 from cellplan.graph import Graph
 from simclock.arrays import Array
-from simclock.kernel import inline, kernel
+from simclock.jit.kernel import inline, kernel
 
 _ROUNDS = 100  # Twice as many gain only 0.2 point of blocking in a city.
 

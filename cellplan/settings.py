@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
-from cellplan.limits import MOST_CHANNELS, MOST_REUSE_DISTANCE
+from cellplan.limits import MAX_CHANNELS, MAX_REUSE_DISTANCE
 from simclock.settings import Settings
 
 DEFAULT_MERGE_WITHIN_M = 30
@@ -79,9 +79,9 @@ class NetworkSettings(Settings):
 
     layout: str = Field(default="rhombus", json_schema_extra={"enum": [*LAYOUTS]})
     """How stations are placed: "rhombus", "hexagon" or "sites"."""
-    channels: int = Field(default=70, ge=1, le=MOST_CHANNELS)
+    channels: int = Field(default=70, ge=1, le=MAX_CHANNELS)
     """Channels in the whole network."""
-    reuse_distance: int = Field(default=3, ge=1, le=MOST_REUSE_DISTANCE)
+    reuse_distance: int = Field(default=3, ge=1, le=MAX_REUSE_DISTANCE)
     """Stations fewer hops apart than this interfere."""
 
     rows: int = Field(default=7, ge=1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from cellplan.graph import Graph, from_sizes
 from simclock.arrays import Array
-from simclock.kernel import kernel
+from simclock.jit.kernel import kernel
 
 
 def swept(adjacency: Graph) -> tuple[Graph, Array]:

@@ -10,7 +10,7 @@ from bsemu.world import World, build_host
 from simclock.settings import MINUTE_US
 
 NETWORK = {"layout": "hexagon", "wrap": True}  # Like a site list, this needs the kernels that colour a graph.
-MOST_COMPILERS = 4  # Each needs about half a gigabyte.
+MAX_COMPILERS = 4  # Each needs about half a gigabyte.
 
 
 def world_of(name: str) -> World:
@@ -21,13 +21,13 @@ def world_of(name: str) -> World:
 def compile_policy(name: str) -> str:
     """Do all that a host does in a run, a return to a checkpoint included."""
     world = world_of(name)
-    piece = world.piece(world.owners(1), 0)
-    host, successor = (build_host(world.scenario, piece, trace=False) for _ in range(2))
+    partition = world.partition(world.owners(1), 0)
+    host, successor = (build_host(world.scenario, partition, trace=False) for _ in range(2))
     host.run(MINUTE_US)
-    host.tally()
+    host.counters()
     successor.restore(MINUTE_US, host.snapshot())
     if not world.scenario.policy.centralized:  # A host of one station has kernels of its own.
-        build_host(world.scenario, world.piece(world.owners(world.plan.stations), 0), trace=False)
+        build_host(world.scenario, world.partition(world.owners(world.plan.stations), 0), trace=False)
     return name
 
 
@@ -36,6 +36,6 @@ def built_in() -> list[str]:
 
 
 if __name__ == "__main__":
-    with ProcessPoolExecutor(min(usable_cores(), MOST_COMPILERS)) as pool:
+    with ProcessPoolExecutor(min(usable_cores(), MAX_COMPILERS)) as pool:
         for compiled in pool.map(compile_policy, sys.argv[1:] or built_in()):
             print("compiled", compiled)

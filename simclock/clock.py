@@ -89,7 +89,7 @@ class Clock:
         return max(0.0, self._due_s - self._now())
 
 
-class Chore:
+class Throttle:
     """Work between windows that is done regularly, but less often where it would take over a share of the time."""
 
     def __init__(self, interval_s: float, share: float, expected_s: float = 0, now: Now = time.monotonic) -> None:

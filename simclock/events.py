@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simclock.arrays import Array, Record
-from simclock.kernel import compiled, inline
+from simclock.jit.kernel import inline, jit_methods
 from simclock.streams import Key, derive
 
 EVENT = np.dtype(
@@ -43,16 +43,16 @@ def key_of(event: Event, key: Key) -> Key:
     return derive(derive(key, event["call"]), np.int64(event["step"]) + 2)
 
 
-@compiled
-class Agenda(NamedTuple):
+@jit_methods
+class PendingEvents(NamedTuple):
     """Events that have been drawn and are not yet due, in no order."""
 
     events: Array
     used: Array  # one number
-    heard: int  # events at stations from this one on are of no concern to the host
+    with_halo: int  # events at stations from this one on are of no concern to the host
 
     def enter(self, time_us: Any, call: Any, step: Any, station: Any, other: Any, size: Any, rounds: Any) -> None:
         event = self.events[self.used[0]]
         event["time_us"], event["call"], event["step"] = time_us, call, step
         event["station"], event["other"], event["size"], event["round"] = station, other, size, rounds
-        self.used[0] += station < self.heard
+        self.used[0] += station < self.with_halo

@@ -1,4 +1,4 @@
-"""The schedule: every potential event at some stations, drawn page by page.
+"""The schedule: every potential event at some stations, drawn batch by batch.
 
 No decision changes the traffic, so it can be drawn ahead, and by each host for itself. A station's arrivals are a
 Poisson stream keyed by the seed and the station, thinned where demand varies. The stream starts afresh every ten
@@ -12,13 +12,13 @@ import numpy as np
 
 from simclock.arrays import Array, grown
 from simclock.demand import Demand
-from simclock.events import EVENT, ORIGIN_SHIFT, REVIEW, Agenda, precedes
-from simclock.kernel import inline, kernel
+from simclock.events import EVENT, ORIGIN_SHIFT, REVIEW, PendingEvents, precedes
+from simclock.jit.kernel import inline, kernel
 from simclock.settings import MINUTE_US
 from simclock.streams import TRAFFIC, Key, derive, exponential, stream, uniform
 
 EPOCH_US = 10 * MINUTE_US
-MOST_ARRIVALS_PER_SECOND = 1000  # at one station; an epoch's calls must fit in _EPOCH_SHIFT bits
+MAX_ARRIVALS_PER_SECOND = 1000  # at one station; an epoch's calls must fit in _EPOCH_SHIFT bits
 FIRST_FREE_DRAW = 2  # a call's earlier draws are the schedule's own
 
 _EPOCH_SHIFT = 20
@@ -29,14 +29,14 @@ class Traffic(Protocol):
     """A service's arrivals, as a compiled named tuple. With `review_us`, every station has a timer that often."""
 
     @property
-    def most_events(self) -> int:
+    def max_events(self) -> int:
         """How many events one arrival can lead to."""
 
     @property
     def longest_us(self) -> int:
         """How long after the arrival the last of them can come."""
 
-    def unfold(self, agenda: Agenda, origin: int, call: int, time_us: int, key: Key) -> None:
+    def unfold(self, pending: PendingEvents, origin: int, call: int, time_us: int, key: Key) -> None:
         """Enter all the potential events of one arrival."""
 
 
@@ -50,78 +50,88 @@ class _Streams(NamedTuple):
 
 class Schedule:
     def __init__(
-        self, traffic: Traffic, seed: int, index: Array, heard: int, per_second: Array, demand: Demand, timers: Array
+        self,
+        traffic: Traffic,
+        seed: int,
+        index: Array,
+        with_halo: int,
+        per_second: Array,
+        demand: Demand,
+        timers: Array,
     ) -> None:
-        """`index` gives the stations' numbers in the whole network. Only events at the first `heard` are kept."""
+        """`index` gives the stations' numbers in the whole network. Only events at the first `with_halo` are kept."""
         self._traffic = traffic
         self._origins = index.astype(np.int64) << ORIGIN_SHIFT
         self._timers = timers[np.argsort(timers["time_us"])]
-        self._agenda = Agenda(np.zeros(1024 + traffic.most_events, EVENT), np.zeros(1, np.int64), heard)
-        self._page, self._buckets = np.zeros(0, EVENT), np.zeros(0, np.uint32)
+        self._pending = PendingEvents(np.zeros(1024 + traffic.max_events, EVENT), np.zeros(1, np.int64), with_halo)
+        self._batch, self._buckets = np.zeros(0, EVENT), np.zeros(0, np.uint32)
         gaps_us = 1e6 / np.maximum(per_second, 1e-30)
         self._streams = _Streams(
             stream(seed, TRAFFIC), gaps_us, demand, self._origins.copy(), np.zeros_like(self._origins)
         )
-        self._draw = _draw.bind(traffic, self._streams, self._agenda, 0, 0)
-        self._sort = _sort_due.bind(self._agenda, 0, 0, self._page, self._buckets)
+        self._draw = _draw.bind(traffic, self._streams, self._pending, 0, 0)
+        self._sort = _sort_due.bind(self._pending, 0, 0, self._batch, self._buckets)
         self.time_us = 0
 
-    def seek(self, time_us: int, page_us: int) -> None:
+    def seek(self, time_us: int, batch_us: int) -> None:
         """Go on from this time, with the events still to come of calls that arrived before it."""
         epoch = max(time_us - self._traffic.longest_us, 0) // EPOCH_US
         self.time_us = epoch * EPOCH_US
         self._streams.next_call[:] = self._origins | epoch << _EPOCH_SHIFT
         self._streams.next_us[:] = self.time_us
-        self._agenda.used[0] = 0
+        self._pending.used[0] = 0
         while self.time_us < time_us:
-            self.next_page(min(self.time_us + page_us, time_us))
+            self.next_batch(min(self.time_us + batch_us, time_us))
 
-    def next_page(self, end_us: int) -> Array:
-        """The events from the last page's end to this time, in order. The next page overwrites them."""
+    def next_batch(self, end_us: int) -> Array:
+        """The events from the last batch's end to this time, in order. The next batch overwrites them."""
         self._enter_timers(end_us)
         origin = 0
-        while (origin := self._draw(self._traffic, self._streams, self._agenda, origin, end_us)) >= 0:
-            self._make_room(len(self._agenda.events) // 4)
-        if len(self._page) < len(self._agenda.events):
-            self._page = np.zeros(len(self._agenda.events), EVENT)
-            self._buckets = np.zeros(4 * len(self._page), np.uint32)
-        due = self._sort(self._agenda, self.time_us, end_us, self._page, self._buckets)
+        while (origin := self._draw(self._traffic, self._streams, self._pending, origin, end_us)) >= 0:
+            self._make_room(len(self._pending.events) // 4)
+        if len(self._batch) < len(self._pending.events):
+            self._batch = np.zeros(len(self._pending.events), EVENT)
+            self._buckets = np.zeros(4 * len(self._batch), np.uint32)
+        due = self._sort(self._pending, self.time_us, end_us, self._batch, self._buckets)
         self.time_us = end_us
-        return self._page[:due]
+        return self._batch[:due]
 
     def _enter_timers(self, end_us: int) -> None:
-        """Enter them in order: thousands can share an instant, which the page's sort would be slow to settle."""
+        """Enter them in order: thousands can share an instant, which the batch's sort would be slow to settle."""
         first, last = np.searchsorted(self._timers["time_us"], [self.time_us, end_us]) if len(self._timers) else (0, 0)
         review_us = getattr(self._traffic, "review_us", 0)
         times_us = range(-(-self.time_us // review_us) * review_us, end_us, review_us) if review_us else ()
         if last > first or times_us:
-            reviews = np.zeros((len(times_us), self._agenda.heard), EVENT)
+            reviews = np.zeros((len(times_us), self._pending.with_halo), EVENT)
             reviews["time_us"], reviews["step"] = np.reshape(times_us, (-1, 1)), REVIEW
-            reviews["station"], reviews["call"] = np.arange(self._agenda.heard), self._origins[: self._agenda.heard]
+            reviews["station"], reviews["call"] = (
+                np.arange(self._pending.with_halo),
+                self._origins[: self._pending.with_halo],
+            )
             timers = np.concatenate([self._timers[first:last], reviews.ravel()], dtype=EVENT)
             self._enter(timers[np.lexsort((timers["step"], timers["call"], timers["time_us"]))])
 
     def _enter(self, events: Array) -> None:
-        used = int(self._agenda.used[0])
-        if used + len(events) >= len(self._agenda.events):
+        used = int(self._pending.used[0])
+        if used + len(events) >= len(self._pending.events):
             self._make_room(len(events))
-        self._agenda.events[used : used + len(events)] = events
-        self._agenda.used[0] += len(events)
+        self._pending.events[used : used + len(events)] = events
+        self._pending.used[0] += len(events)
 
     def _make_room(self, events: int) -> None:
-        length = len(self._agenda.events) + events + self._traffic.most_events
-        self._agenda = self._agenda._replace(events=grown(self._agenda.events, length))
+        length = len(self._pending.events) + events + self._traffic.max_events
+        self._pending = self._pending._replace(events=grown(self._pending.events, length))
 
 
 @kernel
-def _draw(traffic: Traffic, streams: _Streams, agenda: Agenda, first: int, end_us: int) -> int:
-    """Enter the arrivals before `end_us`. Return -1, or the station at which the agenda filled up."""
+def _draw(traffic: Traffic, streams: _Streams, pending: PendingEvents, first: int, end_us: int) -> int:
+    """Enter the arrivals before `end_us`. Return -1, or the station at which the list of pending events filled up."""
     for origin in range(first, len(streams.next_us)):
         call, time_us = streams.next_call[origin], streams.next_us[origin]
-        while time_us < end_us and agenda.used[0] + traffic.most_events < len(agenda.events):
+        while time_us < end_us and pending.used[0] + traffic.max_events < len(pending.events):
             key = derive(streams.key, call)
             if call & ((1 << _EPOCH_SHIFT) - 1) and _is_offered(streams.demand, origin, time_us, key):
-                traffic.unfold(agenda, origin, call, time_us, key)
+                traffic.unfold(pending, origin, call, time_us, key)
             next_epoch = ((call & _NUMBER_MASK) >> _EPOCH_SHIFT) + 1
             time_us += np.int64(min(exponential(key, 0) * streams.mean_gap_us[origin] + 0.5, EPOCH_US))
             call += 1
@@ -144,12 +154,12 @@ def _is_offered(demand: Demand, origin: int, time_us: int, key: Key) -> bool:
 
 
 @kernel
-def _sort_due(agenda: Agenda, start_us: int, end_us: int, page: Array, buckets: Array) -> int:
-    """Move the events before `end_us` to the page, in order; return how many there are.
+def _sort_due(pending: PendingEvents, start_us: int, end_us: int, batch: Array, buckets: Array) -> int:
+    """Move the events before `end_us` to the batch, in order; return how many there are.
 
     A counting sort on time leaves few events out of place, and an insertion sort settles those.
     """
-    events, used = agenda.events, agenda.used[0]
+    events, used = pending.events, pending.used[0]
     shift = 0
     while (end_us - start_us) >> shift > 3 * used:
         shift += 1
@@ -158,21 +168,21 @@ def _sort_due(agenda: Agenda, start_us: int, end_us: int, page: Array, buckets: 
     for position in range(used):
         if events[position]["time_us"] < end_us:
             bucket = np.uint64((events[position]["time_us"] - start_us) >> shift)
-            page[buckets[bucket]] = events[position]
+            batch[buckets[bucket]] = events[position]
             buckets[bucket] += 1
         else:
             events[kept] = events[position]
             kept += 1
-    agenda.used[0] = kept
+    pending.used[0] = kept
     for position in range(1, due):
-        if precedes(page[position], page[position - 1]):
-            _sink(page, position, events, kept)
+        if precedes(batch[position], batch[position - 1]):
+            _sink(batch, position, events, kept)
     return due
 
 
 @inline
 def _count_into(buckets: Array, events: Array, used: Any, start_us: int, end_us: int, shift: int) -> Any:
-    """Set each bucket to where its events begin on the page."""
+    """Set each bucket to where its events begin on the batch."""
     late = ((end_us - start_us) >> shift) + 1
     for bucket in range(late + 1):
         buckets[bucket] = 0
@@ -186,9 +196,9 @@ def _count_into(buckets: Array, events: Array, used: Any, start_us: int, end_us:
 
 
 @inline
-def _sink(page: Array, position: int, spare: Array, slot: int) -> None:
-    spare[slot] = page[position]
-    while position > 0 and precedes(spare[slot], page[position - 1]):
-        page[position] = page[position - 1]
+def _sink(batch: Array, position: int, spare: Array, slot: int) -> None:
+    spare[slot] = batch[position]
+    while position > 0 and precedes(spare[slot], batch[position - 1]):
+        batch[position] = batch[position - 1]
         position -= 1
-    page[position] = spare[slot]
+    batch[position] = spare[slot]

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from simclock.kernel import inline
-from simclock.maths import log
+from simclock.jit.kernel import inline
+from simclock.jit.maths import log
 
 # What a stream is for. Under one seed the streams are independent.
 TRAFFIC, CHOICES, LOSSES = 1, 2, 3

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bs_agent.digest import combine
-from bs_agent.outages import timers
-from bs_agent.piece import Piece
-from bs_agent.state import gather, merge
-from bs_agent.trace import in_order
-from bs_agent.walk import Status
+from bs_agent.backhaul.outages import timers
+from bs_agent.host.digest import combine
+from bs_agent.host.event_loop import Status
+from bs_agent.host.partition import Partition
+from bs_agent.host.state import gather, merge
+from bs_agent.host.trace import in_order
 from bsemu.scenario.model import Scenario
 from bsemu.world import World, build_host
 from simclock.schedule import Schedule
@@ -37,16 +37,16 @@ class SlowLink:
 
 @dataclass
 class Ran:
-    tally: dict
+    counters: dict
     trace: np.ndarray
     state: object
 
     @property
     def digest(self):
-        return combine(self.tally["digest"])
+        return combine(self.counters["digest"])
 
     def total(self, *names):
-        return sum(self.tally[name].sum() for name in names)
+        return sum(self.counters[name].sum() for name in names)
 
     @property
     def blocking(self):
@@ -56,10 +56,10 @@ class Ran:
 def run_hosts(world, owners=None, ends_us=None, start=None, trace=False, link=SlowLink):
     """Run to each end in turn, from time zero or from `start`, which is a time and a state."""
     owners = world.owners(1) if owners is None else np.asarray(owners)
-    pieces = [Piece.from_state(world.piece(owners, host).to_state()) for host in range(owners.max() + 1)]
-    hosts = [build_host(world.scenario, piece, trace) for piece in pieces]
+    partitions = [Partition.from_state(world.partition(owners, host).to_state()) for host in range(owners.max() + 1)]
+    hosts = [build_host(world.scenario, partition, trace) for partition in partitions]
     for host in hosts if start else ():
-        host.restore(start[0], start[1].take(host.piece.index))
+        host.restore(start[0], start[1].take(host.partition.index))
     rng, queues = random.Random(0), [{} for _ in hosts]
     links = [link(host, queues, rng) for host in range(len(hosts))]
     for end_us in ends_us or [world.scenario.duration]:
@@ -67,7 +67,7 @@ def run_hosts(world, owners=None, ends_us=None, start=None, trace=False, link=Sl
         while running:
             turn = rng.choice(running)
             status = hosts[turn].advance(end_us, links[turn])
-            assert status is not Status.ASKING
+            assert status is not Status.PAUSED
             if status is Status.DONE:
                 running.remove(turn)
             if status is not Status.WAITING or any(queues[turn].values()):
@@ -77,9 +77,9 @@ def run_hosts(world, owners=None, ends_us=None, start=None, trace=False, link=Sl
             if len(idle) == len(running):
                 assert any(any(queues[host].values()) for host in running), "the hosts wait on each other"
                 idle.clear()
-    own = [piece.index[: piece.own] for piece in pieces]
+    own = [partition.index[: partition.owned] for partition in partitions]
     return Ran(
-        gather(own, [host.tally() for host in hosts]),
+        gather(own, [host.counters() for host in hosts]),
         in_order([host.take_trace() for host in hosts]),
         merge(own, [host.snapshot() for host in hosts]),
     )
@@ -87,11 +87,13 @@ def run_hosts(world, owners=None, ends_us=None, start=None, trace=False, link=Sl
 
 def events_of(world):
     """Every potential event of the run, with stations numbered as in the plan."""
-    piece = world.piece(world.owners(1), 0)
-    traffic = world.service.build(world.setup, piece).traffic
-    per_second = piece.demand.load * world.setup.traffic.arrivals_per_second()
-    outages = timers(piece.outages, piece.struck, piece.index)
-    schedule = Schedule(traffic, world.setup.seed, piece.index, piece.heard, per_second, piece.demand, outages)
-    events = schedule.next_page(world.scenario.duration)
-    events["station"], events["other"] = piece.index[events["station"]], piece.index[events["other"]]
+    partition = world.partition(world.owners(1), 0)
+    traffic = world.service.build(world.setup, partition).traffic
+    per_second = partition.demand.load * world.setup.traffic.arrivals_per_second()
+    outages = timers(partition.outages, partition.struck, partition.index)
+    schedule = Schedule(
+        traffic, world.setup.seed, partition.index, partition.with_halo, per_second, partition.demand, outages
+    )
+    events = schedule.next_batch(world.scenario.duration)
+    events["station"], events["other"] = partition.index[events["station"]], partition.index[events["other"]]
     return events

@@ -36,7 +36,7 @@ def start_scenario(text):
     world = World(bsemu.load_scenario(tomllib.loads(text)))
     beside = world.scenario.under_controller()
     for each in [world, world.under(beside)] if beside else [world]:
-        host = build_host(each.scenario, each.piece(each.owners(1), 0), trace=False)
+        host = build_host(each.scenario, each.partition(each.owners(1), 0), trace=False)
         host.run(min(each.scenario.duration, MINUTE_US))
 
 

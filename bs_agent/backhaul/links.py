@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bs_agent.outages import CONTROLLER_CUT, SPLIT, STATION_DOWN
-from bs_agent.piece import Piece
+from bs_agent.backhaul.outages import CONTROLLER_CUT, SPLIT, STATION_DOWN
+from bs_agent.host.partition import Partition
 from bs_agent.service import Setup
 from cellplan.graph import Graph, from_sizes
 from simclock.arrays import Array
-from simclock.kernel import compiled
+from simclock.jit.kernel import jit_methods
 from simclock.streams import LOSSES, Key, derive, stream
 
 NEVER = -1
@@ -21,7 +21,7 @@ _CONTROLLER_NUMBER = 2**31
 _ANSWER = 2**32  # The number of no receiver.
 
 
-@compiled
+@jit_methods
 class Links(NamedTuple):
     key: Key
     delay_us: int
@@ -109,16 +109,16 @@ class Links(NamedTuple):
         return (time_us + self.refresh_us - 1) // self.refresh_us * self.refresh_us
 
 
-def links_of(setup: Setup, piece: Piece) -> Links:
-    struck = np.vstack([piece.struck, piece.outages["kind"] == CONTROLLER_CUT])
+def links_of(setup: Setup, partition: Partition) -> Links:
+    struck = np.vstack([partition.struck, partition.outages["kind"] == CONTROLLER_CUT])
     return Links(
         key=stream(setup.seed, LOSSES),
         delay_us=setup.backhaul.one_way_us,
         lost_of_2_32=round(setup.backhaul.loss * 2**32),
         refresh_us=setup.backhaul.refresh,
-        controller=len(piece.index),
-        numbers=np.append(piece.index, _CONTROLLER_NUMBER).astype(np.uint32),
-        outages=piece.outages,
+        controller=len(partition.index),
+        numbers=np.append(partition.index, _CONTROLLER_NUMBER).astype(np.uint32),
+        outages=partition.outages,
         struck=struck,
         ever_struck=struck.sum(axis=1) > 0,
         outages_of=from_sizes(struck.sum(axis=1), np.nonzero(struck)[1]),

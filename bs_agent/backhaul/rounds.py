@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 from bs_agent.backhaul.settings import BackhaulSettings
 from simclock.errors import InputError
-from simclock.kernel import compiled
+from simclock.jit.kernel import jit_methods
 
-MOST_ROUNDS = 200
+MAX_ROUNDS = 200
 
 
-@compiled
+@jit_methods
 class Rounds(NamedTuple):
     """Round 0 is the first question. Each later one reads the answers that are in, and asks again."""
 
@@ -26,8 +26,8 @@ def rounds_of(backhaul: BackhaulSettings) -> Rounds:
     trip_us = 2 * backhaul.one_way_us
     period_us = max(backhaul.retry, trip_us)
     most = (backhaul.setup_limit - trip_us) // period_us + 1
-    if most > MOST_ROUNDS:
+    if most > MAX_ROUNDS:
         raise InputError(
-            f"backhaul: setup_limit over retry gives {most:,} rounds for each call; the limit is {MOST_ROUNDS}"
+            f"backhaul: setup_limit over retry gives {most:,} rounds for each call; the limit is {MAX_ROUNDS}"
         )
     return Rounds(max(most, 0), trip_us, period_us)

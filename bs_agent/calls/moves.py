@@ -12,32 +12,32 @@ import numpy as np
 from bs_agent.calls.spectrum import has
 from bs_agent.calls.stations import NO_SLOT, RELEASE, TAKE, CallStations
 from bs_agent.calls.traffic import ARRIVE, ENTER
-from bs_agent.digest import fold
-from bs_agent.trace import Trace
+from bs_agent.host.digest import fold
+from bs_agent.host.trace import Trace
 from cellplan.graph import Graph
 from simclock.arrays import Array
 from simclock.errors import RunError
 from simclock.events import Event
-from simclock.kernel import compiled
-from simclock.maths import bit
+from simclock.jit.kernel import jit_methods
+from simclock.jit.maths import bit
 
 NO_MOVE = (-1, -1, -1)
 
 
-@compiled
+@jit_methods
 class MovingStations(NamedTuple):
     inner: CallStations
     mover: Any  # the policy
     most: int
-    listed: Array  # reported: the moves of the last event, as (station in the whole network + 1, old, new)
+    last_moves: Array  # reported: the moves of the last event, as (station in the whole network + 1, old, new)
     interferers: Graph
     numbers: Array
-    asked: Array  # per own station: how many moves it has asked for
+    asked: Array  # per owned station: how many moves it has asked for
 
     def act(self, event: Event, trace: Trace) -> bool:
         station, inner = event["station"], self.inner
-        for entry in range(self.listed.shape[1]):
-            self.listed[station, entry, 0] = 0
+        for entry in range(self.last_moves.shape[1]):
+            self.last_moves[station, entry, 0] = 0
         arriving = event["step"] == ARRIVE or event["step"] == ENTER
         if arriving and not inner.is_void(event) and not inner.ledger[station]["outages"]:
             self.rearrange(event, True, trace)
@@ -64,17 +64,17 @@ class MovingStations(NamedTuple):
             self.shift(holder, old, new)
             trace.write(event, holder, RELEASE, old)
             trace.write(event, holder, TAKE, new)
-            if entry < self.listed.shape[1]:
-                self.listed[station, entry, 0] = self.numbers[holder] + 1
-                self.listed[station, entry, 1], self.listed[station, entry, 2] = old, new
+            if entry < self.last_moves.shape[1]:
+                self.last_moves[station, entry, 0] = self.numbers[holder] + 1
+                self.last_moves[station, entry, 1], self.last_moves[station, entry, 2] = old, new
 
     def hear(self, event: Event) -> None:
         station = np.int64(event["station"])
-        for entry in range(self.listed.shape[1]):
+        for entry in range(self.last_moves.shape[1]):
             number, old, new = (
-                self.listed[station, entry, 0],
-                self.listed[station, entry, 1],
-                self.listed[station, entry, 2],
+                self.last_moves[station, entry, 0],
+                self.last_moves[station, entry, 1],
+                self.last_moves[station, entry, 2],
             )
             if number == 0 or max(old, new) >= self.inner.spectrum.channels:
                 break

@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Protocol, TypeVar
 from pydantic import Field
 
 from bs_agent.calls.spectrum import Spectrum
-from bs_agent.model import Agent
-from bs_agent.piece import Piece
+from bs_agent.host.model import Agent
+from bs_agent.host.partition import Partition
 from bs_agent.service import PolicySettings, Setup
 from cellplan.plan import CellPlan
 from simclock.events import Event
-from simclock.kernel import compiled
+from simclock.jit.kernel import jit_methods
 
 ASK = -2  # Chosen instead of a channel, it leaves the loop; the same choice is put again on return.
 
@@ -43,7 +43,7 @@ def call_policy(cls: Decorated) -> Decorated:
     for name in ("choose_release", "observe", "learn", "track"):
         if not hasattr(cls, name):
             setattr(cls, name, getattr(CallPolicy, name))
-    return compiled(cls)
+    return jit_methods(cls)
 
 
 class CallPolicySettings(PolicySettings):
@@ -56,9 +56,9 @@ class CallPolicySettings(PolicySettings):
         """From how many hops away it reads reports, where that does not follow from the interference range."""
         return 0
 
-    def most_moves(self) -> int:
+    def max_moves(self) -> int:
         """How many calls at other stations one event may move; see `bs_agent.calls.moves`."""
         return 0
 
     @abstractmethod
-    def build(self, setup: Setup, piece: Piece) -> Agent: ...
+    def build(self, setup: Setup, partition: Partition) -> Agent: ...

@@ -3,10 +3,10 @@
 from bs_agent.service import Registry
 
 POLICIES: Registry = {
-    "local-pg": "bs_agent.calls.policies.local_pg:LocalPgSettings",
+    "local-pg": "bs_agent.calls.policies.local_pg.policy:LocalPgSettings",
     "nominal-first": "bs_agent.calls.policies.nominal_first:NominalFirstSettings",
     "fixed": "bs_agent.calls.policies.fixed:FixedSettings",
     "random": "bs_agent.calls.policies.random:RandomSettings",
-    "distributed-rs-sarsa": "bs_agent.calls.policies.distributed_sarsa:DistributedSarsaSettings",
+    "distributed-rs-sarsa": "bs_agent.calls.policies.sarsa.policy:DistributedSarsaSettings",
     "*.py": "bs_agent.calls.policies.user:UserSettings",
 }

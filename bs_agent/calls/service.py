@@ -1,14 +1,14 @@
 """Calls, as a service."""
 
-from bs_agent.calls import backhaul
-from bs_agent.calls.measures import BACKHAUL_READINGS, METRICS, READINGS
+from bs_agent.calls.backhaul import layers as backhaul
+from bs_agent.calls.metrics import BACKHAUL_READINGS, METRICS, READINGS
 from bs_agent.calls.model import CallModel
 from bs_agent.calls.stations import TRACE_ACTIONS
 from bs_agent.calls.traffic import CallTraffic
-from bs_agent.model import Model
-from bs_agent.piece import Piece
+from bs_agent.host.model import Model
+from bs_agent.host.partition import Partition
+from bs_agent.host.state import State
 from bs_agent.service import Outlook, Service, Setup
-from bs_agent.state import State
 from cellplan.plan import CellPlan
 
 
@@ -20,10 +20,10 @@ def _events_per_arrival(setup: Setup) -> float:
     return (2 + backhaul.rounds_for(setup).most) * (1 + setup.traffic.handoff_probability)
 
 
-def _build(setup: Setup, piece: Piece) -> Model:
+def _build(setup: Setup, partition: Partition) -> Model:
     if not setup.imperfect:
-        return CallModel(setup, piece)
-    return (backhaul.RemoteModel if setup.policy.centralized else backhaul.ClaimingModel)(setup, piece)
+        return CallModel(setup, partition)
+    return (backhaul.RemoteModel if setup.policy.centralized else backhaul.ClaimingModel)(setup, partition)
 
 
 def _inputs(setup: Setup, plan: CellPlan, outlook: Outlook) -> State:

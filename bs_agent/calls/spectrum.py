@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bs_agent.piece import Piece
-from bs_agent.sets import BLOCK, NO_SET, StationSets, block_of, blocks_for, group, lane_of
+from bs_agent.host.partition import Partition
+from bs_agent.host.sets import BLOCK, NO_SET, StationSets, block_of, blocks_for, group, lane_of
 from simclock.arrays import Array, aligned_zeros
-from simclock.kernel import compiled, inline
-from simclock.lanes import below, equal, put, row16, row64, where
-from simclock.maths import bit, count_bits, lowest_bit
+from simclock.jit.kernel import inline, jit_methods
+from simclock.jit.maths import bit, count_bits, lowest_bit
+from simclock.jit.simd import below, equal, put, row16, row64, where
 
 NO_CHANNEL = -1
 
@@ -20,7 +20,7 @@ def has(words: Array, station: Any, channel: Any) -> bool:
     return words[station, np.int64(channel) >> 6] & bit(channel) != 0
 
 
-@compiled
+@jit_methods
 class Spectrum(NamedTuple):
     """A set of channels is a row of 64-bit words. Only `held` and `blocked` are reported; the rest follows."""
 
@@ -95,30 +95,30 @@ class Spectrum(NamedTuple):
             put(self.eligible, block, where(flipped, eligible - change, eligible))
 
 
-def empty_spectrum(piece: Piece) -> Spectrum:
-    blocks, rows = blocks_for(piece.heard), -(-piece.channels // 16)
-    graph, hops, _ = piece.neighbourhoods
-    nominal = np.ascontiguousarray(piece.nominal[: piece.heard]).view(np.int64)
+def empty_spectrum(partition: Partition) -> Spectrum:
+    blocks, rows = blocks_for(partition.with_halo), -(-partition.channels // 16)
+    graph, hops, _ = partition.neighbourhoods
+    nominal = np.ascontiguousarray(partition.nominal[: partition.with_halo]).view(np.int64)
     clear = aligned_zeros((2, blocks, 16 * rows), np.int64)
-    clear[:, :, : piece.channels] = -1
+    clear[:, :, : partition.channels] = -1
     eligible = aligned_zeros((blocks, BLOCK), np.int16)
-    eligible[:] = piece.channels
-    interferes = np.where(hops < piece.reuse_distance, np.uint8(0), np.uint8(NO_SET))
-    near = group(graph, piece.heard, interferes, sets=1, itself=0)
+    eligible[:] = partition.channels
+    interferes = np.where(hops < partition.reuse_distance, np.uint8(0), np.uint8(NO_SET))
+    near = group(graph, partition.with_halo, interferes, sets=1, itself=0)
     crowds = np.add.reduceat(np.bitwise_count(near.masks[:, 0].view(np.uint64)), near.starts[:-1], dtype=np.int64)
     return Spectrum(
-        channels=piece.channels,
+        channels=partition.channels,
         nominal=nominal,
         held=np.zeros_like(nominal),
         blocked=aligned_zeros((blocks, BLOCK), np.uint32),
         near=near,
         counted=np.zeros_like(nominal),
-        holders=np.zeros((blocks, piece.channels), np.int64),
-        users=aligned_zeros((blocks, piece.channels, BLOCK), np.min_scalar_type(crowds.max())),
+        holders=np.zeros((blocks, partition.channels), np.int64),
+        users=aligned_zeros((blocks, partition.channels, BLOCK), np.min_scalar_type(crowds.max())),
         clear=clear,
         clear_lanes=clear[0].reshape(blocks, rows, 16),
         eligible=eligible,
-        candidates=np.zeros(piece.channels + 1, np.uint16),
+        candidates=np.zeros(partition.channels + 1, np.uint16),
     )
 
 

@@ -7,13 +7,13 @@ import numpy as np
 from bs_agent.calls.policy import ASK, CallPolicy
 from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum, has
 from bs_agent.calls.traffic import ARRIVE, ENTER, is_handoff
-from bs_agent.digest import fold
-from bs_agent.sets import block_of, lane_of
-from bs_agent.trace import Trace
+from bs_agent.host.digest import fold
+from bs_agent.host.sets import block_of, lane_of
+from bs_agent.host.trace import Trace
 from simclock.arrays import Array
 from simclock.errors import RunError
 from simclock.events import DOWN, Event
-from simclock.kernel import compiled
+from simclock.jit.kernel import jit_methods
 
 TRACE_ACTIONS = ("take", "release", "block")
 TAKE, RELEASE, BLOCK = range(3)
@@ -36,7 +36,7 @@ LEDGER = np.dtype(
 )
 
 
-@compiled
+@jit_methods
 class CallStations(NamedTuple):
     spectrum: Spectrum
     policy: CallPolicy
@@ -44,7 +44,7 @@ class CallStations(NamedTuple):
     nominal_only: bool
     live: Array  # reported: whether the call that last left the station was real, and so goes on if handed off
     ledger: Array
-    slot_calls: Array  # per own station, its calls in progress,
+    slot_calls: Array  # per owned station, its calls in progress,
     slot_channels: Array  # and their channels
 
     def act(self, event: Event, trace: Trace) -> bool:

@@ -8,8 +8,8 @@ from pydantic import Field
 from bs_agent.backhaul.rounds import Rounds
 from bs_agent.service import ServiceTraffic
 from cellplan.graph import Graph
-from simclock.events import Agenda, Event
-from simclock.kernel import compiled, inline
+from simclock.events import Event, PendingEvents
+from simclock.jit.kernel import inline, jit_methods
 from simclock.schedule import FIRST_FREE_DRAW
 from simclock.settings import SECOND_US, PositiveDuration, duration
 from simclock.streams import LONGEST_EXPONENTIAL, Key, exponential, one_of, uniform
@@ -45,7 +45,7 @@ class CallTraffic(ServiceTraffic):
 
     def calls(self, adjacency: Graph, rounds: Rounds, review_us: int) -> "Calls":
         return Calls(
-            most_events=4 + 2 * rounds.most,
+            max_events=4 + 2 * rounds.most,
             longest_us=LONGEST_EXPONENTIAL * (self.call_duration + self.handoff_duration)
             + rounds.after_us(rounds.most),
             review_us=review_us,
@@ -57,9 +57,9 @@ class CallTraffic(ServiceTraffic):
         )
 
 
-@compiled
+@jit_methods
 class Calls(NamedTuple):
-    most_events: int
+    max_events: int
     longest_us: int
     review_us: int
     adjacency: Graph
@@ -68,24 +68,24 @@ class Calls(NamedTuple):
     handoff_mean_us: int
     rounds: Rounds
 
-    def unfold(self, agenda: Agenda, origin: int, call: int, time_us: int, key: Key) -> None:
-        self.arrive(agenda, time_us, call, ARRIVE, origin, origin)
+    def unfold(self, pending: PendingEvents, origin: int, call: int, time_us: int, key: Key) -> None:
+        self.arrive(pending, time_us, call, ARRIVE, origin, origin)
         end_us = time_us + 1 + np.int64(exponential(key, _LENGTH) * self.mean_us)
         first = np.int64(self.adjacency.starts[origin])
         adjacent = self.adjacency.starts[origin + 1] - first
         if adjacent == 0 or uniform(key, _IS_HANDED_OFF) >= self.handoff_probability:
-            agenda.enter(end_us, call, END, origin, origin, 0, 0)
+            pending.enter(end_us, call, END, origin, origin, 0, 0)
             return
         target = self.adjacency.members[first + one_of(adjacent, key, _TARGET)]
-        agenda.enter(end_us, call, LEAVE, origin, target, 0, 0)
-        self.arrive(agenda, end_us, call, ENTER, target, origin)
+        pending.enter(end_us, call, LEAVE, origin, target, 0, 0)
+        self.arrive(pending, end_us, call, ENTER, target, origin)
         end_us += 1 + np.int64(exponential(key, _SECOND_LENGTH) * self.handoff_mean_us)
-        agenda.enter(end_us, call, END, target, target, 0, 0)
+        pending.enter(end_us, call, END, target, target, 0, 0)
 
-    def arrive(self, agenda: Agenda, time_us: Any, call: Any, step: int, station: Any, other: Any) -> None:
-        agenda.enter(time_us, call, step, station, other, 0, 0)
+    def arrive(self, pending: PendingEvents, time_us: Any, call: Any, step: int, station: Any, other: Any) -> None:
+        pending.enter(time_us, call, step, station, other, 0, 0)
         for number in range(1, self.rounds.most + 1):
-            agenda.enter(time_us + self.rounds.after_us(number), call, step + number, station, other, 0, number)
+            pending.enter(time_us + self.rounds.after_us(number), call, step + number, station, other, 0, number)
 
 
 @inline

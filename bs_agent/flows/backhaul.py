@@ -2,27 +2,27 @@
 
 from typing import Any, NamedTuple
 
-from bs_agent.backhaul import hearing
-from bs_agent.backhaul.hearing import Hearing
+from bs_agent.backhaul import stale_views
 from bs_agent.backhaul.links import NEVER, Links, links_of
 from bs_agent.backhaul.rounds import Rounds, rounds_of
+from bs_agent.backhaul.stale_views import StaleViews
 from bs_agent.flows.model import FlowModel
 from bs_agent.flows.stations import FlowStations
 from bs_agent.flows.traffic import ADMIT, DECIDE
-from bs_agent.measures import Tally
-from bs_agent.model import Model
-from bs_agent.piece import Piece
+from bs_agent.host.model import Model
+from bs_agent.host.partition import Partition
+from bs_agent.host.state import State
+from bs_agent.host.trace import Trace
+from bs_agent.metrics import Counters
 from bs_agent.service import Setup
-from bs_agent.state import State
-from bs_agent.trace import Trace
 from simclock.events import Event
-from simclock.kernel import compiled
+from simclock.jit.kernel import jit_methods
 from simclock.settings import SECOND_US
 
 _QUESTION_BYTES = 8  # the flow's number
 
 
-@compiled
+@jit_methods
 class Questions(NamedTuple):
     """A zone's owner asks the other station or the controller, again in each round, until the set-up limit."""
 
@@ -54,19 +54,19 @@ class Questions(NamedTuple):
         return rounds, report_us, time_us + self.rounds.after_us(rounds)
 
 
-@compiled
+@jit_methods
 class StaleStations(NamedTuple):
     """A zone's owner decides on the last report that it has from the other station: the answer, if one came."""
 
     flows: FlowStations
-    hearing: Hearing
+    views: StaleViews
     questions: Questions
 
     def act(self, event: Event, trace: Trace) -> bool:
-        if self.hearing.is_crowded():
+        if self.views.is_crowded():
             return False
         if self.flows.consults(event):
-            self.hearing.rewind(event["station"], event["time_us"])
+            self.views.rewind(event["station"], event["time_us"])
         waited_us = self.questions.rounds.after_us(event["round"])
         self.flows.waited_s[0] = waited_us / SECOND_US
         if not self.flows.act(event, trace):
@@ -74,16 +74,16 @@ class StaleStations(NamedTuple):
         if event["step"] == DECIDE:
             asked = self.questions.ask(event["station"], event["other"], event["other"], event["time_us"] - waited_us)
             self.flows.queues.ledger[event["station"]]["questions"] += asked[2] - asked[1]
-        self.hearing.restore()
-        self.hearing.record(event["station"], event["time_us"])
+        self.views.restore()
+        self.views.record(event["station"], event["time_us"])
         return True
 
     def hear(self, event: Event) -> bool:
         self.flows.hear(event)
-        return self.hearing.record(event["station"], event["time_us"])
+        return self.views.record(event["station"], event["time_us"])
 
 
-@compiled
+@jit_methods
 class RemoteStations(NamedTuple):
     """A zone's owner keeps the flow unless it can reach the controller within the set-up limit.
 
@@ -115,10 +115,10 @@ class RemoteStations(NamedTuple):
 class BackhaulFlowModel(Model):
     """Wraps the model of a perfect backhaul, whose stations change as their arrays grow."""
 
-    def __init__(self, setup: Setup, piece: Piece) -> None:
-        self.inner = inner = FlowModel(setup, piece)
+    def __init__(self, setup: Setup, partition: Partition) -> None:
+        self.inner = inner = FlowModel(setup, partition)
         self.traffic, self.agent, self.memory = inner.traffic, inner.agent, inner.memory
-        links, backhaul, self._hearing = links_of(setup, piece), setup.backhaul, None
+        links, backhaul, self._views = links_of(setup, partition), setup.backhaul, None
         if setup.policy.centralized:
             self._questions = Questions(links, rounds_of(backhaul))
         else:
@@ -128,36 +128,36 @@ class BackhaulFlowModel(Model):
             self._questions = Questions(links, rounds._replace(trip_us=2 * backhaul.delay))
             if rounds.most:
                 self.traffic = inner.traffic._replace(questions=self._questions, longest_us=backhaul.setup_limit)
-            heard = inner.memory | inner.agent.memory
-            del heard.reported["verdict"]
-            self._hearing = hearing.hearing_of(links, piece, heard, 0)
+            reported = inner.memory | inner.agent.memory
+            del reported.reported["verdict"]
+            self._views = stale_views.stale_views_of(links, partition, reported, 0)
         self._wrap()
 
     def resolve(self) -> bool:
-        done = bool(self._hearing and self._hearing.is_crowded()) or self.inner.resolve()
+        done = bool(self._views and self._views.is_crowded()) or self.inner.resolve()
         self._wrap()
         return done
 
-    def tally(self, time_us: int) -> Tally:
-        tally = self.inner.tally(time_us)
-        if self._hearing:
-            tally |= hearing.tally_of(self._hearing, time_us)
-            tally["reports"] += tally["questions"]
-            tally["report_bytes"] += tally["questions"] * _QUESTION_BYTES
-        return tally
+    def counters(self, time_us: int) -> Counters:
+        counters = self.inner.counters(time_us)
+        if self._views:
+            counters |= stale_views.counters_of(self._views, time_us)
+            counters["reports"] += counters["questions"]
+            counters["report_bytes"] += counters["questions"] * _QUESTION_BYTES
+        return counters
 
     def save(self, own: int) -> State:
-        return self.inner.save(own) | (hearing.memory_of(self._hearing).save(own) if self._hearing else State())
+        return self.inner.save(own) | (stale_views.memory_of(self._views).save(own) if self._views else State())
 
     def load(self, state: State) -> None:
         self.inner.load(state)
         self._wrap(state)
-        if self._hearing:
-            hearing.memory_of(self._hearing).load(state)
+        if self._views:
+            stale_views.memory_of(self._views).load(state)
 
     def _wrap(self, state: State | None = None) -> None:
-        if self._hearing:
-            self._hearing = hearing.with_room(self._hearing, state)
-            self.stations = StaleStations(self.inner.stations, self._hearing, self._questions)
+        if self._views:
+            self._views = stale_views.with_room(self._views, state)
+            self.stations = StaleStations(self.inner.stations, self._views, self._questions)
         else:
             self.stations = RemoteStations(self.inner.stations, self._questions)

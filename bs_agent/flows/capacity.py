@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from bs_agent.flows.zones import CENTRE, ZoneTable
+from bs_agent.host.state import State
 from bs_agent.service import Outlook
-from bs_agent.state import State
 from cellplan.graph import Graph
 from cellplan.plan import CellPlan
 from simclock.arrays import Array

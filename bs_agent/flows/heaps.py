@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bs_agent.state import State
+from bs_agent.host.state import State
 from simclock.arrays import Array, Record, grown, spans
-from simclock.kernel import compiled
+from simclock.jit.kernel import jit_methods
 
 FLOW = np.dtype([("finish_s", np.float64), ("arrival_s", np.float64), ("kind", np.uint32), ("sunk_to", np.uint32)])
 _COUNT = "flows"
@@ -19,7 +19,7 @@ HEAP = np.dtype([("first", np.int64), ("count", np.int64), ("room", np.int64)])
 _LEAST_ROOM = 4
 
 
-@compiled
+@jit_methods
 class Heaps(NamedTuple):
     pool: Array
     used: Array  # one number
@@ -107,8 +107,8 @@ def save_heaps(heaps: Heaps) -> State:
     return State({_COUNT: counts}, {f"{_COUNT}/{name}": flows[name].copy() for name in _SAVED})
 
 
-def load_heaps(state: State, own: int) -> Heaps:
-    counts = state.rows[_COUNT][:own]
+def load_heaps(state: State, owned: int) -> Heaps:
+    counts = state.rows[_COUNT][:owned]
     heaps = empty_heaps(counts)
     heaps.heaps["count"] = counts
     for name in _SAVED:

@@ -11,13 +11,13 @@ from bs_agent.flows.stability import is_falling_behind
 from bs_agent.flows.stations import FlowStations
 from bs_agent.flows.traffic import Flows
 from bs_agent.flows.zones import Zones, ZoneTable
-from bs_agent.measures import Tally
-from bs_agent.model import Memory, Model
-from bs_agent.piece import Piece
+from bs_agent.host.model import Memory, Model
+from bs_agent.host.partition import Partition
+from bs_agent.host.state import State
+from bs_agent.metrics import Counters
 from bs_agent.service import Setup
-from bs_agent.state import State
 from simclock.errors import RunError
-from simclock.kernel import kernel
+from simclock.jit.kernel import kernel
 from simclock.settings import SECOND_US
 
 _COUNTERS = [name for name in LEDGER.names or () if name not in ("virtual_s", "spell_squares")]
@@ -32,37 +32,40 @@ class FlowModel(Model):
     stations: FlowStations
     traffic: Flows
 
-    def __init__(self, setup: Setup, piece: Piece) -> None:
-        table = ZoneTable.of(piece)
-        self.agent = setup.policy.build(setup, piece)
-        self.traffic = setup.traffic.flows(piece, table)
-        queues = empty_queues(setup.traffic, table, piece)
+    def __init__(self, setup: Setup, partition: Partition) -> None:
+        table = ZoneTable.of(partition)
+        self.agent = setup.policy.build(setup, partition)
+        self.traffic = setup.traffic.flows(partition, table)
+        queues = empty_queues(setup.traffic, table, partition)
         self.stations = stations = FlowStations(
             queues=queues,
-            zones=Zones(piece.adjacency, table.peak_mbps, table.far_mbps, float(setup.traffic.shared_mbps)),
+            zones=Zones(partition.adjacency, table.peak_mbps, table.far_mbps, float(setup.traffic.shared_mbps)),
             policy=self.agent.policy,
-            verdict=np.zeros(piece.heard, np.int32),
-            outages=np.zeros(piece.heard, np.int32),
-            cramped=np.zeros(1, bool),
+            verdict=np.zeros(partition.with_halo, np.int32),
+            outages=np.zeros(partition.with_halo, np.int32),
+            is_full=np.zeros(1, bool),
             waited_s=np.zeros(1),
         )
         self.memory = Memory(
-            reported={"load": queues.loads.view(np.float64).reshape(piece.heard, -1), "verdict": stations.verdict},
+            reported={
+                "load": queues.loads.view(np.float64).reshape(partition.with_halo, -1),
+                "verdict": stations.verdict,
+            },
             private={"outages": stations.outages, "counts": queues.counts, "transfer_times": queues.transfer_times},
         ) | Memory.of_fields(queues.ledger)
-        self._piece = piece
+        self._partition = partition
         self._catch_up = _catch_up.bind(queues, 0.0)
         self._report_bytes = 4 * (self.memory | self.agent.memory).report_words()
 
     def resolve(self) -> bool:
-        if not self.stations.cramped[0]:
+        if not self.stations.is_full[0]:
             return self.agent.answer()
-        self.stations.cramped[0] = False
+        self.stations.is_full[0] = False
         self._stop_if_swamped()
         self._use(with_larger_pool(self.stations.queues.heaps))
         return True
 
-    def tally(self, time_us: int) -> Tally:
+    def counters(self, time_us: int) -> Counters:
         # Catching up at a window's end would change the rounding of all that follows, so a copy does it.
         pool = self.stations.queues.heaps.pool
         queues, time_s = deepcopy(self.stations.queues, {id(pool): pool}), time_us / SECOND_US
@@ -70,7 +73,7 @@ class FlowModel(Model):
         ledger, loads = queues.ledger, queues.loads[: len(queues.ledger)]
         backlog_s = np.maximum(loads["idle_at_s"] - time_s, 0)
         overloaded = is_falling_behind(backlog_s, ledger["spell_squares"], queues.alarm_level)
-        overloaded |= time_s >= self._piece.given.rows[OVERLOADED_FROM][: len(ledger)]
+        overloaded |= time_s >= self._partition.given.rows[OVERLOADED_FROM][: len(ledger)]
         return {
             **{name: ledger[name].copy() for name in _COUNTERS},
             **{name: loads[name].copy() for name in ("user_seconds", "slow_user_seconds")},
@@ -84,12 +87,12 @@ class FlowModel(Model):
             "overloaded": overloaded.astype(np.int64),
         }
 
-    def save(self, own: int) -> State:
-        return super().save(own) | save_heaps(self.stations.queues.heaps)
+    def save(self, owned: int) -> State:
+        return super().save(owned) | save_heaps(self.stations.queues.heaps)
 
     def load(self, state: State) -> None:
         super().load(state)
-        self._use(load_heaps(state, self._piece.own))
+        self._use(load_heaps(state, self._partition.owned))
 
     def _stop_if_swamped(self) -> None:
         counts = self.stations.queues.heaps.heaps["count"]
@@ -97,7 +100,7 @@ class FlowModel(Model):
             time_s = self.stations.queues.loads["time_s"].max()
             raise RunError(
                 f"the network is overloaded: after {time_s:,.0f} s, {counts.sum():,} flows are in progress, "
-                f"{counts.max():,} of them at station {str(self._piece.ids[counts.argmax()])!r}. "
+                f"{counts.max():,} of them at station {str(self._partition.ids[counts.argmax()])!r}. "
                 "Lower the traffic or shorten the run."
             )
 

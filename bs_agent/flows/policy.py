@@ -5,12 +5,12 @@ from typing import Any, ClassVar, Protocol, TypeVar
 
 from bs_agent.flows.traffic import DECIDE
 from bs_agent.flows.zones import Zones
-from bs_agent.model import Agent
-from bs_agent.piece import Piece
+from bs_agent.host.model import Agent
+from bs_agent.host.partition import Partition
 from bs_agent.service import PolicySettings, Setup
 from simclock.arrays import Array
 from simclock.events import Event, key_of
-from simclock.kernel import compiled, inline
+from simclock.jit.kernel import inline, jit_methods
 from simclock.streams import Key, uniform
 
 KEEP, PASS = 0, 1  # The zone's owner serves the flow, or the other station does.
@@ -39,7 +39,7 @@ def flow_policy(cls: Decorated) -> Decorated:
     for name in ("learn", "consults"):
         if not hasattr(cls, name):
             setattr(cls, name, getattr(FlowPolicy, name))
-    return compiled(cls)
+    return jit_methods(cls)
 
 
 @inline
@@ -53,4 +53,4 @@ class FlowPolicySettings(PolicySettings):
     reads_load: ClassVar[bool] = True  # whether a decision needs the other station's report, and so waits for it
 
     @abstractmethod
-    def build(self, setup: Setup, piece: Piece) -> Agent: ...
+    def build(self, setup: Setup, partition: Partition) -> Agent: ...

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bs_agent.flows.heaps import Heaps, empty_heaps
-from bs_agent.flows.measures import TIME_BOUNDS_S, time_bin
+from bs_agent.flows.metrics import TIME_BOUNDS_S, time_bin
 from bs_agent.flows.stability import alarm_level, is_falling_behind
 from bs_agent.flows.zones import CENTRE, ZoneTable
-from bs_agent.piece import Piece
+from bs_agent.host.partition import Partition
 from simclock.arrays import Array, Record, aligned_zeros
-from simclock.kernel import compiled
+from simclock.jit.kernel import jit_methods
 
 # What a station reports.
 LOAD = np.dtype(
@@ -64,11 +64,11 @@ KIND = np.dtype(
 )
 
 
-@compiled
+@jit_methods
 class Queues(NamedTuple):
     file_mb: float
     alarm_level: float  # see `is_falling_behind`
-    loads: Array  # per heard station; the rest is per own station
+    loads: Array  # per owned or halo station; the rest is per owned station
     ledger: Array
     heaps: Heaps
     kind_of: Array  # per zone
@@ -140,23 +140,23 @@ class Queues(NamedTuple):
         load["shared"], load["slow"] = shared, slow
 
 
-def empty_queues(traffic: Any, table: ZoneTable, piece: Piece) -> Queues:
-    own, heard = piece.own, piece.heard
-    kind_of, peak_mbps = _kinds(table.peak_mbps[:own])
+def empty_queues(traffic: Any, table: ZoneTable, partition: Partition) -> Queues:
+    owned, with_halo = partition.owned, partition.with_halo
+    kind_of, peak_mbps = _kinds(table.peak_mbps[:owned])
     kinds = np.zeros(peak_mbps.shape, KIND)
     kinds["seconds_per_mb"] = 1 / peak_mbps
     kinds["weight"][:, 1:] = traffic.shared_mbps / peak_mbps[:, 1:]
     kinds["slow_from"] = peak_mbps / traffic.target_mbps * (1 - 1e-12)  # A rate just at the target counts.
     return Queues(
         file_mb=float(traffic.file_mb),
-        alarm_level=alarm_level(piece.stations),
-        loads=aligned_zeros((heard,), LOAD),
-        ledger=np.zeros(own, LEDGER),
-        heaps=empty_heaps(np.zeros(own, np.int64)),
+        alarm_level=alarm_level(partition.stations),
+        loads=aligned_zeros((with_halo,), LOAD),
+        ledger=np.zeros(owned, LEDGER),
+        heaps=empty_heaps(np.zeros(owned, np.int64)),
         kind_of=kind_of,
         kinds=kinds,
         counts=np.zeros(kinds.shape),
-        transfer_times=np.zeros((own, len(TIME_BOUNDS_S)), np.uint32),
+        transfer_times=np.zeros((owned, len(TIME_BOUNDS_S)), np.uint32),
     )
 
 

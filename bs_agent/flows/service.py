@@ -2,12 +2,12 @@
 
 from bs_agent.flows.backhaul import BackhaulFlowModel
 from bs_agent.flows.capacity import known_overload
-from bs_agent.flows.measures import METRICS, READINGS
+from bs_agent.flows.metrics import METRICS, READINGS
 from bs_agent.flows.model import FlowModel
 from bs_agent.flows.stations import TRACE_ACTIONS
 from bs_agent.flows.traffic import FlowTraffic
+from bs_agent.host.state import State
 from bs_agent.service import Outlook, Service, Setup
-from bs_agent.state import State
 from cellplan.plan import CellPlan
 
 
@@ -25,6 +25,6 @@ FLOWS = Service(
     trace_actions=TRACE_ACTIONS,
     reach=lambda setup, plan: 1,
     events_per_arrival=lambda setup: 3 - 2 * setup.traffic.centre_share,
-    build=lambda setup, piece: (BackhaulFlowModel if setup.imperfect else FlowModel)(setup, piece),
+    build=lambda setup, partition: (BackhaulFlowModel if setup.imperfect else FlowModel)(setup, partition),
     inputs=_inputs,
 )

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from bs_agent.measures import Span
-from simclock.kernel import inline
+from bs_agent.metrics import Span
+from simclock.jit.kernel import inline
 
 _LOG_ODDS = math.log(1000)  # against a false alarm in a network that is just at its capacity
 # After n flows, a station that is just at its capacity has had 0.75 √n users on average, and rarely under 0.2 √n.

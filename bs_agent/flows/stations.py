@@ -4,15 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bs_agent.digest import fold
 from bs_agent.flows.policy import ASK, KEEP, NO_VERDICT, PASS, FlowPolicy
 from bs_agent.flows.queues import Queues
 from bs_agent.flows.traffic import ADMIT, ARRIVE, DECIDE, REPORT
 from bs_agent.flows.zones import CENTRE, Zones
-from bs_agent.trace import Trace
+from bs_agent.host.digest import fold
+from bs_agent.host.trace import Trace
 from simclock.arrays import Array
 from simclock.events import DOWN, UP, Event
-from simclock.kernel import compiled
+from simclock.jit.kernel import jit_methods
 from simclock.settings import SECOND_US
 
 TRACE_ACTIONS = ("admit_centre", "admit_shared", "block", "down", "up")
@@ -20,20 +20,22 @@ ADMIT_CENTRE, ADMIT_SHARED, BLOCK, GO_DOWN, COME_UP = range(5)
 _NO_CHANNEL = -1
 
 
-@compiled
+@jit_methods
 class FlowStations(NamedTuple):
     queues: Queues
     zones: Zones
     policy: FlowPolicy
     verdict: Array  # reported: the station's last, which travels with the flow
-    outages: Array  # per heard station: how many hold it down now. All know of an outage, so it is in no report.
-    cramped: Array  # one flag: the loop was left for a larger pool of flows
+    outages: (
+        Array  # per owned or halo station: how many hold it down now. All know of an outage, so it is in no report.
+    )
+    is_full: Array  # one flag: the loop was left for a larger pool of flows
     waited_s: Array  # one number: how long the event's flow has waited for answers over the backhaul
 
     def act(self, event: Event, trace: Trace) -> bool:
         station, step = event["station"], event["step"]
         if not self.queues.heaps.make_room(station):
-            self.cramped[0] = True
+            self.is_full[0] = True
             return False
         time_s = event["time_us"] / SECOND_US
         if step != ADMIT or self.queues.loads[station]["time_s"] < time_s:  # It may have caught up to report.

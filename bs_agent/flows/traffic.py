@@ -7,14 +7,14 @@ from pydantic import Field
 
 from bs_agent.backhaul.links import NEVER
 from bs_agent.flows.zones import CENTRE, Rate, ZoneSettings, ZoneTable, amend, even_zones, owns
-from bs_agent.piece import Piece
+from bs_agent.host.partition import Partition
 from bs_agent.service import ServiceTraffic
 from cellplan.graph import OUTSIDE, Graph
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
-from simclock.events import Agenda
-from simclock.kernel import compiled
-from simclock.maths import exp
+from simclock.events import PendingEvents
+from simclock.jit.kernel import jit_methods
+from simclock.jit.maths import exp
 from simclock.schedule import FIRST_FREE_DRAW
 from simclock.streams import Key, exponential, uniform
 
@@ -66,17 +66,17 @@ class FlowTraffic(ServiceTraffic):
         amend(table, self.zone, plan)
         return table
 
-    def flows(self, piece: Piece, table: ZoneTable) -> "Flows":
+    def flows(self, partition: Partition, table: ZoneTable) -> "Flows":
         limits = table.shares.cumsum(axis=1)
         limits = np.divide(limits[:, :-1], limits[:, -1:], out=np.ones_like(limits[:, 1:]), where=limits[:, -1:] > 0)
         scale_mb = self.file_mb * (1 - 1 / self.pareto_index if self.sizes == "pareto" else 1)
         sizes = _SIZES.index(self.sizes)
         return Flows(
-            3, 0, piece.adjacency, piece.index, limits, sizes, float(scale_mb), 1 / self.pareto_index, AtOnce(0)
+            3, 0, partition.adjacency, partition.index, limits, sizes, float(scale_mb), 1 / self.pareto_index, AtOnce(0)
         )
 
 
-@compiled
+@jit_methods
 class AtOnce(NamedTuple):
     """The other station of a zone answers at the instant of the flow's arrival."""
 
@@ -87,9 +87,9 @@ class AtOnce(NamedTuple):
         return self.rounds, time_us, time_us
 
 
-@compiled
+@jit_methods
 class Flows(NamedTuple):
-    most_events: int
+    max_events: int
     longest_us: int
     adjacency: Graph
     numbers: Array
@@ -99,12 +99,12 @@ class Flows(NamedTuple):
     tail: float
     questions: Any  # has `timing`, as `AtOnce` does
 
-    def unfold(self, agenda: Agenda, origin: int, call: int, time_us: int, key: Key) -> None:
+    def unfold(self, pending: PendingEvents, origin: int, call: int, time_us: int, key: Key) -> None:
         size_mb, drawn, zone = self.size_mb(key), uniform(key, _ZONE), CENTRE
         for column in range(self.limits.shape[1]):
             zone += self.limits[origin, column] < drawn
         if zone == CENTRE:
-            agenda.enter(time_us, call, ARRIVE, origin, origin, size_mb, 0)
+            pending.enter(time_us, call, ARRIVE, origin, origin, size_mb, 0)
             return
         adjacent = np.int64(self.adjacency.members[np.int64(self.adjacency.starts[origin]) + zone - 1])
         if adjacent == OUTSIDE:
@@ -113,9 +113,9 @@ class Flows(NamedTuple):
         other = origin + adjacent - owner
         rounds, report_us, decision_us = self.questions.timing(owner, other, time_us)
         if report_us != NEVER:
-            agenda.enter(report_us, call, REPORT, other, owner, size_mb, rounds)
-        agenda.enter(decision_us, call, DECIDE, owner, other, size_mb, rounds)
-        agenda.enter(decision_us, call, ADMIT, other, owner, size_mb, rounds)
+            pending.enter(report_us, call, REPORT, other, owner, size_mb, rounds)
+        pending.enter(decision_us, call, DECIDE, owner, other, size_mb, rounds)
+        pending.enter(decision_us, call, ADMIT, other, owner, size_mb, rounds)
 
     def size_mb(self, key: Key) -> Any:
         if self.sizes == _FIXED:

@@ -9,20 +9,20 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from bs_agent.piece import Piece
-from bs_agent.state import State
+from bs_agent.host.partition import Partition
+from bs_agent.host.state import State
 from cellplan.graph import Graph
 from cellplan.names import stations_named
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.errors import InputError
-from simclock.kernel import compiled, inline
+from simclock.jit.kernel import inline, jit_methods
 from simclock.settings import Settings
 from simclock.traffic import Factor, StationId
 
 CENTRE = 0
 EVERY_NEIGHBOUR = "*"
-MOST_ZONE_CELLS = 50_000_000  # stations times the most zones that one has
+MAX_ZONE_CELLS = 50_000_000  # stations times the most zones that one has
 
 Rate = Annotated[float, Field(ge=1e-3, le=1e6)]
 
@@ -53,8 +53,8 @@ class ZoneTable(NamedTuple):
         return State({f"zones.{name}": rows for name, rows in self._asdict().items()})
 
     @classmethod
-    def of(cls, piece: Piece) -> "ZoneTable":
-        return cls(*(np.array(piece.given.rows[f"zones.{name}"]) for name in cls._fields))
+    def of(cls, partition: Partition) -> "ZoneTable":
+        return cls(*(np.array(partition.given.rows[f"zones.{name}"]) for name in cls._fields))
 
 
 def shared_columns(plan: CellPlan) -> int:
@@ -65,9 +65,9 @@ def even_zones(plan: CellPlan, centre_share: float, centre_mbps: float, shared_m
     """A station with no neighbour has all its traffic in its centre."""
     adjacent = plan.adjacency.sizes()[:, None]
     columns = np.arange(1 + shared_columns(plan))
-    if plan.stations * len(columns) > MOST_ZONE_CELLS:
+    if plan.stations * len(columns) > MAX_ZONE_CELLS:
         raise InputError(
-            f"network: for flows, stations times the most neighbours of one may be {MOST_ZONE_CELLS:,} at most"
+            f"network: for flows, stations times the most neighbours of one may be {MAX_ZONE_CELLS:,} at most"
         )
     shares = (columns <= adjacent) * ((1 - centre_share) / np.maximum(adjacent, 1))
     shares[:, :1] = np.where(adjacent, centre_share, 1)
@@ -116,16 +116,16 @@ def owns(number: Any, other_number: Any) -> Any:
     return (number < other_number) == ((number + other_number) & 1 == 0)
 
 
-def owned_zones(piece: Piece) -> Array:
-    """For each own station and each adjacent one, whether the first owns their zone."""
-    sizes = piece.adjacency.sizes()[: piece.own]
-    owned = np.arange(piece.given.rows["zones.shares"].shape[1] - 1) < sizes[:, None]
-    others = piece.index[piece.adjacency.members[: sizes.sum()]]
-    owned[owned.nonzero()] = owns(np.repeat(piece.index[: piece.own], sizes), others)
+def owned_zones(partition: Partition) -> Array:
+    """For each owned station and each adjacent one, whether the first owns their zone."""
+    sizes = partition.adjacency.sizes()[: partition.owned]
+    owned = np.arange(partition.given.rows["zones.shares"].shape[1] - 1) < sizes[:, None]
+    others = partition.index[partition.adjacency.members[: sizes.sum()]]
+    owned[owned.nonzero()] = owns(np.repeat(partition.index[: partition.owned], sizes), others)
     return owned
 
 
-@compiled
+@jit_methods
 class Zones(NamedTuple):
     adjacency: Graph
     peak_mbps: Array

@@ -11,11 +11,11 @@ from bsemu.results.comparison import Point
 from bsemu.results.text import setting_text
 from bsemu.scenario.load import Draft, policy_changes
 from bsemu.scenario.model import Scenario
-from bsemu.scenario.overrides import Table
+from bsemu.scenario.overrides import TomlTable
 from bsemu.scenario.services import service_named
 from simclock.errors import InputError
 
-MOST_RUNS = 100_000
+MAX_RUNS = 100_000
 _NOT_SWEPT = {"seed": "--seeds", "policy": "--policy", "policy.name": "--policy", "service": "two comparisons"}
 
 log = logging.getLogger("bsemu")
@@ -28,7 +28,7 @@ class Planned:
     scenario: Scenario  # with the first seed
 
 
-def usual_policies(draft: Draft, changes: Table) -> list[str]:
+def usual_policies(draft: Draft, changes: TomlTable) -> list[str]:
     """The service's usual policies, after the one that the scenario names, if that is not among them."""
     named = changes.get("policy.name", draft.written_policy())
     usual = list(service_named(draft.service(changes)).compared)
@@ -36,7 +36,7 @@ def usual_policies(draft: Draft, changes: Table) -> list[str]:
 
 
 def plan_cases(
-    draft: Draft, changes: Table, policies: Sequence[str], sweep: Mapping[str, Sequence[Any]], seeds: int
+    draft: Draft, changes: TomlTable, policies: Sequence[str], sweep: Mapping[str, Sequence[Any]], seeds: int
 ) -> list[Planned]:
     """Every case is checked here, before any is run."""
     _check_size(policies, sweep, seeds)
@@ -80,5 +80,5 @@ def _check_size(policies: Sequence[str], sweep: Mapping[str, Sequence[Any]], see
         if not values or "" in texts or len(texts) < len(values):
             raise InputError(f"the sweep of {key} needs one or more values, all different, as in {key}=V1,V2")
     runs = len(policies) * seeds * math.prod(map(len, sweep.values()))
-    if runs > MOST_RUNS:
-        raise InputError(f"{runs:,} runs are more than the limit of {MOST_RUNS:,}: use fewer seeds or values")
+    if runs > MAX_RUNS:
+        raise InputError(f"{runs:,} runs are more than the limit of {MAX_RUNS:,}: use fewer seeds or values")

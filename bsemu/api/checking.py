@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bs_agent.trace import in_order
-from bs_agent.user.settings import UserPolicySettings
-from bs_agent.user.source import Source as PolicySource
+from bs_agent.host.trace import in_order
+from bs_agent.plugins.settings import UserPolicySettings
+from bs_agent.plugins.source import Source as PolicySource
 from bsemu.api.session import build_world
 from bsemu.backends.execute import execute
-from bsemu.backends.job import Cut, Job, Observer
+from bsemu.backends.job import Job, Observer, Sample
 from bsemu.scenario.load import Source, load_scenario
 from bsemu.scenario.overrides import Overrides, as_mapping, parse_policy
 from bsemu.scenario.services import USERS_LABEL, users_file
@@ -113,9 +113,9 @@ def _as_plain(world: World) -> World | None:
 
 def _decisions(world: World, checkpoints: int = 0) -> Array:
     """The trace of a run on one host, which is replaced by a new one at each checkpoint."""
-    piece, parts, saved = world.piece(world.owners(1), 0), [], None
+    partition, parts, saved = world.partition(world.owners(1), 0), [], None
     for stage in range(1, checkpoints + 2):
-        host = build_host(world.scenario, piece, trace=True)
+        host = build_host(world.scenario, partition, trace=True)
         if saved:
             host.restore(*saved)
         host.run(world.scenario.duration * stage // (checkpoints + 1))
@@ -130,9 +130,9 @@ class _Collector(Observer):
     def __init__(self) -> None:
         self.parts: dict[int, Array] = {}
 
-    def on_cut(self, cut: Cut) -> None:
-        if cut.trace is not None:
-            self.parts[cut.time_us] = cut.trace
+    def on_sample(self, sample: Sample) -> None:
+        if sample.trace is not None:
+            self.parts[sample.time_us] = sample.trace
 
 
 def _spread_decisions(world: World) -> Array:

@@ -70,8 +70,8 @@ def compare(
             with folder.renewing(out) as place:
                 folder.save_comparison(place, comparison)
                 if report:
-                    from bsemu.report.comparison import comparison_page
-                    from bsemu.report.page import write_page
+                    from bsemu.pages.comparison import comparison_page
+                    from bsemu.pages.page import write_page
 
                     write_page(place, comparison_page(comparison, world, maps))
     return comparison
@@ -96,9 +96,11 @@ def _run_all(
     labels = {
         text: f"{case.policy} {point_text(case.point)}".strip() for text, case in zip(texts, planned, strict=True)
     }
-    batch = uuid.uuid4().hex
+    comparison_id = uuid.uuid4().hex
     trials = [
-        Trial(batch, label, text, seed, text in to_map.values()) for text, label in labels.items() for seed in seeds
+        Trial(comparison_id, label, text, seed, text in to_map.values())
+        for text, label in labels.items()
+        for seed in seeds
     ]
     # Each case's first run comes early, so that the cores compile different policies instead of waiting for one.
     trials.sort(key=lambda trial: trial.seed != seeds[0])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from bs_agent.weights import LearnerSettings
+from bs_agent.learning.weights import LearnerSettings
 from bsemu.api.inputs import Input, check_spared, folder_outputs, named_files
 from bsemu.api.options import RunOptions
 from bsemu.results import folder as out

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Self
 
-from bsemu.backends.job import Cut, Observer
+from bsemu.backends.job import Observer, Sample
 from bsemu.results.measure import headlines, measure, shown_metrics
 from bsemu.results.sampling import Recorder
 from bsemu.results.text import clock_text, value_text
@@ -77,14 +77,14 @@ class RunProgress(Observer):
         self.meter = meter
         self.recorder = recorder
 
-    def on_cut(self, cut: Cut) -> None:
-        self.meter.update(cut.time_us, lambda _: self._describe(cut))
+    def on_sample(self, sample: Sample) -> None:
+        self.meter.update(sample.time_us, lambda _: self._describe(sample))
 
-    def _describe(self, cut: Cut) -> str:
-        world, when = self.recorder.world, clock_text(cut.time_us / SECOND_US)
-        if cut.time_us <= world.scenario.warmup:
+    def _describe(self, sample: Sample) -> str:
+        world, when = self.recorder.world, clock_text(sample.time_us / SECOND_US)
+        if sample.time_us <= world.scenario.warmup:
             return f"{when}, warming up" if world.scenario.warmup else when
         metric = headlines(shown_metrics(world.scenario))[0]
-        values = (measure(metric, self.recorder.warm.span(cut, side)) for side in self.recorder.sides)
+        values = (measure(metric, self.recorder.warm.span(sample, side)) for side in self.recorder.sides)
         shown = ", controller ".join(value_text(value, metric.unit) for value in values)
         return f"{when}, {metric.label.lower()} {shown}"

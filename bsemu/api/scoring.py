@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from bs_agent.digest import combine
-from bsemu.backends.job import Cut, Outcome, Side
+from bs_agent.host.digest import combine
+from bsemu.backends.job import Outcome, Sample, Side
 from bsemu.results.measure import measure_all
 from bsemu.results.run import RunResult, Score
 from bsemu.results.sampling import Recorder
@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-def score_of(recorder: Recorder, final: Cut, side: Side) -> Score:
-    world, tally = recorder.worlds[side], final.tallies[side]
+def score_of(recorder: Recorder, final: Sample, side: Side) -> Score:
+    world, counters = recorder.worlds[side], final.counters[side]
     return Score(
         policy=world.scenario.policy.name,
-        digest=combine(tally["digest"]),
-        events=int(tally["events"].sum()),
+        digest=combine(counters["digest"]),
+        events=int(counters["events"].sum()),
         metrics=measure_all(world.service, recorder.warm.span(final, side)),
         series=recorder.series(side),
     )

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from bs_agent.weights import LearnerSettings, save_weights
+from bs_agent.learning.weights import LearnerSettings, save_weights
 from bsemu.api.inputs import Input
 from bsemu.api.manifest import Manifest, differing, read_manifest
 from bsemu.api.options import RunOptions
@@ -239,7 +239,7 @@ def _save_weights(job: Job, outcome: Outcome, options: RunOptions, drafts: Draft
 
 
 def _write_report(folder: Path, result: RunResult, world: World) -> None:
-    from bsemu.report.page import write_page
-    from bsemu.report.run import run_page
+    from bsemu.pages.page import write_page
+    from bsemu.pages.run import run_page
 
     write_page(folder, run_page(result, world))

@@ -17,7 +17,7 @@ from simclock.errors import RunError
 
 
 class Trial(NamedTuple):
-    batch: str  # tells one comparison from the next, between which the user's files may change
+    comparison_id: str  # tells one comparison from the next, between which the user's files may change
     label: str
     scenario: str  # as JSON
     seed: int
@@ -30,9 +30,9 @@ _latest: dict[str, World] = {}  # This process's last world, whose plan and dema
 def run_trial(trial: Trial) -> tuple[Score, Array]:
     """The run's score and, if asked for, the headline metric at each station."""
     scenario = Scenario.model_validate_json(trial.scenario).model_copy(update={"seed": trial.seed})
-    world = _latest[trial.batch].under(scenario) if trial.batch in _latest else World(scenario)
+    world = _latest[trial.comparison_id].under(scenario) if trial.comparison_id in _latest else World(scenario)
     _latest.clear()
-    _latest[trial.batch] = world
+    _latest[trial.comparison_id] = world
     job = Job(world)
     recorder = Recorder(job)
     try:

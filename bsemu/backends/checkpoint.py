@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from bs_agent.state import State
+from bs_agent.host.state import State
 from bsemu.backends.job import Job, Side
 from bsemu.backends.migrations import MIGRATIONS
 from bsemu.results.files import replacing

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from bsemu.backends.backend import Backend, HostLost, Snapshot
 from bsemu.backends.checkpoint import Checkpoint, CheckpointFile
-from bsemu.backends.crew import Crew, HostLost, Snapshot
 from bsemu.backends.interrupt import Interrupted, Interrupts
-from bsemu.backends.job import Cut, Health, Job, Observer, Outcome
-from simclock.clock import WINDOW_S, Chore, Clock, Timetable
+from bsemu.backends.job import Health, Job, Observer, Outcome, Sample
+from simclock.clock import WINDOW_S, Clock, Throttle, Timetable
 from simclock.errors import RunError
 from simclock.settings import SECOND_US, format_duration
 
@@ -21,7 +21,7 @@ FAILURES_IN_A_ROW = 4  # of one host, with no new checkpoint between them
 CHECKPOINT_INTERVAL_S = 3.0
 _CHECKPOINT_SHARE = 0.03
 _CHECKPOINT_S_PER_STATION = 1e-5  # a guess, until one has been timed
-_CUT_SHARE = 0.02  # for the cuts that only feed progress and live metrics
+_SAMPLE_SHARE = 0.02  # for the samples that only feed progress and live metrics
 
 
 class Driver:
@@ -61,10 +61,10 @@ class Driver:
             saved = f" The checkpoint holds the run up to {self._saved_time()}." if self._file else ""
             raise Interrupted(f"Interrupted.{saved}", stop.number) from None
 
-    def drive(self, crew: Crew) -> Outcome:
+    def drive(self, backend: Backend) -> Outcome:
         while True:
             try:
-                return self._attempt(crew)
+                return self._attempt(backend)
             except HostLost as loss:
                 self._recover(loss)
 
@@ -73,55 +73,55 @@ class Driver:
         for observer in self._observers:
             observer.on_health(health)
 
-    def _attempt(self, crew: Crew) -> Outcome:
+    def _attempt(self, backend: Backend) -> Outcome:
         """Run from the last checkpoint to the end."""
-        crew.start(self._checkpoint.time_us, self._snapshot())
+        backend.start(self._checkpoint.time_us, self._snapshot())
         self._clock.set(self._checkpoint.time_us)
-        self._cuts = Chore(WINDOW_S / 2, _CUT_SHARE)
-        self._cut: Cut | None = None
+        self._sampling = Throttle(WINDOW_S / 2, _SAMPLE_SHARE)
+        self._sample: Sample | None = None
         if self._clock.time_us == 0:
-            self._publish(crew)
+            self._publish(backend)
         if self._began_s is None:
             self._began_s = time.monotonic() - self._checkpoint.run_seconds
             expected_s = self._job.world.plan.stations * _CHECKPOINT_S_PER_STATION
-            self._checkpoints = Chore(CHECKPOINT_INTERVAL_S, _CHECKPOINT_SHARE, expected_s)
+            self._checkpoints = Throttle(CHECKPOINT_INTERVAL_S, _CHECKPOINT_SHARE, expected_s)
         if self._file:
             with self._interrupts.put_off():
-                self._run_windows(crew)
+                self._run_windows(backend)
         else:
-            self._run_windows(crew)
+            self._run_windows(backend)
         run_seconds = self._run_seconds()
-        states = crew.snapshot()() if self._file or self._job.keep_state else {}
+        states = backend.snapshot()() if self._file or self._job.keep_state else {}
         if self._file:
             self._keep(lambda: states, run_seconds)
         self._interrupts.raise_pending()  # A signal in the last window counts too.
-        final = self._cut or crew.cut()
-        return Outcome(crew.health.hosts, run_seconds, final, states if self._job.keep_state else {})
+        final = self._sample or backend.sample()
+        return Outcome(backend.health.hosts, run_seconds, final, states if self._job.keep_state else {})
 
-    def _run_windows(self, crew: Crew) -> None:
+    def _run_windows(self, backend: Backend) -> None:
         clock = self._clock
         while not clock.finished:
             with clock.window() as until_us:
-                crew.run(until_us)
+                backend.run(until_us)
             while (ahead_s := clock.ahead_s()) and not self._interrupts.pending:
-                crew.rest(min(ahead_s, WINDOW_S))
+                backend.rest(min(ahead_s, WINDOW_S))
             if stopping := self._interrupts.pending:
                 self._interrupts.extend_grace()
             saving = self._keeps_checkpoints and (stopping or self._checkpoints.due) and not clock.finished
-            if saving or self._job.trace or clock.timetable.stops_at(until_us) or self._cuts.due:
-                self._publish(crew)
+            if saving or self._job.trace or clock.timetable.stops_at(until_us) or self._sampling.due:
+                self._publish(backend)
             if saving:
                 with self._checkpoints.doing():
-                    self._keep(crew.snapshot(), self._run_seconds())
+                    self._keep(backend.snapshot(), self._run_seconds())
             if stopping and not clock.finished:
                 raise Interrupted(number=stopping)
 
-    def _publish(self, crew: Crew) -> None:
-        with self._cuts.doing():
-            self._cut = crew.cut()
+    def _publish(self, backend: Backend) -> None:
+        with self._sampling.doing():
+            self._sample = backend.sample()
             for observer in self._observers:
-                observer.on_cut(self._cut)
-            self.tell_health(crew.health)
+                observer.on_sample(self._sample)
+            self.tell_health(backend.health)
 
     def _keep(self, snapshot: Snapshot, run_seconds: float) -> None:
         marks = {observer.name: mark for observer in self._observers if (mark := observer.mark())}

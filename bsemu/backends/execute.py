@@ -3,33 +3,33 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
-from bsemu.backends.crew import Crew
+from bsemu.backends.backend import Backend
 from bsemu.backends.driver import Driver
 from bsemu.backends.job import Health, Job, Observer, Outcome
-from bsemu.backends.local import LocalCrew
+from bsemu.backends.local import LocalBackend
 from simclock.errors import InputError
 
-MOST_HOSTS = 4096
+MAX_HOSTS = 4096
 
 
 def execute(job: Job, observers: Sequence[Observer] = ()) -> Outcome:
     """Run the job to its end. Ctrl-C and SIGTERM raise `Interrupted`, which is a `KeyboardInterrupt`."""
     check_hosts(job)
     driver = Driver(job, observers)
-    with driver.interruptible(), _crew(job, driver.tell_health) as crew:
-        return driver.drive(crew)
+    with driver.interruptible(), _backend(job, driver.tell_health) as backend:
+        return driver.drive(backend)
 
 
-def _crew(job: Job, tell: Callable[[Health], None]) -> AbstractContextManager[Crew]:
+def _backend(job: Job, tell: Callable[[Health], None]) -> AbstractContextManager[Backend]:
     if job.backend == "local":
-        return nullcontext(LocalCrew(job))
+        return nullcontext(LocalBackend(job))
     if job.backend == "ray":
         from bsemu.backends.ray_backend import actors
 
         return actors(job, tell)
-    from bsemu.backends.zmq_backend import processes, services
+    from bsemu.backends.zmq_backend import daemons, processes
 
-    return services(job, job.rendezvous, tell) if job.rendezvous else processes(job, tell)
+    return daemons(job, job.rendezvous, tell) if job.rendezvous else processes(job, tell)
 
 
 def check_hosts(job: Job) -> None:
@@ -40,5 +40,5 @@ def check_hosts(job: Job) -> None:
         raise InputError(f"--hosts {job.hosts} needs --backend zmq or ray: the local backend is one host")
     if policy.centralized:
         raise InputError(f"--hosts {job.hosts}: {policy.name} sees the whole network, and so runs on one host")
-    if not 1 <= job.hosts <= min(stations, MOST_HOSTS):
-        raise InputError(f"--hosts {job.hosts}: give from 1 to {min(stations, MOST_HOSTS):,} for {stations:,} stations")
+    if not 1 <= job.hosts <= min(stations, MAX_HOSTS):
+        raise InputError(f"--hosts {job.hosts}: give from 1 to {min(stations, MAX_HOSTS):,} for {stations:,} stations")

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from bs_agent.measures import Tally
-from bs_agent.state import State
+from bs_agent.host.state import State
+from bs_agent.metrics import Counters
 from bsemu.world import World
 from simclock.arrays import Array
 
-Backend = Literal["local", "zmq", "ray"]
+BackendName = Literal["local", "zmq", "ray"]
 Side = Literal["stations", "controller"]
 
 
@@ -27,7 +27,7 @@ class Rendezvous:
 class Job:
     world: World
     controller: World | None = None  # the same network and traffic under a centralized agent
-    backend: Backend = "local"
+    backend: BackendName = "local"
     hosts: int | None = None  # None: the backend's default
     speed: float | None = None  # simulated seconds per wall second; None: as fast as possible
     window_us: int | None = None  # None: the clock chooses
@@ -57,12 +57,12 @@ class Health:
 
 
 @dataclass(frozen=True)
-class Cut:
+class Sample:
     """The network at a window's end. Windows always end at the warm-up's end and at each sample time."""
 
     time_us: int
-    tallies: dict[Side, Tally]
-    trace: Array | None  # the rows of `bs_agent.trace.TRACE` since the last cut, in event order
+    counters: dict[Side, Counters]
+    trace: Array | None  # the rows of `bs_agent.host.trace.TRACE` since the last sample, in event order
 
 
 class Observer:
@@ -70,19 +70,19 @@ class Observer:
 
     name = ""  # under which its mark is kept in a checkpoint
 
-    def on_cut(self, cut: Cut) -> None:
+    def on_sample(self, sample: Sample) -> None:
         """Called for time zero, at every sample time and, as often as is cheap, at other windows' ends.
 
         After `rewind`, it is called again for the times that follow the mark.
         """
 
     def on_health(self, health: Health) -> None:
-        """Called with every cut, and when a host comes or goes."""
+        """Called with every sample, and when a host comes or goes."""
 
     def mark(self) -> dict[str, Array]:
-        """Flush, and return what `rewind` needs to come back to the latest cut, in another process too.
+        """Flush, and return what `rewind` needs to come back to the latest sample, in another process too.
 
-        The first mark is made before the cut at time zero.
+        The first mark is made before the sample at time zero.
         """
         return {}
 
@@ -94,5 +94,5 @@ class Observer:
 class Outcome:
     hosts: int
     run_seconds: float  # wall time from the first window to the last
-    final: Cut
+    final: Sample
     states: dict[Side, State] = field(default_factory=dict)  # with `keep_state`

@@ -29,6 +29,10 @@ def _from_version_1(stored: Stored) -> Stored:
             for column, metric in enumerate(metrics):
                 arrays[f"mark/recorder/series.{side}.{metric}"] = values[:, place, :, column]
 
+    arrays = {
+        name.replace("/hearing.", "/views.").replace("/user.paid", "/user.last_cost"): array
+        for name, array in arrays.items()
+    }
     for name, array in list(arrays.items()):
         if name.endswith(("/setups.histogram", ".setup_seconds")):  # It had two decades less before its last bin.
             arrays[name] = np.insert(array, [-1] * 14, 0, axis=1)

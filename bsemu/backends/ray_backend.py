@@ -11,9 +11,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from bsemu.backends.autoscaling import obtain_cores
 from bsemu.backends.cluster import cluster
 from bsemu.backends.job import Health, Job
+from bsemu.backends.membership import Limits, Membership, Slot
 from bsemu.backends.ray_pool import ActorPool
-from bsemu.backends.remote import Placement, RemoteCrew, clock_socket, host_count, patience_s
-from bsemu.backends.roster import Limits, Roster, Seat
+from bsemu.backends.remote import Placement, RemoteBackend, clock_socket, host_count, patience_s
 from bsemu.backends.worker import Ticket, serve
 from bsemu.transport.addresses import Address
 from bsemu.transport.keys import Key
@@ -22,12 +22,12 @@ _START_S = 300.0  # A node may first have to install the job's runtime environme
 
 
 @contextmanager
-def actors(job: Job, tell: Callable[[Health], None]) -> Iterator[RemoteCrew]:
+def actors(job: Job, tell: Callable[[Health], None]) -> Iterator[RemoteBackend]:
     key, limits = Key.new(), Limits(patience_s(), _START_S)
     with _connected(), clock_socket(key, Address(ray.util.get_node_ip_address())) as (socket, clock):
         placement = Placement(job, host_count(job, len(_cores())))
         with closing(_Actors(clock, key, placement)) as launcher:
-            yield RemoteCrew(placement, Roster(socket, placement.seats, launcher, limits), tell)
+            yield RemoteBackend(placement, Membership(socket, placement.slots, launcher, limits), tell)
 
 
 def map_on_cluster(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
@@ -60,15 +60,15 @@ class _Actors:
         self._class = ray.remote(HostActor)
         self._running: dict[str, tuple[Any, Any]] = {}
         # A host claims a core if there is one for each. Otherwise they share, or most would never start.
-        self._claim = int(obtain_cores(len(placement.seats)))
+        self._claim = int(obtain_cores(len(placement.slots)))
 
-    def start(self, name: str, seat: Seat) -> None:
+    def start(self, name: str, slot: Slot) -> None:
         """Hosts with near numbers have near stations, so each node gets a run of them."""
         cores = _cores()
-        node = cores[seat.number * len(cores) // self._hosts if seat.side == "stations" else -1]
+        node = cores[slot.number * len(cores) // self._hosts if slot.side == "stations" else -1]
         strategy = NodeAffinitySchedulingStrategy(node, soft=True, _spill_on_unavailable=True)
         actor = self._class.options(num_cpus=self._claim, scheduling_strategy=strategy).remote()
-        self._running[name] = actor, actor.serve.remote(Ticket(self._clock, self._key, seat.side, name))
+        self._running[name] = actor, actor.serve.remote(Ticket(self._clock, self._key, slot.side, name))
 
     def kill(self, name: str) -> None:
         if name in self._running:

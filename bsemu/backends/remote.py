@@ -1,4 +1,4 @@
-"""A crew at the far end of sockets. ZeroMQ processes, Ray actors and services differ only in who starts them."""
+"""A backend at the far end of sockets. ZeroMQ processes, Ray actors and services differ only in who starts them."""
 
 import math
 import os
@@ -11,11 +11,11 @@ from dataclasses import replace
 import numpy as np
 import zmq
 
-from bs_agent.state import State, merge
-from bs_agent.trace import in_order
-from bsemu.backends.crew import Collator, HostLost, Snapshot
-from bsemu.backends.job import Cut, Health, Job, Side
-from bsemu.backends.roster import Roster, Seat
+from bs_agent.host.state import State, merge
+from bs_agent.host.trace import in_order
+from bsemu.backends.backend import Collator, HostLost, Snapshot
+from bsemu.backends.job import Health, Job, Sample, Side
+from bsemu.backends.membership import Membership, Slot
 from bsemu.transport.addresses import Address
 from bsemu.transport.codec import Spool
 from bsemu.transport.keys import Key
@@ -59,45 +59,45 @@ class Placement:
         self.owners = {side: world.owners(hosts if side == "stations" else 1) for side, world in job.worlds.items()}
         owners = self.owners["stations"]
         firsts = job.world.plan.ids[np.unique(owners, return_index=True)[1]]
-        self.seats = [
-            Seat("stations", host, f"host {host} ({f'station {first}' if size == 1 else f'{size:,} stations'})")
+        self.slots = [
+            Slot("stations", host, f"host {host} ({f'station {first}' if size == 1 else f'{size:,} stations'})")
             for host, (first, size) in enumerate(zip(firsts, np.bincount(owners), strict=True))
         ]
-        self.seats += [Seat("controller", 0, "the controller")] if job.controller else []
+        self.slots += [Slot("controller", 0, "the controller")] if job.controller else []
 
 
-class RemoteCrew:
-    def __init__(self, placement: Placement, roster: Roster, tell: Callable[[Health], None]) -> None:
-        self._job, self._placement, self._roster = placement.job, placement, roster
+class RemoteBackend:
+    def __init__(self, placement: Placement, membership: Membership, tell: Callable[[Health], None]) -> None:
+        self._job, self._placement, self._membership = placement.job, placement, membership
         self._health = Health(placement.hosts, hosts_up=0)
-        self._stations: dict[Seat, Array] = {}
+        self._stations: dict[Slot, Array] = {}
         self._collators: dict[Side, Collator] = {}
         self._time_us = 0
-        roster.on_change = lambda: tell(self.health)
+        membership.on_change = lambda: tell(self.health)
 
     @property
     def health(self) -> Health:
-        return replace(self._health, hosts_up=sum(seat.peer is not None for seat in self._seats("stations")))
+        return replace(self._health, hosts_up=sum(slot.peer is not None for slot in self._slots("stations")))
 
     def start(self, time_us: int, states: dict[Side, State]) -> None:
-        self._roster.fill()
+        self._membership.fill()
         self._check_reachable()
         # Counting would not do: a clock that was started again must not repeat an epoch of the one before.
-        self._roster.epoch = secrets.randbits(31)
+        self._membership.epoch = secrets.randbits(31)
         self._time_us = time_us
-        self._ask(lambda seat: self._assignment(seat, states))
+        self._ask(lambda slot: self._assignment(slot, states))
         for side in self._job.worlds:
-            self._collators[side] = Collator([self._stations[seat] for seat in self._seats(side)])
+            self._collators[side] = Collator([self._stations[slot] for slot in self._slots(side)])
 
     def run(self, until_us: int) -> None:
         self._ask(lambda _: Run(until_us=until_us), math.inf if self._job.window_us else _STUCK_S)
         self._time_us = until_us
 
-    def cut(self) -> Cut:
-        read = self._read(Read(what="cut"))
-        tallies = {side: self._collators[side]([part.rows for part in parts]) for side, parts in read.items()}
+    def sample(self) -> Sample:
+        read = self._read(Read(what="sample"))
+        counters = {side: self._collators[side]([part.rows for part in parts]) for side, parts in read.items()}
         trace = in_order([part.whole["trace"] for part in read["stations"]]) if self._job.trace else None
-        return Cut(self._time_us, tallies, trace)
+        return Sample(self._time_us, counters, trace)
 
     def snapshot(self) -> Snapshot:
         spool = Spool()
@@ -112,53 +112,53 @@ class RemoteCrew:
     def rest(self, seconds: float) -> None:
         until_s = time.monotonic() + seconds
         while (left_s := until_s - time.monotonic()) > 0:
-            self._roster.listen(left_s)
+            self._membership.listen(left_s)
 
-    def _assignment(self, seat: Seat, states: dict[Side, State]) -> Assign:
-        world, hosts = self._job.worlds[seat.side], self._seats(seat.side)
-        piece = world.piece(self._placement.owners[seat.side], seat.number)
-        self._stations[seat] = piece.index[: piece.own]
-        peers = np.unique(piece.owner[piece.own : piece.heard]).tolist()
-        sent, state = piece.to_state(), states[seat.side].take(piece.index) if states else None
+    def _assignment(self, slot: Slot, states: dict[Side, State]) -> Assign:
+        world, hosts = self._job.worlds[slot.side], self._slots(slot.side)
+        partition = world.partition(self._placement.owners[slot.side], slot.number)
+        self._stations[slot] = partition.index[: partition.owned]
+        peers = np.unique(partition.owner[partition.owned : partition.with_halo]).tolist()
+        sent, state = partition.to_state(), states[slot.side].take(partition.index) if states else None
         return Assign(
-            epoch=self._roster.epoch,
+            epoch=self._membership.epoch,
             scenario=world.scenario.model_dump_json(),
-            trace=self._job.trace and seat.side == "stations",
+            trace=self._job.trace and slot.side == "stations",
             addresses={str(peer): hosts[peer].beat.address for peer in peers},
-            piece=[sent.rows, sent.whole],
+            partition=[sent.rows, sent.whole],
             time_us=self._time_us,
             state=[state.rows, state.whole] if state else [],
         )
 
     def _read(self, order: Read, spool: Spool | None = None) -> dict[Side, list[State]]:
-        for seat in self._roster.seats:
-            seat.decoder.spool = spool
+        for slot in self._membership.slots:
+            slot.decoder.spool = spool
         answers = self._ask(lambda _: order)
         return {
-            side: [State(answers[seat].rows, answers[seat].whole) for seat in self._seats(side)]
+            side: [State(answers[slot].rows, answers[slot].whole) for slot in self._slots(side)]
             for side in self._job.worlds
         }
 
-    def _ask(self, order_for: Callable[[Seat], Message], stuck_s: float = math.inf) -> dict[Seat, Answer]:
+    def _ask(self, order_for: Callable[[Slot], Message], stuck_s: float = math.inf) -> dict[Slot, Answer]:
         """Give every host an order, and wait until all have answered."""
-        roster = self._roster
-        for seat in roster.seats:
-            seat.answer = None
-            roster.send(seat, order_for(seat))
-        answers: dict[Seat, Answer] = {}
-        progress, progress_s = None, roster.listened_s
-        while busy := [seat for seat in roster.seats if seat not in answers]:
-            if progress != (progress := (len(busy), sum(seat.beat.messages for seat in busy))):
-                progress_s = roster.listened_s
-            self._check_progress(busy, roster.listened_s - progress_s, stuck_s)
-            roster.listen()
-            answers |= {seat: self._take_answer(seat) for seat in busy if seat.answer}
+        membership = self._membership
+        for slot in membership.slots:
+            slot.answer = None
+            membership.send(slot, order_for(slot))
+        answers: dict[Slot, Answer] = {}
+        progress, progress_s = None, membership.listened_s
+        while busy := [slot for slot in membership.slots if slot not in answers]:
+            if progress != (progress := (len(busy), sum(slot.beat.messages for slot in busy))):
+                progress_s = membership.listened_s
+            self._check_progress(busy, membership.listened_s - progress_s, stuck_s)
+            membership.listen()
+            answers |= {slot: self._take_answer(slot) for slot in busy if slot.answer}
         return answers
 
-    def _take_answer(self, seat: Seat) -> Answer:
-        answer, seat.answer = seat.answer, None
+    def _take_answer(self, slot: Slot) -> Answer:
+        answer, slot.answer = slot.answer, None
         if isinstance(answer, Failure):
-            raise InputError(answer.text) if answer.bad_input else RunError(f"{seat.title}: {answer.text}")
+            raise InputError(answer.text) if answer.bad_input else RunError(f"{slot.title}: {answer.text}")
         assert answer is not None
         health = self._health
         self._health = replace(
@@ -169,24 +169,24 @@ class RemoteCrew:
         )
         return answer
 
-    def _check_progress(self, busy: list[Seat], stalled_s: float, stuck_s: float) -> None:
+    def _check_progress(self, busy: list[Slot], stalled_s: float, stuck_s: float) -> None:
         """Hosts may all be alive, and still get nowhere."""
-        if stalled_s <= 2 * self._roster.limits.silence_s:
+        if stalled_s <= 2 * self._membership.limits.silence_s:
             return
-        working = [seat for seat in busy if not seat.beat.waiting]
+        working = [slot for slot in busy if not slot.beat.waiting]
         if not working:
-            raise HostLost(dict.fromkeys((seat.title for seat in busy), "gets no reports from its peers"))
+            raise HostLost(dict.fromkeys((slot.title for slot in busy), "gets no reports from its peers"))
         if stalled_s > stuck_s:
-            self._roster.lose(working, f"was stuck in one window for {stuck_s:g} s")
+            self._membership.lose(working, f"was stuck in one window for {stuck_s:g} s")
 
     def _check_reachable(self) -> None:
-        seats = self._seats("stations")
-        inward = [seat for seat in seats if Address.parse(seat.beat.address).is_loopback()]
-        if 0 < len(inward) < len(seats):
+        slots = self._slots("stations")
+        inward = [slot for slot in slots if Address.parse(slot.beat.address).is_loopback()]
+        if 0 < len(inward) < len(slots):
             raise RunError(
                 f"{inward[0].beat.name!r} listens on {inward[0].beat.address}, which stations on other machines "
                 "cannot reach: give it the same --clock address as they have"
             )
 
-    def _seats(self, side: Side) -> list[Seat]:
-        return [seat for seat in self._roster.seats if seat.side == side]
+    def _slots(self, side: Side) -> list[Slot]:
+        return [slot for slot in self._membership.slots if slot.side == side]

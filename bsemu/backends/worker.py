@@ -7,9 +7,9 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bs_agent.host import Host
-from bs_agent.piece import Piece
-from bs_agent.state import State
+from bs_agent.host.host import Host
+from bs_agent.host.partition import Partition
+from bs_agent.host.state import State
 from bsemu.backends.job import Side
 from bsemu.scenario.model import Scenario
 from bsemu.transport.addresses import Address, own_address_towards
@@ -96,8 +96,8 @@ class _Worker:
                 self._become(order)
             case Run():
                 self._host.run(order.until_us, self._link)
-            case Read(what="cut"):
-                return State(self._host.tally(), {"trace": self._host.take_trace()})
+            case Read(what="sample"):
+                return State(self._host.counters(), {"trace": self._host.take_trace()})
             case Read(what="snapshot"):
                 return self._host.snapshot()
         return State()
@@ -105,10 +105,10 @@ class _Worker:
     def _become(self, order: Assign) -> None:
         self._epoch = order.epoch
         vars(self).pop("_host", None)  # Two large hosts might not fit.
-        piece = Piece.from_state(State(*order.piece))
+        partition = Partition.from_state(State(*order.partition))
         peers = {int(peer): Address.parse(address) for peer, address in order.addresses.items()}
-        self._link.join(order.epoch, piece.host, peers)
-        self._host = build_host(Scenario.model_validate_json(order.scenario), piece, order.trace)
+        self._link.join(order.epoch, partition.host, peers)
+        self._host = build_host(Scenario.model_validate_json(order.scenario), partition, order.trace)
         if order.state:
             self._host.restore(order.time_us, State(*order.state))
-        log.info("running %s of %s stations, as host %s", piece.own, piece.stations, piece.host)
+        log.info("running %s of %s stations, as host %s", partition.owned, partition.stations, partition.host)

@@ -23,7 +23,7 @@ def plan(
     """Draw the cell plan, and say what was understood."""
     from bsemu.api.inputs import check_spared, named_files, scenario_file
     from bsemu.api.session import build_world
-    from bsemu.report.network import is_plan_figure, network_facts, network_table, plan_figure
+    from bsemu.pages.network import is_plan_figure, network_facts, network_table, plan_figure
     from bsemu.results.files import check_writable, write_whole
     from bsemu.scenario.load import load_scenario
 

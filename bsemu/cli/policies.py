@@ -7,7 +7,7 @@ from typer import Argument
 
 from bsemu.cli import options as shared
 from bsemu.cli.show import show_json, show_tables
-from bsemu.results.text import Table
+from bsemu.results.text import TextTable
 from bsemu.scenario.names import choices
 from simclock.errors import InputError
 
@@ -55,16 +55,16 @@ def _described(service: str, name: str, settings: type["PolicySettings"]) -> dic
     }
 
 
-def _service_table(service: str, known: list[dict[str, Any]]) -> Table:
+def _service_table(service: str, known: list[dict[str, Any]]) -> TextTable:
     rows = [
         [policy["name"], "controller" if policy["centralized"] else "station", policy["summary"]]
         for policy in known
         if policy["service"] == service
     ]
-    return Table(f"Policies for {service}", ["Name", "Decided by", ""], rows, keys=3)
+    return TextTable(f"Policies for {service}", ["Name", "Decided by", ""], rows, keys=3)
 
 
-def _parameters_table(policy: dict[str, Any]) -> Table:
+def _parameters_table(policy: dict[str, Any]) -> TextTable:
     rows = [[key, each["default"] or "", each["meaning"]] for key, each in policy["parameters"].items()]
     title = f"{policy['name']}, for {policy['service']}: {policy['summary']}"
-    return Table(title, ["Parameter", "Default", ""], rows or [["none", "", ""]], keys=3)
+    return TextTable(title, ["Parameter", "Default", ""], rows or [["none", "", ""]], keys=3)

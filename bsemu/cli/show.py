@@ -4,7 +4,7 @@ import json
 import sys
 from typing import TYPE_CHECKING, Any
 
-from bsemu.results.text import Table, printable
+from bsemu.results.text import TextTable, printable
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -19,7 +19,7 @@ def show_json(content: Any) -> None:
     print(json.dumps(content, indent=2, allow_nan=False), flush=True)
 
 
-def show_tables(*tables: Table) -> None:
+def show_tables(*tables: TextTable) -> None:
     from rich.console import Console
     from rich.text import Text
 
@@ -31,7 +31,7 @@ def show_tables(*tables: Table) -> None:
                 terminal.print(_drawn(table, widths), "")
 
 
-def _fitted(table: Table, room: int) -> list[dict[int, int | None]]:
+def _fitted(table: TextTable, room: int) -> list[dict[int, int | None]]:
     """Each part's columns and widths. So that no number is split, headings wrap, then columns go below."""
     keys: dict[int, int | None] = dict.fromkeys(range(table.keys))
     cells = [max(map(len, column)) for column in zip(*table.rows, strict=True)]
@@ -49,7 +49,7 @@ def _fitted(table: Table, room: int) -> list[dict[int, int | None]]:
     return parts or [keys]
 
 
-def _drawn(table: Table, widths: dict[int, int | None]) -> "RenderableType":
+def _drawn(table: TextTable, widths: dict[int, int | None]) -> "RenderableType":
     from rich import box
     from rich.table import Table as Grid
     from rich.text import Text

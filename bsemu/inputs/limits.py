@@ -2,9 +2,9 @@
 
 from simclock.errors import InputError
 
-MOST_LEVELS = 50_000_000
+MAX_LEVELS = 50_000_000
 
 
 def check_levels(curves: int, steps: int, source: str) -> None:
-    if curves * steps > MOST_LEVELS:
-        raise InputError(f"{source}: {curves:,} curves of {steps:,} steps pass the limit of {MOST_LEVELS:,} values")
+    if curves * steps > MAX_LEVELS:
+        raise InputError(f"{source}: {curves:,} curves of {steps:,} steps pass the limit of {MAX_LEVELS:,} values")

@@ -1,4 +1,4 @@
-"""Serves a run to Prometheus. The run only hands over its latest cut; a scrape does all the work."""
+"""Serves a run to Prometheus. The run only hands over its latest sample; a scrape does all the work."""
 
 import threading
 import time
@@ -11,7 +11,7 @@ from typing import Self
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import Metric as Family
 
-from bsemu.backends.job import Cut, Health, Job, Observer
+from bsemu.backends.job import Health, Job, Observer, Sample
 from bsemu.metrics.families import Families
 from bsemu.metrics.places import Places, places_of
 from bsemu.metrics.server import Server
@@ -27,14 +27,14 @@ class Exporter(Observer):
     """Listens while it is entered.
 
     A run that goes back to a checkpoint repeats itself exactly. So counters are kept from stepping back by
-    showing no cut that is earlier than one already shown, even by the process that ran before this one.
+    showing no sample that is earlier than one already shown, even by the process that ran before this one.
     """
 
     def __init__(self, job: Job, address: str, port: int, warm: Baseline | None = None) -> None:
         """Results are measured from `warm`, which an earlier observer moves to the warm-up's end."""
         self._job, self._address, self._port = job, address, port
         self._warm = warm or Baseline(job, "start")
-        self._latest: tuple[Cut, Baseline] | None = None
+        self._latest: tuple[Sample, Baseline] | None = None
         self._health: Health | None = None
         self._changed_s = 0.0
         self._scraping = threading.Lock()
@@ -57,9 +57,9 @@ class Exporter(Observer):
                 self._server.wait_for_readers(self._changed_s)
         self._server.close()
 
-    def on_cut(self, cut: Cut) -> None:
-        if cut.time_us >= self._time_us:
-            self._time_us, self._latest = cut.time_us, (cut, copy(self._warm))
+    def on_sample(self, sample: Sample) -> None:
+        if sample.time_us >= self._time_us:
+            self._time_us, self._latest = sample.time_us, (sample, copy(self._warm))
             self._changed_s = time.monotonic()
 
     def on_health(self, health: Health) -> None:
@@ -74,16 +74,16 @@ class Exporter(Observer):
             if self._health:
                 families.add_health(self._health)
             if latest:
-                self._add_cut(families, *latest)
+                self._add_sample(families, *latest)
                 self._remember(latest[0].time_us)
             return families
 
-    def _add_cut(self, families: Families, cut: Cut, warm: Baseline) -> None:
-        families.add_one("simulated_seconds", "counter", "Simulated time so far.", cut.time_us / SECOND_US)
+    def _add_sample(self, families: Families, sample: Sample, warm: Baseline) -> None:
+        families.add_one("simulated_seconds", "counter", "Simulated time so far.", sample.time_us / SECOND_US)
         for side, world in self._job.worlds.items():
-            families.add_readings(side, world.service.readings, cut.tallies[side], self._places)
-            if cut.time_us > world.scenario.warmup:
-                families.add_results(side, world.service.metrics, warm.span(cut, side))
+            families.add_readings(side, world.service.readings, sample.counters[side], self._places)
+            if sample.time_us > world.scenario.warmup:
+                families.add_results(side, world.service.metrics, warm.span(sample, side))
 
     def _remember(self, time_us: int) -> None:
         if self._file and time_us > self._scraped_us:

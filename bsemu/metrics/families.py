@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from prometheus_client.core import Metric as Family
 from prometheus_client.utils import floatToGoString
 
-from bs_agent.measures import Metric, Reading, Span, Tally
+from bs_agent.metrics import Counters, Metric, Reading, Span
 from bsemu import __version__
 from bsemu.backends.job import Health, Job
 from bsemu.metrics.places import Places
@@ -71,15 +71,15 @@ class Families:
                 help = f"{metric.label}, since the warm-up."
                 self.add(result_name(metric), "gauge", help, [({"side": side}, value)])
 
-    def add_readings(self, side: str, readings: Sequence[Reading], tally: Tally, places: Places) -> None:
+    def add_readings(self, side: str, readings: Sequence[Reading], counters: Counters, places: Places) -> None:
         sums = {reading.name + _SUM for reading in readings if reading.kind == "histogram"}
         whole = {"side": side}
         each = [whole | {"station": name} for name in places.names]
         for reading in readings:
             if reading.kind == "histogram":
-                self._add_histogram(reading, tally, whole, each, places)
+                self._add_histogram(reading, counters, whole, each, places)
             elif reading.name not in sums:
-                self._add_plain(reading, tally[reading.name], whole, each, places)
+                self._add_plain(reading, counters[reading.name], whole, each, places)
 
     def _add_plain(self, reading: Reading, values: Array, whole: Labels, each: list[Labels], places: Places) -> None:
         """Counters add up over stations, and gauges are averaged."""
@@ -94,12 +94,14 @@ class Families:
             self.add(name, kind, help, [(whole, overall)])
             self.add(f"station_{name}", kind, reading.help, zip(each, local, strict=True))
 
-    def _add_histogram(self, reading: Reading, tally: Tally, whole: Labels, each: list[Labels], places: Places) -> None:
+    def _add_histogram(
+        self, reading: Reading, counters: Counters, whole: Labels, each: list[Labels], places: Places
+    ) -> None:
         """Buckets for the network; for each place only a count and a sum, which make a summary."""
-        name, help, counts = reading.name, reading.help, tally[reading.name]
+        name, help, counts = reading.name, reading.help, counters[reading.name]
         bounds = [whole | {"le": floatToGoString(bound)} for bound in reading.bounds]
         self.add(name, "histogram", help, zip(bounds, counts.sum(axis=0).cumsum(), strict=True), "_bucket")
-        for ending, values in (("_count", counts.sum(axis=1)), (_SUM, tally.get(name + _SUM))):
+        for ending, values in (("_count", counts.sum(axis=1)), (_SUM, counters.get(name + _SUM))):
             if values is not None:
                 self.add(name, "histogram", help, [(whole, values.sum())], ending)
                 self.add(f"station_{name}", "summary", help, zip(each, places.sums(values), strict=True), ending)

@@ -8,7 +8,7 @@ import numpy as np
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 
-MOST_PLACES = 256
+MAX_PLACES = 256
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,10 @@ class Places:
 
 
 def places_of(plan: CellPlan) -> Places:
-    if plan.stations <= MOST_PLACES:
+    if plan.stations <= MAX_PLACES:
         return Places(plan.ids.tolist(), np.arange(plan.stations), np.ones(plan.stations))
     # Equal counts, not equal areas: one far site would otherwise squeeze a whole city into one tile.
-    side = math.isqrt(MOST_PLACES)
+    side = math.isqrt(MAX_PLACES)
     east, north = plan.positions.T
     tiles = np.empty(plan.stations, np.intp)
     for column, strip in enumerate(np.array_split(east.argsort(kind="stable"), side)):

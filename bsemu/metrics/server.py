@@ -13,7 +13,7 @@ from prometheus_client import CollectorRegistry, MetricsHandler
 
 from simclock.errors import InputError
 
-USUAL_INTERVAL_S = 15.0  # assumed of a reader that has come only once
+DEFAULT_INTERVAL_S = 15.0  # assumed of a reader that has come only once
 LONGEST_INTERVAL_S = 60.0
 _LATENESS_S = 2.0
 
@@ -58,7 +58,7 @@ class Server(socketserver.ThreadingTCPServer):
     def note_visit(self, reader: tuple[str, str], began_s: float) -> None:
         with self._visited:
             last = self._visits.get(reader)
-            interval_s = min(began_s - last.began_s, LONGEST_INTERVAL_S) if last else USUAL_INTERVAL_S
+            interval_s = min(began_s - last.began_s, LONGEST_INTERVAL_S) if last else DEFAULT_INTERVAL_S
             self._visits = {
                 other: visit
                 for other, visit in self._visits.items()

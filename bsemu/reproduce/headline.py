@@ -10,7 +10,7 @@ from bsemu.reproduce.thesis import TOTAL, WITHOUT_HANDOFFS, load_axis
 from bsemu.results.text import number_text
 
 if TYPE_CHECKING:
-    from bsemu.report.canvas import Figure
+    from bsemu.pages.canvas import Figure
 
 POLICIES = ("local-pg", "local-pg,borrow=all", "aa-vnet", "aa-vnet,exploration=nominal", "nominal-first", "fixed")
 _BOUND = "Lower bound"
@@ -40,7 +40,7 @@ def headline(lab: Lab) -> Study:
 
 def _figure(rerun: Rerun, bounds: list[float]) -> "Figure":
     """Blocking, and beside it the same as a share of AA-VNet's, since light loads are lost near zero."""
-    from bsemu.report.canvas import MARKERS, colour_of, drawing, finish
+    from bsemu.pages.canvas import MARKERS, colour_of, drawing, finish
 
     assert rerun.axis
     loads, base = rerun.axis.values, rerun.curve(_BASE, TOTAL)[0]

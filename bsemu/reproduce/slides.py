@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from bs_agent.flows.softmax import FEATURES
+from bs_agent.flows.policies.local_pg.softmax import FEATURES
 from bsemu.reproduce.study import Axis, Lab, Study, finding, world_named
 from bsemu.results.comparison import Case
 from bsemu.results.estimate import Estimate
@@ -12,7 +12,7 @@ from controller.flows.accuracy import Accuracy, accuracy
 from simclock.settings import SECOND_US
 
 if TYPE_CHECKING:
-    from bsemu.report.canvas import Figure
+    from bsemu.pages.canvas import Figure
 
 TIME, OUTAGE = "transfer_time_s", "outage"
 # The slides round to whole seconds and to tens of per cent.
@@ -72,7 +72,7 @@ def gradient_accuracy(lab: Lab) -> Study:
 
 
 def _accuracy_figure(found: dict[str, Accuracy], estimates: int) -> "Figure":
-    from bsemu.report.charts import Curve, curves_figure
+    from bsemu.pages.charts import Curve, curves_figure
 
     return curves_figure(
         "accuracy",
@@ -119,14 +119,14 @@ def learning(lab: Lab) -> Study:
 
 def _weights_figure(case: Case) -> "Figure":
     """A comparison keeps no weights, so this runs the first seed again."""
-    from bsemu.report.charts import Curve, curves_figure
-    from bsemu.report.time_axis import time_axis
+    from bsemu.pages.charts import Curve, curves_figure
+    from bsemu.pages.time_axis import time_axis
 
     world = World(case.scenario)
-    host, means = build_host(case.scenario, world.piece(world.owners(1), 0), trace=False), []
+    host, means = build_host(case.scenario, world.partition(world.owners(1), 0), trace=False), []
     for time_s in case.series.time_s:
         host.run(round(time_s * SECOND_US))
-        means.append(host.tally()["weight"].mean(axis=0))
+        means.append(host.counters()["weight"].mean(axis=0))
     x, x_label = time_axis(case.series.time_s)
     curves = [Curve(name, x, y) for name, y in zip(FEATURES, zip(*means, strict=True), strict=True)]
     caption = "The local critic's weights on the first seed, averaged over the stations."

@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bs_agent.measures import Metric
+from bs_agent.metrics import Metric
 from bsemu.api.comparing import compare
 from bsemu.api.options import SEEDS
 from bsemu.results.comparison import Case
 from bsemu.results.estimate import Estimate, mean_and_margin
 from bsemu.results.reproduction import Experiment, Finding
-from bsemu.results.text import Table, labelled, scale_of, setting_text
+from bsemu.results.text import TextTable, labelled, scale_of, setting_text
 from bsemu.scenario.load import load_scenario
 from bsemu.scenario.services import service_named
 from bsemu.world import World
 from simclock.arrays import Array
 
 if TYPE_CHECKING:
-    from bsemu.report.canvas import Figure
+    from bsemu.pages.canvas import Figure
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Rerun:
         service = service_named(next(iter(self.cases.values()))[0].scenario.service)
         return next(metric for metric in service.metrics if metric.name == name)
 
-    def table(self, title: str, *metrics: str) -> Table:
+    def table(self, title: str, *metrics: str) -> TextTable:
         """A row for each policy; a column for each metric, or for each value of the axis."""
         columns = [(self.metric(name), at) for name in metrics for at in (self.axis.values if self.axis else [None])]
         header = [labelled(metric.label, metric.unit) if at is None else f"{at:g}" for metric, at in columns]
@@ -78,16 +78,16 @@ class Rerun:
             [label, *(self.estimate(label, metric.name, at).text(metric.unit) for metric, at in columns)]
             for label in self.cases
         ]
-        return Table(title, [self.axis.label if self.axis else "", *header], rows)
+        return TextTable(title, [self.axis.label if self.axis else "", *header], rows)
 
     def over_time(self, name: str, metric: str, so_far: bool = True) -> "Figure":
-        from bsemu.report.comparison import learning_figure
+        from bsemu.pages.comparison import learning_figure
 
         cases = [cases[0].model_copy(update={"policy": label}) for label, cases in self.cases.items()]
         return learning_figure(name, cases, self.metric(metric), so_far)
 
     def over_axis(self, name: str, metric_name: str) -> "Figure":
-        from bsemu.report.charts import Curve, curves_figure
+        from bsemu.pages.charts import Curve, curves_figure
 
         assert self.axis
         metric = self.metric(metric_name)
@@ -139,7 +139,7 @@ class Study:
     text: Sequence[str]
     reruns: Sequence[Rerun]
     findings: Sequence[Finding]
-    tables: Sequence[Table] = ()
+    tables: Sequence[TextTable] = ()
     draw: Callable[[], list["Figure"]] = list  # Only the report needs figures, and Matplotlib.
 
     def experiment(self) -> Experiment:

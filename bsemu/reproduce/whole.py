@@ -62,7 +62,7 @@ def reproduce(effort: Effort, out: Path | None = None, overwrite: bool = False, 
 
 
 def _write_report(out: Path, result: Reproduction, studies: Sequence[Study]) -> None:
-    from bsemu.report.page import Page, Section, write_page
+    from bsemu.pages.page import Page, Section, write_page
 
     sections = [Section("Summary", [result.score_text(), _VERDICTS], [result.disagreements()])]
     for study, experiment in zip(studies, result.experiments, strict=True):

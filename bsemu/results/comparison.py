@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from bs_agent.measures import Metric
+from bs_agent.metrics import Metric
 from bsemu.results.estimate import Band, Estimate
 from bsemu.results.measure import shown_metrics
 from bsemu.results.run import Record, Score, versions

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bsemu.results.measure import Value, listed
+from bsemu.results.measure import Value, as_list
 from bsemu.results.run import Record
 from bsemu.results.text import NO_VALUE, UNDECIDED, number_text
 from simclock.arrays import Array
@@ -33,8 +33,8 @@ class Estimate(Record):
     @classmethod
     def of(cls, values: Sequence[Value] | Array) -> "Estimate":
         numbers = np.array(values, float)
-        mean, margin = listed(np.array(mean_and_margin(numbers)))
-        return cls(mean=mean, margin=margin, values=listed(numbers))
+        mean, margin = as_list(np.array(mean_and_margin(numbers)))
+        return cls(mean=mean, margin=margin, values=as_list(numbers))
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         """The paired difference, seed by seed."""
@@ -61,4 +61,4 @@ class Band(Record):
     @classmethod
     def of(cls, series_by_seed: Sequence[Sequence[float | None]]) -> "Band":
         mean, margin = mean_and_margin(np.array(series_by_seed, float))
-        return cls(mean=listed(mean), margin=listed(margin))
+        return cls(mean=as_list(mean), margin=as_list(margin))

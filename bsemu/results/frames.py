@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from bs_agent.measures import Reading, Span
+from bs_agent.metrics import Reading, Span
 from bsemu.results.comparison import Case, Comparison
 from bsemu.results.measure import by_station, headlines, reading_columns, shown_metrics
 from bsemu.results.run import RunResult

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from bs_agent.measures import Metric, Reading, Span, Tally
+from bs_agent.metrics import Counters, Metric, Reading, Span
 from bs_agent.service import Service
 from bsemu.scenario.model import Scenario
 from bsemu.scenario.services import service_named
@@ -30,14 +30,14 @@ def headlines(metrics: Sequence[Metric]) -> list[Metric]:
     return [metric for metric in metrics if metric.headline]
 
 
-def counters_of(readings: Sequence[Reading], tally: Tally) -> Tally:
+def cumulative(readings: Sequence[Reading], counters: Counters) -> Counters:
     """A copy of the readings that run from time zero."""
-    return {each.name: tally[each.name].copy() for each in readings if each.kind != "gauge"}
+    return {each.name: counters[each.name].copy() for each in readings if each.kind != "gauge"}
 
 
-def span_since(counters: Tally, tally: Tally, elapsed_us: int) -> Span:
+def span_since(at_start: Counters, counters: Counters, elapsed_us: int) -> Span:
     """What happened since the counters were read. No counters stand for time zero."""
-    return Span(tally | {name: tally[name] - then for name, then in counters.items()}, elapsed_us / SECOND_US)
+    return Span(counters | {name: counters[name] - then for name, then in at_start.items()}, elapsed_us / SECOND_US)
 
 
 def measure(metric: Metric, span: Span) -> Value:
@@ -53,14 +53,14 @@ def measure_all(service: Service, span: Span) -> dict[str, Value]:
     return {metric.name: measure(metric, span) for metric in service.metrics}
 
 
-def listed(values: Array) -> list[float | None]:
+def as_list(values: Array) -> list[float | None]:
     return [None if math.isnan(value) else value for value in values.tolist()]
 
 
 def by_station(metrics: Sequence[Metric], span: Span) -> dict[str, Array]:
     """Each metric at each station alone; NaN where it has no meaning."""
     rows = _OneStation(span.readings)
-    one = _StationSpan(cast(Tally, rows), span.seconds)
+    one = _StationSpan(cast(Counters, rows), span.seconds)
     stations = range(len(span.readings["events"]))
     # The loop's variable is the view's own attribute, so that no object is made per station.
     return {each.name: np.array([each.compute(one) for rows.station in stations], float) for each in metrics}
@@ -69,7 +69,7 @@ def by_station(metrics: Sequence[Metric], span: Span) -> dict[str, Array]:
 class _OneStation(Mapping[str, Array]):
     """The readings of one station, which is changed in place."""
 
-    def __init__(self, readings: Tally) -> None:
+    def __init__(self, readings: Counters) -> None:
         self.readings = readings
         self.station = 0
         self.totals: dict[tuple[str, ...], memoryview] = {}

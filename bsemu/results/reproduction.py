@@ -7,7 +7,7 @@ from pydantic import Field, computed_field
 
 from bsemu.results.estimate import Estimate
 from bsemu.results.run import Record, versions
-from bsemu.results.text import NO_VALUE, Table, labelled, scale_of
+from bsemu.results.text import NO_VALUE, TextTable, labelled, scale_of
 
 Verdict = Literal["agrees", "unclear", "disagrees", "quoted, not rerun", "not published"]
 
@@ -46,9 +46,9 @@ class Experiment(Record):
     findings: list[Finding]
     commands: list[str]  # that give its numbers
 
-    def table(self) -> Table:
+    def table(self) -> TextTable:
         rows = [[*each.cells(), "" if each.published is None else each.verdict] for each in self.findings]
-        return Table(self.title, ["", "Published", "Measured", "Verdict"], rows)
+        return TextTable(self.title, ["", "Published", "Measured", "Verdict"], rows)
 
 
 class Reproduction(Record):
@@ -58,14 +58,14 @@ class Reproduction(Record):
     experiments: list[Experiment]
     versions: dict[str, str] = Field(default_factory=versions, repr=False)
 
-    def disagreements(self) -> Table:
+    def disagreements(self) -> TextTable:
         rows = [
             [experiment.title.partition(":")[0], *finding.cells()]
             for experiment in self.experiments
             for finding in experiment.findings
             if finding.verdict == "disagrees"
         ]
-        return Table("Where they disagree", ["Source", "", "Published", "Measured"], rows, keys=2)
+        return TextTable("Where they disagree", ["Source", "", "Published", "Measured"], rows, keys=2)
 
     def score_text(self) -> str:
         count = Counter(each.verdict for experiment in self.experiments for each in experiment.findings)

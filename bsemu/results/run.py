@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from bs_agent.measures import Metric
+from bs_agent.metrics import Metric
 from bsemu import __version__
 from bsemu.results.measure import Value, shown_metrics
 from bsemu.scenario.model import Scenario

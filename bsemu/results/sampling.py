@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from bs_agent.measures import Span, Tally
-from bsemu.backends.job import Cut, Job, Observer, Side
-from bsemu.results.measure import counters_of, listed, measure_all, span_since
+from bs_agent.metrics import Counters, Span
+from bsemu.backends.job import Job, Observer, Sample, Side
+from bsemu.results.measure import as_list, cumulative, measure_all, span_since
 from bsemu.results.run import Series
 from simclock.arrays import Array
 from simclock.settings import SECOND_US
@@ -19,29 +19,29 @@ class Baseline:
         self.readings = {side: world.service.readings for side, world in job.worlds.items()}
         self.name = name
         self.time_us = 0
-        self.counters: dict[str, Tally] = {}
+        self.at_start: dict[str, Counters] = {}
 
-    def move_to(self, cut: Cut) -> None:
-        self.time_us = cut.time_us
-        sides = cut.tallies.items() if cut.time_us else ()
-        self.counters = {side: counters_of(self.readings[side], tally) for side, tally in sides}
+    def move_to(self, sample: Sample) -> None:
+        self.time_us = sample.time_us
+        sides = sample.counters.items() if sample.time_us else ()
+        self.at_start = {side: cumulative(self.readings[side], counters) for side, counters in sides}
 
-    def span(self, cut: Cut, side: Side) -> Span:
-        return span_since(self.counters.get(side, {}), cut.tallies[side], cut.time_us - self.time_us)
+    def span(self, sample: Sample, side: Side) -> Span:
+        return span_since(self.at_start.get(side, {}), sample.counters[side], sample.time_us - self.time_us)
 
     def mark(self) -> dict[str, Array]:
         arrays = {f"{self.name}_us": np.array([self.time_us])}
-        for side, counters in self.counters.items():
-            arrays |= {f"{self.name}.{side}.{reading}": values for reading, values in counters.items()}
+        for side, at_start in self.at_start.items():
+            arrays |= {f"{self.name}.{side}.{reading}": values for reading, values in at_start.items()}
         return arrays
 
     def rewind(self, mark: dict[str, Array]) -> None:
         self.time_us = int(mark[f"{self.name}_us"][0])
-        self.counters = {}
+        self.at_start = {}
         for key, values in mark.items():
             if key.startswith(f"{self.name}."):
                 _, side, reading = key.split(".", 2)
-                self.counters.setdefault(side, {})[reading] = values
+                self.at_start.setdefault(side, {})[reading] = values
 
 
 class Sampler(Observer, ABC):
@@ -58,17 +58,17 @@ class Sampler(Observer, ABC):
         """Start afresh."""
 
     @abstractmethod
-    def sample(self, cut: Cut) -> None:
-        """Record the span from `previous` to the cut."""
+    def record(self, sample: Sample) -> None:
+        """Record the span from `previous` to the sample."""
 
-    def on_cut(self, cut: Cut) -> None:
-        due = cut.time_us % self.interval_us == 0 or cut.time_us == self.world.scenario.duration
-        if cut.time_us == 0:
+    def on_sample(self, sample: Sample) -> None:
+        due = sample.time_us % self.interval_us == 0 or sample.time_us == self.world.scenario.duration
+        if sample.time_us == 0:
             self.begin()
         elif due:
-            self.sample(cut)
+            self.record(sample)
         if due:
-            self.previous.move_to(cut)
+            self.previous.move_to(sample)
 
 
 class Recorder(Sampler):
@@ -90,17 +90,17 @@ class Recorder(Sampler):
     def begin(self) -> None:
         self.started = True
 
-    def on_cut(self, cut: Cut) -> None:
-        if cut.time_us in (0, self.world.scenario.warmup):
-            self.warm.move_to(cut)
-        super().on_cut(cut)
+    def on_sample(self, sample: Sample) -> None:
+        if sample.time_us in (0, self.world.scenario.warmup):
+            self.warm.move_to(sample)
+        super().on_sample(sample)
 
-    def sample(self, cut: Cut) -> None:
-        row = self.values[np.searchsorted(self.times_us, cut.time_us)]
+    def record(self, sample: Sample) -> None:
+        row = self.values[np.searchsorted(self.times_us, sample.time_us)]
         for place, side in enumerate(self.sides):
-            row[place, 0] = self._measured(self.previous.span(cut, side))
-            if cut.time_us > self.world.scenario.warmup:
-                row[place, 1] = self._measured(self.warm.span(cut, side))
+            row[place, 0] = self._measured(self.previous.span(sample, side))
+            if sample.time_us > self.world.scenario.warmup:
+                row[place, 1] = self._measured(self.warm.span(sample, side))
 
     def _measured(self, span: Span) -> Array:
         return np.array([*measure_all(self.world.service, span).values()], float)
@@ -127,7 +127,7 @@ class Recorder(Sampler):
     def series(self, side: Side) -> Series:
         names = [metric.name for metric in self.world.service.metrics]
         each, so_far = (
-            dict(zip(names, map(listed, part), strict=True))
+            dict(zip(names, map(as_list, part), strict=True))
             for part in self.values[:, self.sides.index(side)].transpose(1, 2, 0)
         )
         return Series(time_s=(self.times_us / SECOND_US).tolist(), each=each, so_far=so_far)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from bs_agent.measures import Metric
+from bs_agent.metrics import Metric
 from bsemu.results.comparison import Case, Comparison
 from bsemu.results.measure import headlines
 from bsemu.results.run import RunResult
-from bsemu.results.text import Table, labelled, setting_text, value_text
+from bsemu.results.text import TextTable, labelled, setting_text, value_text
 from simclock.settings import format_duration
 
 
@@ -16,7 +16,7 @@ def side_labels(result: RunResult) -> dict[str, str]:
     return {side: label if side == "stations" else f"{label} (controller)" for side, label in labels.items()}
 
 
-def run_table(result: RunResult) -> Table:
+def run_table(result: RunResult) -> TextTable:
     scenario, scores = result.scenario, result.scores().values()
     rows = [
         [metric.label, *(value_text(score.metrics[metric.name], metric.unit) for score in scores)]
@@ -28,7 +28,7 @@ def run_table(result: RunResult) -> Table:
     title = f"{result.stations:,} stations, {format_duration(scenario.duration)}{start}, seed {scenario.seed}"
     if scenario.warmup:
         title += f", measured after {format_duration(scenario.warmup)}"
-    return Table(title, ["", *side_labels(result).values()], rows)
+    return TextTable(title, ["", *side_labels(result).values()], rows)
 
 
 def closing_lines(result: RunResult) -> list[str]:
@@ -53,7 +53,7 @@ def with_values(comparison: Comparison, zeros_count: bool) -> list[Metric]:
     ]
 
 
-def chief_tables(comparison: Comparison) -> list[Table]:
+def chief_tables(comparison: Comparison) -> list[TextTable]:
     """The headline metrics, and the paired differences of those that are not always zero."""
     chief = headlines(comparison.shown_metrics())
     kind = "Means and 95% intervals" if len(comparison.seeds) > 1 else "Results"
@@ -61,7 +61,7 @@ def chief_tables(comparison: Comparison) -> list[Table]:
     return [means_table(f"{kind}, {seeds_text(comparison)}", comparison, chief), differences_table(comparison, varying)]
 
 
-def means_table(title: str, comparison: Comparison, metrics: Sequence[Metric]) -> Table:
+def means_table(title: str, comparison: Comparison, metrics: Sequence[Metric]) -> TextTable:
     rows = [
         [*_keys(case), *(case.metrics[metric.name].text(metric.unit) for metric in metrics)]
         for case in comparison.cases
@@ -69,7 +69,7 @@ def means_table(title: str, comparison: Comparison, metrics: Sequence[Metric]) -
     return _cases_table(title, comparison, metrics, rows)
 
 
-def differences_table(comparison: Comparison, metrics: Sequence[Metric]) -> Table:
+def differences_table(comparison: Comparison, metrics: Sequence[Metric]) -> TextTable:
     rows = [
         [*_keys(case), *(case.differences[metric.name].text(metric.unit, "+") for metric in metrics)]
         for case in comparison.cases
@@ -83,7 +83,7 @@ def _keys(case: Case) -> list[str]:
     return [*map(setting_text, case.point.values()), case.policy]
 
 
-def _cases_table(title: str, comparison: Comparison, metrics: Sequence[Metric], rows: list[list[str]]) -> Table:
+def _cases_table(title: str, comparison: Comparison, metrics: Sequence[Metric], rows: list[list[str]]) -> TextTable:
     keys = [*comparison.sweep, "Policy"]
     header = [*keys, *(labelled(metric.label, metric.unit) for metric in metrics)]
-    return Table(title, header, rows if metrics else [], len(keys))
+    return TextTable(title, header, rows if metrics else [], len(keys))

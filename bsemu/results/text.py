@@ -9,7 +9,7 @@ UNDECIDED = "too short to tell"
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Plain text in rows, for the terminal and the report alike. The first `keys` columns name the row."""
 
     title: str

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from bsemu.backends.job import Cut, Job, Observer
+from bsemu.backends.job import Job, Observer, Sample
 from bsemu.results.growing import GrowingFile
 from bsemu.results.measure import reading_columns
 from bsemu.results.sampling import Sampler
@@ -26,12 +26,12 @@ class TraceWriter(Observer):
         self.ids = as_text(pl.Series("station", world.plan.ids))
         self.actions = pl.Series("action", world.service.trace_actions)
 
-    def on_cut(self, cut: Cut) -> None:
-        if cut.time_us == 0:
+    def on_sample(self, sample: Sample) -> None:
+        if sample.time_us == 0:
             self.file.restart()
             self.file.append(TRACE_HEADER)
-        elif cut.trace is not None:
-            append_rows(self.file, self._frame(cut.trace))
+        elif sample.trace is not None:
+            append_rows(self.file, self._frame(sample.trace))
 
     def _frame(self, rows: Array) -> pl.DataFrame:
         channels = pl.Series("channel", rows["channel"])
@@ -65,11 +65,11 @@ class StationSeriesWriter(Sampler):
     def begin(self) -> None:
         self.file.restart()
 
-    def sample(self, cut: Cut) -> None:
+    def record(self, sample: Sample) -> None:
         frames = []
         for side, world in self.worlds.items():
-            readings = reading_columns(world.service.readings, self.previous.span(cut, side))
-            when = {"time_s": cut.time_us / SECOND_US, "side": side}
+            readings = reading_columns(world.service.readings, self.previous.span(sample, side))
+            when = {"time_s": sample.time_us / SECOND_US, "side": side}
             frames.append(pl.DataFrame({**when, "station": self.ids, **readings}))
         rows = pl.concat(frames, how="diagonal_relaxed")
         append_rows(self.file, rows.select(name for name in rows.columns if name in self.columns or not self.columns))

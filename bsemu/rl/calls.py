@@ -6,19 +6,19 @@ import numpy as np
 
 from bs_agent.calls.policies.user import COUNT, FREED, TAKE, CallView, UserSettings
 from bs_agent.calls.spectrum import NO_CHANNEL
-from bs_agent.user.view import METHOD, OTHER, ROW
-from bsemu.rl.asking import AskingSettings
+from bs_agent.plugins.view import METHOD, OTHER, ROW
+from bsemu.rl.policy import EnvironmentSettings
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
-from simclock.kernel import compiled
-from simclock.maths import lowest_bit
+from simclock.jit.kernel import jit_methods
+from simclock.jit.maths import lowest_bit
 
 _CANDIDATE, _HELD, _NOMINAL, _FREED, _NEAR, _FAR = _PLANES = range(6)
 _DEPARTURE, _HANDOFF = _FLAGS = range(2)
 _LOCAL = (len(_PLANES), len(_FLAGS))
 
 
-@compiled
+@jit_methods
 class CallObserver(NamedTuple):
     observation: Array
     mask: Array
@@ -27,22 +27,22 @@ class CallObserver(NamedTuple):
     reuse_distance: int
 
     def show(self, view: CallView) -> None:
-        moment, tables, channels = view.circle.moment, view.tables, view.tables.channels
+        context, tables, channels = view.neighbourhood.context, view.tables, view.tables.channels
         for place in range(len(self.observation)):
             self.observation[place] = 0
         for action in range(channels):
             self.mask[action] = 0
-        self.mask[channels] = moment[METHOD] == TAKE
-        for channel in tables.offered[: moment[COUNT]]:
+        self.mask[channels] = context[METHOD] == TAKE
+        for channel in tables.offered[: context[COUNT]]:
             self.mask[channel] = self.observation[_CANDIDATE * channels + channel] = 1
-        self.add(tables.held, moment[ROW], _HELD * channels)
-        self.add(tables.nominal, moment[ROW], _NOMINAL * channels)
-        if moment[METHOD] != TAKE:
-            self.observation[_FREED * channels + moment[FREED]] = 1
+        self.add(tables.held, context[ROW], _HELD * channels)
+        self.add(tables.nominal, context[ROW], _NOMINAL * channels)
+        if context[METHOD] != TAKE:
+            self.observation[_FREED * channels + context[FREED]] = 1
         self.show_neighbours(view)
         flags = _LOCAL[0] * channels
-        self.observation[flags + _DEPARTURE] = moment[METHOD] != TAKE
-        self.observation[flags + _HANDOFF] = moment[OTHER] != moment[ROW]
+        self.observation[flags + _DEPARTURE] = context[METHOD] != TAKE
+        self.observation[flags + _HANDOFF] = context[OTHER] != context[ROW]
         if len(self.numbers):
             self.show_network(view, flags + _LOCAL[1])
 
@@ -54,27 +54,27 @@ class CallObserver(NamedTuple):
                 bits &= bits - 1
 
     def show_neighbours(self, view: CallView) -> None:
-        circle, channels, interferers = view.circle, view.tables.channels, 0
-        for neighbour in range(circle.size()):
-            interferes = circle.distances[circle.entry_of(neighbour)] < self.reuse_distance
+        neighbourhood, channels, interferers = view.neighbourhood, view.tables.channels, 0
+        for neighbour in range(neighbourhood.size()):
+            interferes = neighbourhood.distances[neighbourhood.entry_of(neighbour)] < self.reuse_distance
             interferers += interferes
-            self.add(view.tables.held, circle.row_of(neighbour), (_NEAR if interferes else _FAR) * channels)
-        for plane, stations in ((_NEAR, interferers), (_FAR, circle.size() - interferers)):
+            self.add(view.tables.held, neighbourhood.row_of(neighbour), (_NEAR if interferes else _FAR) * channels)
+        for plane, stations in ((_NEAR, interferers), (_FAR, neighbourhood.size() - interferers)):
             for channel in range(channels):
                 self.observation[np.uint64(plane * channels + channel)] /= np.float32(max(stations, 1))
 
     def show_network(self, view: CallView, start: Any) -> None:
-        moment, channels, blocked = view.circle.moment, view.tables.channels, 0
+        context, channels, blocked = view.neighbourhood.context, view.tables.channels, 0
         for row in range(len(self.numbers)):
             self.add(view.tables.held, row, start + self.numbers[row] * (channels + 2))
             blocked += view.tables.blocked[row >> 6, row & 63]
         self.cost[0] = blocked
-        self.observation[start + self.numbers[moment[ROW]] * (channels + 2) + channels] = 1
-        other = start + self.numbers[moment[OTHER]] * (channels + 2) + channels + 1
-        self.observation[other] = moment[OTHER] != moment[ROW]
+        self.observation[start + self.numbers[context[ROW]] * (channels + 2) + channels] = 1
+        other = start + self.numbers[context[OTHER]] * (channels + 2) + channels + 1
+        self.observation[other] = context[OTHER] != context[ROW]
 
 
-class Asking(AskingSettings, UserSettings):
+class EnvironmentPolicy(EnvironmentSettings, UserSettings):
     observer: ClassVar = CallObserver
     costs: ClassVar = ("new_calls_blocked", "handoffs_blocked")
     highest: ClassVar = 1.0
@@ -91,5 +91,5 @@ class Asking(AskingSettings, UserSettings):
     def choices(self, channels: int) -> list[int]:
         return [*range(channels), NO_CHANNEL]
 
-    def fallback(self, moment: Array) -> int:
-        return moment[FREED]  # At an arrival, that is NO_CHANNEL.
+    def fallback(self, context: Array) -> int:
+        return context[FREED]  # At an arrival, that is NO_CHANNEL.

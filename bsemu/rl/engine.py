@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from bs_agent.digest import combine
-from bs_agent.measures import Tally
-from bs_agent.state import gather
-from bs_agent.user.view import ROW, TIME_US
-from bs_agent.walk import Status
+from bs_agent.host.digest import combine
+from bs_agent.host.event_loop import Status
+from bs_agent.host.state import gather
+from bs_agent.metrics import Counters
+from bs_agent.plugins.view import ROW, TIME_US
 from bsemu.api.session import build_world
-from bsemu.results.measure import counters_of, measure_all, span_since
-from bsemu.rl.asking import AskingSettings
+from bsemu.results.measure import cumulative, measure_all, span_since
+from bsemu.rl.policy import EnvironmentSettings
 from bsemu.scenario.load import Source, load_scenario
 from bsemu.scenario.names import imported
 from bsemu.scenario.overrides import Overrides
@@ -22,8 +22,8 @@ from bsemu.world import build_host
 from simclock.errors import InputError, RunError
 from simclock.settings import SECOND_US
 
-MOST_OBSERVED = 10_000_000  # numbers in one observation
-_ASKING = {"calls": "bsemu.rl.calls:Asking", "flows": "bsemu.rl.flows:Asking"}
+MAX_OBSERVED = 10_000_000  # numbers in one observation
+_ENVIRONMENT_POLICIES = {"calls": "bsemu.rl.calls:Asking", "flows": "bsemu.rl.flows:Asking"}
 
 log = logging.getLogger("bsemu")
 
@@ -33,22 +33,20 @@ class Problem:
 
     def __init__(self, source: Source, overrides: Overrides, whole: bool, releases: bool, strict: bool) -> None:
         written = load_scenario(source, overrides=overrides)
-        asking = imported(_ASKING[written.service])
+        asking = imported(_ENVIRONMENT_POLICIES[written.service])
         shared = written.policy.model_dump(include={"guard"})
-        self.settings: AskingSettings = asking(name="environment", whole=whole, releases=releases, **shared)
+        self.settings: EnvironmentSettings = asking(name="environment", whole=whole, releases=releases, **shared)
         self.world = build_world(written.model_copy(update={"policy": self.settings, "controller": None}))
         self.strict = strict
         plan = self.world.plan
         if whole and self.world.setup.imperfect:
             raise InputError("backhaul: the centralized environment needs a perfect backhaul; StationsEnv takes any")
         self.size = self.settings.observation_size(plan.stations, plan.channels)
-        if self.size > MOST_OBSERVED:
-            raise InputError(
-                f"network: an observation would have {self.size:,} numbers; the limit is {MOST_OBSERVED:,}"
-            )
+        if self.size > MAX_OBSERVED:
+            raise InputError(f"network: an observation would have {self.size:,} numbers; the limit is {MAX_OBSERVED:,}")
         self.choices = self.settings.choices(plan.channels)
-        self.piece = self.world.piece(self.world.owners(1), 0)
-        self.ids: list[str] = self.piece.ids.tolist()  # by row
+        self.partition = self.world.partition(self.world.owners(1), 0)
+        self.ids: list[str] = self.partition.ids.tolist()  # by row
         self.has_warned = False
 
     def observation_space(self) -> spaces.Box:
@@ -69,15 +67,15 @@ class Episode:
     def __init__(self, problem: Problem, seed: int) -> None:
         self.problem, self.seed = problem, seed
         scenario = problem.world.scenario.model_copy(update={"seed": seed})
-        self._host = build_host(scenario, problem.piece, trace=False)
+        self._host = build_host(scenario, problem.partition, trace=False)
         policy = self._host.model.agent.policy
         observer = policy.decider.window
         self.observation, self.mask = observer.observation, observer.mask
-        self.local_reward, self.moment = policy.circle.reward.data, policy.circle.moment.data
+        self.local_reward, self.context = policy.neighbourhood.reward.data, policy.neighbourhood.context.data
         self._answers, self._mask, self._cost = (policy.decider.answers.data, self.mask.data, observer.cost.data)
         self._until_us = scenario.warmup
-        self._warm: Tally | None = None
-        self._paid = 0.0
+        self._warm: Counters | None = None
+        self._last_cost = 0.0
         self.is_over = False
         self.illegal_actions = 0
         self._run_on()
@@ -88,44 +86,44 @@ class Episode:
         if not 0 <= action < len(self._mask):
             raise InputError(f"action {action} is not from 0 to {len(self._mask) - 1}")
         if not self.is_over:
-            self._answers[self.moment[ROW]] = (
+            self._answers[self.context[ROW]] = (
                 self.problem.choices[action] if self._mask[action] else self._instead(action)
             )
             self._run_on()
 
     def network_reward(self) -> float:
         """Since the last call."""
-        paid, self._paid = self._paid, self._cost[0]
-        return paid - self._paid
+        last_cost, self._last_cost = self._last_cost, self._cost[0]
+        return last_cost - self._last_cost
 
     def where(self) -> dict[str, Any]:
-        return {"station": self.problem.ids[self.moment[ROW]], "time_s": self.moment[TIME_US] / SECOND_US}
+        return {"station": self.problem.ids[self.context[ROW]], "time_s": self.context[TIME_US] / SECOND_US}
 
     def results(self) -> dict[str, Any]:
         """At the end, what `bsemu run` gives for the same decisions."""
-        world, tally = self.problem.world, self._tally()
-        span = span_since(self._warm or {}, tally, world.scenario.duration - world.scenario.warmup)
+        world, counters = self.problem.world, self._counters()
+        span = span_since(self._warm or {}, counters, world.scenario.duration - world.scenario.warmup)
         return {
             "seed": self.seed,
             "metrics": measure_all(world.service, span),
-            "digest": combine(tally["digest"]),
-            "events": int(tally["events"].sum()),
+            "digest": combine(counters["digest"]),
+            "events": int(counters["events"].sum()),
             "illegal_actions": self.illegal_actions,
         }
 
     def _run_on(self) -> None:
-        while (status := self._host.advance(self._until_us)) is not Status.ASKING:
+        while (status := self._host.advance(self._until_us)) is not Status.PAUSED:
             if status is Status.DONE and self._warm is None:
-                self._warm = counters_of(self.problem.world.service.readings, self._tally())
+                self._warm = cumulative(self.problem.world.service.readings, self._counters())
                 self._until_us = self.problem.world.scenario.duration
             elif status is Status.DONE:
-                tally = self._tally()
-                self._cost[0] = float(sum(tally[name].sum() for name in self.problem.settings.costs))
+                counters = self._counters()
+                self._cost[0] = float(sum(counters[name].sum() for name in self.problem.settings.costs))
                 self.is_over = True
                 return
 
-    def _tally(self) -> Tally:
-        return gather([self.problem.piece.index], [self._host.tally()])
+    def _counters(self) -> Counters:
+        return gather([self.problem.partition.index], [self._host.counters()])
 
     def _instead(self, action: int) -> int:
         problem = self.problem
@@ -136,4 +134,4 @@ class Episode:
             log.warning("%s. Such an action blocks an arriving call, and moves none at a departure.", fault)
             problem.has_warned = True
         self.illegal_actions += 1
-        return problem.settings.fallback(self.moment)
+        return problem.settings.fallback(self.context)

@@ -6,16 +6,16 @@ import numpy as np
 
 from bs_agent.flows.policies.user import FACTS, FlowView, UserSettings
 from bs_agent.flows.policy import KEEP, PASS
-from bs_agent.user.view import OTHER, ROW
-from bsemu.rl.asking import AskingSettings
+from bs_agent.plugins.view import OTHER, ROW
+from bsemu.rl.policy import EnvironmentSettings
 from simclock.arrays import Array
-from simclock.kernel import compiled
+from simclock.jit.kernel import jit_methods
 
 _LOCAL_SIZE = 2 * len(FACTS)
 _STATION_SIZE = 5
 
 
-@compiled
+@jit_methods
 class FlowObserver(NamedTuple):
     observation: Array
     mask: Array
@@ -24,20 +24,20 @@ class FlowObserver(NamedTuple):
     reuse_distance: int
 
     def show(self, view: FlowView) -> None:
-        moment, loads = view.circle.moment, view.tables.loads
+        context, loads = view.neighbourhood.context, view.tables.loads
         for place, fact in enumerate(view.tables.facts.flat):
             self.observation[place] = fact
         self.cost[0] = 0
         for row in range(len(self.numbers)):
             load, start = loads[row], _LOCAL_SIZE + self.numbers[row] * _STATION_SIZE
-            workload_s = max(load["idle_at_s"] - loads[moment[ROW]]["time_s"], 0.0)
-            marks = np.float64(row == moment[ROW]), np.float64(row == moment[OTHER])
+            workload_s = max(load["idle_at_s"] - loads[context[ROW]]["time_s"], 0.0)
+            marks = np.float64(row == context[ROW]), np.float64(row == context[OTHER])
             for place, fact in enumerate((load["users"], load["centre"], workload_s, *marks)):
                 self.observation[start + place] = fact
             self.cost[0] += load["user_seconds"]
 
 
-class Asking(AskingSettings, UserSettings):
+class EnvironmentPolicy(EnvironmentSettings, UserSettings):
     observer: ClassVar = FlowObserver
     costs: ClassVar = ("user_seconds",)
     highest: ClassVar = float(np.finfo(np.float32).max)

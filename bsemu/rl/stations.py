@@ -7,7 +7,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
-from bs_agent.user.view import ROW
+from bs_agent.plugins.view import ROW
 from bsemu.rl.engine import Episode, Problem, next_seed
 from bsemu.scenario.load import Source
 from bsemu.scenario.overrides import Overrides
@@ -86,7 +86,7 @@ class StationsEnv(AECEnv):
             self.infos = dict.fromkeys(self.agents, episode.results())
             self.agent_selection = self.agents[-1]
             return
-        self.agent_selection = agent = self._agent_at[episode.moment[ROW]]
+        self.agent_selection = agent = self._agent_at[episode.context[ROW]]
         self.rewards[agent] = self._cumulative_rewards[agent] = reward
         self._latest[agent] = {"observation": episode.observation.copy(), "action_mask": episode.mask.copy()}
         self.infos[agent] = episode.where()

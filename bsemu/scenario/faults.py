@@ -9,26 +9,26 @@ from pydantic import BaseModel, ValidationError
 
 from bsemu.scenario.model import DEFAULT_SERVICE, Scenario, default_policy
 from bsemu.scenario.names import nearest
-from bsemu.scenario.overrides import Table
+from bsemu.scenario.overrides import TomlTable
 from bsemu.scenario.services import policy_named, service_named
 from simclock.errors import InputError
 
-_MOST_LINES = 10
+_MAX_LINES = 10
 
 
-def explain(error: ValidationError, table: Table) -> str:
+def explain(error: ValidationError, table: TomlTable) -> str:
     """One line for each faulty key. A key that may take several types has a fault for each."""
     reasons: dict[str, list[str]] = {}
     for fault in error.errors():
         reasons.setdefault(_key(fault, table), []).append(_reason(fault, table))
     lines = []
-    for key, each in list(reasons.items())[:_MOST_LINES]:
+    for key, each in list(reasons.items())[:_MAX_LINES]:
         reason = "; or ".join(dict.fromkeys(each))
         lines.append(reason if not key or reason.startswith(f"{key}.") else f"{key}: {reason}")
     return "\n".join(lines)
 
 
-def _key(fault: Mapping[str, Any], table: Table) -> str:
+def _key(fault: Mapping[str, Any], table: TomlTable) -> str:
     """The fault's location, less the names of the types that were tried there."""
     parts, value = [], cast(Any, table)
     for part in fault["loc"]:
@@ -42,7 +42,7 @@ def _key(fault: Mapping[str, Any], table: Table) -> str:
     return ".".join(parts)
 
 
-def _reason(fault: Mapping[str, Any], table: Table) -> str:
+def _reason(fault: Mapping[str, Any], table: TomlTable) -> str:
     given = reprlib.repr(fault["input"])
     match fault["type"]:
         case "extra_forbidden":
@@ -60,7 +60,7 @@ def _reason(fault: Mapping[str, Any], table: Table) -> str:
     return f"{fault['msg'].removeprefix('Input ')}, not {given}"
 
 
-def _hint(location: tuple[str | int, ...], table: Table) -> str:
+def _hint(location: tuple[str | int, ...], table: TomlTable) -> str:
     *parents, word = (part for part in location if isinstance(part, str))
     known = list(_keys(_tables(table)))
     siblings = [key[-1] for key in known if list(key[:-1]) == parents]
@@ -74,7 +74,7 @@ def _hint(location: tuple[str | int, ...], table: Table) -> str:
     return f"the keys here are {', '.join(siblings)}"
 
 
-def _tables(table: Table) -> dict[str, Any]:
+def _tables(table: TomlTable) -> dict[str, Any]:
     """The type of each top-level key, given the service and the policies that the user named."""
     types = {name: field.annotation for name, field in Scenario.model_fields.items()}
     service = str(table.get("service", DEFAULT_SERVICE))

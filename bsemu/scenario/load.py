@@ -15,7 +15,7 @@ from bsemu.scenario.faults import explain
 from bsemu.scenario.migrations import up_to_date
 from bsemu.scenario.model import DEFAULT_SERVICE, Scenario, default_policy
 from bsemu.scenario.names import choices
-from bsemu.scenario.overrides import ROLES, Overrides, Table, as_mapping, assign, parse_policy
+from bsemu.scenario.overrides import ROLES, Overrides, TomlTable, as_mapping, assign, parse_policy
 from bsemu.scenario.paths import anchored
 from bsemu.scenario.services import policies_of, policy_named
 from cellplan.settings import for_layout
@@ -47,7 +47,7 @@ def load_scenario(
     return read_draft(source).resolve(changes | ({} if seed is None else {"seed": seed}))
 
 
-def policy_changes(role: str, text: str | None) -> Table:
+def policy_changes(role: str, text: str | None) -> TomlTable:
     if text is None:
         return {}
     name, parameters = parse_policy(text)
@@ -58,15 +58,15 @@ def policy_changes(role: str, text: str | None) -> Table:
 class Draft:
     """A scenario as it was written, not yet checked."""
 
-    table: Table
+    table: TomlTable
     folder: Path  # where its relative paths start
     file: Path | None = None
     renamed: tuple[str, ...] = ()  # the keys of the policies' names that are no longer as written
 
-    def service(self, changes: Table) -> str:
+    def service(self, changes: TomlTable) -> str:
         return str(changes.get("service", self.table.get("service", DEFAULT_SERVICE)))
 
-    def for_policies(self, changes: Table) -> "Draft":
+    def for_policies(self, changes: TomlTable) -> "Draft":
         """The draft under the policy and controller that the changes name."""
         table, renamed = copy.deepcopy(self.table), list(self.renamed)
         for role in ROLES:
@@ -76,7 +76,7 @@ class Draft:
                 renamed.append(f"{role}.name")
         return replace(self, table=table, renamed=tuple(renamed))
 
-    def resolve(self, changes: Table) -> Scenario:
+    def resolve(self, changes: TomlTable) -> Scenario:
         """The scenario with these dotted keys changed. Changed paths start at the working folder."""
         if changes.get("controller.name") == NO_CONTROLLER:
             kept = {key: value for key, value in changes.items() if not key.startswith("controller.")}
@@ -111,7 +111,7 @@ class Draft:
         table = self.table.get("policy")
         return table.get("name") if isinstance(table, dict) else None
 
-    def _parameters_for(self, role: str, name: str, service: str) -> Table:
+    def _parameters_for(self, role: str, name: str, service: str) -> TomlTable:
         """The written parameters that hold under the policy `name`.
 
         Those written for another policy hold only if every policy takes them: a step size that suits one
@@ -151,7 +151,7 @@ def read_draft(source: Source) -> Draft:
     return Draft(_migrated(table, str(file)), file.parent, None if built_in else file)
 
 
-def _migrated(written: Table, name: str) -> Table:
+def _migrated(written: TomlTable, name: str) -> TomlTable:
     """Overrides are of the latest version, so the migration comes before them."""
     try:
         table = up_to_date(written)

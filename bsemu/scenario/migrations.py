@@ -3,18 +3,18 @@
 from copy import deepcopy
 from typing import Any
 
-from bsemu.scenario.overrides import Table
+from bsemu.scenario.overrides import TomlTable
 from simclock.formats import migrated
 
 
-def up_to_date(table: Table) -> Table:
+def up_to_date(table: TomlTable) -> TomlTable:
     """A scenario that names no version is of the latest."""
     if "version" not in table:
         return table
     return migrated(deepcopy(table), table["version"], MIGRATIONS) | {"version": len(MIGRATIONS) + 1}
 
 
-def _from_version_1(table: Table) -> Table:
+def _from_version_1(table: TomlTable) -> TomlTable:
     network = _section(table, "network")
     if network.get("layout") == "sites":
         network.setdefault("order", "file")
@@ -34,13 +34,13 @@ def _from_version_1(table: Table) -> Table:
     return table
 
 
-def _section(table: Table, name: str) -> dict[str, Any]:
+def _section(table: TomlTable, name: str) -> dict[str, Any]:
     """One that is not a table is left for the scenario's own checks."""
     section = table.setdefault(name, {})
     return section if isinstance(section, dict) else {}
 
 
-def _is_imperfect(table: Table) -> bool:
+def _is_imperfect(table: TomlTable) -> bool:
     """Whether a message between stations can be late or lost."""
     backhaul, outages = _section(table, "backhaul"), table.get("outage")
     is_late = any(digit in str(backhaul.get("delay")) for digit in "123456789")

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
+from bs_agent.backhaul.outages import OutageSettings
 from bs_agent.backhaul.settings import BackhaulSettings
-from bs_agent.outages import OutageSettings
 from bs_agent.service import PolicySettings
 from bsemu.scenario.migrations import up_to_date
 from bsemu.scenario.services import policy_named, service_named
@@ -14,8 +14,8 @@ from simclock.settings import MINUTE_US, Duration, PositiveDuration, Settings, d
 from simclock.traffic import TrafficSettings
 
 DEFAULT_SERVICE = "calls"
-USUAL_SAMPLES = 100
-MOST_SAMPLES = 100_000
+DEFAULT_SAMPLES = 100
+MAX_SAMPLES = 100_000
 _STATION_SAMPLES = 40_000  # stations times samples, up to which their cost does not matter
 _CHEAP_INTERVAL_US = 15 * MINUTE_US  # in which a station has many more events than a sample costs
 
@@ -30,7 +30,7 @@ def round_interval_us(duration_us: int, stations: int = 0) -> int:
     """
     share = min(stations, _STATION_SAMPLES // 2) / _STATION_SAMPLES  # of the run; half at most
     sparing_us = min(share * duration_us, _CHEAP_INTERVAL_US)
-    wanted_us = max(duration_us / USUAL_SAMPLES, sparing_us)
+    wanted_us = max(duration_us / DEFAULT_SAMPLES, sparing_us)
     intervals_us = map(parse_duration, _ROUND_INTERVALS.split())
     return min(intervals_us, key=lambda each: max(each / wanted_us, wanted_us / each))
 
@@ -100,8 +100,8 @@ class Scenario(Settings):
                 f"warmup ({format_duration(self.warmup)}) must be shorter than duration "
                 f"({format_duration(self.duration)}), which includes it"
             )
-        if self.sample and self.duration > self.sample * MOST_SAMPLES:
-            raise ValueError(f"sample ({format_duration(self.sample)}) gives over {MOST_SAMPLES:,} samples, the limit")
+        if self.sample and self.duration > self.sample * MAX_SAMPLES:
+            raise ValueError(f"sample ({format_duration(self.sample)}) gives over {MAX_SAMPLES:,} samples, the limit")
         if self.controller is not None and not self.controller.centralized:
             raise ValueError(
                 f"controller.name: {self.controller.name!r} is a station policy, not a centralized agent; "

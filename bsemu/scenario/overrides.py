@@ -8,7 +8,7 @@ from typing import Any
 
 from simclock.errors import InputError
 
-Table = dict[str, Any]
+TomlTable = dict[str, Any]
 Overrides = Mapping[str, Any] | Iterable[str]  # {"traffic.erlangs": 8}, or ["traffic.erlangs=8"]
 
 ROLES = ("policy", "controller")  # the tables that name a policy
@@ -47,7 +47,7 @@ def split_list(text: str) -> list[str]:
     return [part.strip() for part in parts]
 
 
-def as_mapping(overrides: Overrides) -> Table:
+def as_mapping(overrides: Overrides) -> TomlTable:
     """The changes by dotted key. `policy=fixed` is short for `policy.name=fixed`."""
     if not isinstance(overrides, Mapping):
         pairs = map(split_assignment, [overrides] if isinstance(overrides, str) else overrides)
@@ -57,13 +57,13 @@ def as_mapping(overrides: Overrides) -> Table:
     }
 
 
-def parse_policy(text: str) -> tuple[str, Table]:
+def parse_policy(text: str) -> tuple[str, TomlTable]:
     """The name and parameters in text such as "local-pg,init=zero"."""
     name, *parameters = split_list(text)
     return name, as_mapping(parameters)
 
 
-def assign(table: Table, key: str, value: Any) -> None:
+def assign(table: TomlTable, key: str, value: Any) -> None:
     """Set a dotted key. A number picks or adds an entry of a list, counted from 0: outage.0.start."""
     parts = key.split(".")
     holder: Any = table

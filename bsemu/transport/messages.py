@@ -66,7 +66,7 @@ class Assign(_Message):
     scenario: str  # as JSON
     trace: bool
     addresses: dict[str, str]  # of its peers, by their numbers
-    piece: list[Arrays]  # a state's rows and whole
+    partition: list[Arrays]  # a state's rows and whole
     time_us: int
     state: list[Arrays]  # empty at time zero
 
@@ -77,10 +77,10 @@ class Run(_Message):
 
 
 class Read(_Message):
-    """Answer with the tally and the trace, or with the stations' state."""
+    """Answer with the counters and the trace, or with the stations' state."""
 
     kind: Literal["read"] = "read"
-    what: Literal["cut", "snapshot"]
+    what: Literal["sample", "snapshot"]
 
 
 class Dismiss(_Message):

@@ -23,7 +23,7 @@ from cellplan.tables.text import decode
 from cellplan.tables.workbook import read_sheets
 from simclock.errors import InputError
 
-MOST_CELLS = 100_000_000
+MAX_CELLS = 100_000_000
 MAX_BYTES = 2_000_000_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SEPARATORS = ",;\t|"
@@ -148,8 +148,8 @@ def _assemble(source: str, rows: Iterator[Row], separator: str = "", row_word: s
         transposed = zip_longest(names, *(cells for _, cells in batch), fillvalue="")
         for column, cells in zip(columns, transposed, strict=False):
             column.append(pl.Series(cells[1:], dtype=pl.String))
-        if len(columns[0]) * len(names) > MOST_CELLS:
-            raise InputError(f"{source} has more cells than the limit of {MOST_CELLS:,}")
+        if len(columns[0]) * len(names) > MAX_CELLS:
+            raise InputError(f"{source} has more cells than the limit of {MAX_CELLS:,}")
     if not numbers:
         raise InputError(f"{source} has no rows of data")
     kept = [(name, _tidy(cells)) for name, cells in zip(names, columns, strict=True)]

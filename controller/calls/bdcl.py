@@ -13,13 +13,13 @@ from pydantic import Field
 from bs_agent.calls.moves import NO_MOVE
 from bs_agent.calls.policy import CallPolicySettings, call_policy
 from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum, as_flags, has
-from bs_agent.model import Agent
-from bs_agent.piece import Piece
+from bs_agent.host.model import Agent
+from bs_agent.host.partition import Partition
 from bs_agent.service import Setup
 from cellplan.graph import Graph
 from simclock.arrays import Array
 from simclock.events import Event
-from simclock.maths import count_bits, lowest_bit
+from simclock.jit.maths import count_bits, lowest_bit
 
 
 @call_policy
@@ -102,12 +102,12 @@ class BdclSettings(CallPolicySettings):
     moves: int = Field(1000, ge=0, le=1000)
     """The most calls at other stations that one departure may move."""
 
-    def most_moves(self) -> int:
+    def max_moves(self) -> int:
         return self.moves
 
-    def build(self, setup: Setup, piece: Piece) -> Agent:
+    def build(self, setup: Setup, partition: Partition) -> Agent:
         # A channel that is in several different nominal sets counts where it is furthest from the end.
-        sets = as_flags(np.unique(piece.nominal, axis=0), piece.channels)
+        sets = as_flags(np.unique(partition.nominal, axis=0), partition.channels)
         followers = (sets * (sets.sum(axis=1, keepdims=True) - sets.cumsum(axis=1))).max(axis=0).astype(np.int64)
         freed = np.zeros((self.moves + 2, 2), np.int64)
-        return Agent(Bdcl(piece.adjacency, piece.within(piece.reuse_distance - 1), followers, freed))
+        return Agent(Bdcl(partition.adjacency, partition.within(partition.reuse_distance - 1), followers, freed))

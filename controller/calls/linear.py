@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bs_agent.calls.spectrum import Spectrum
-from bs_agent.model import Memory
-from bs_agent.piece import Piece
-from bs_agent.sets import NO_SET, StationSets, group
-from bs_agent.state import State
+from bs_agent.host.model import Memory
+from bs_agent.host.partition import Partition
+from bs_agent.host.sets import NO_SET, StationSets, group
+from bs_agent.host.state import State
 from simclock.arrays import Array, aligned_zeros
-from simclock.kernel import compiled, kernel
-from simclock.lanes import put, root, row16, total, where, zeros16
-from simclock.maths import count_bits
+from simclock.jit.kernel import jit_methods, kernel
+from simclock.jit.maths import count_bits
+from simclock.jit.simd import put, root, row16, total, where, zeros16
 
 _B, _X, _C = range(3)
 _FAR, _NEAR = range(2)
@@ -41,7 +41,7 @@ class Shift(NamedTuple):
     total: float
 
 
-@compiled
+@jit_methods
 class LinearValue(NamedTuple):
     around: StationSets  # in blocks of 16
     table: Array  # (blocks, channels + 1, 3, 16): b, x and c; the last feature counts eligible channels
@@ -114,23 +114,25 @@ class LinearValue(NamedTuple):
         put(table, (block, feature, _C), row16(table, (block, feature, _C)) - step * np.float32(on_correction))
 
 
-def linear_value(piece: Piece) -> tuple[LinearValue, Memory]:
-    graph, hops, _ = piece.neighbourhoods
-    counted = hops <= 2 * (piece.reuse_distance - 1)
-    set_of = np.where(hops < piece.reuse_distance, np.uint8(_NEAR), np.where(counted, np.uint8(_FAR), np.uint8(NO_SET)))
-    around = group(graph, piece.own, set_of, sets=3, itself=2, block=_LANES)
+def linear_value(partition: Partition) -> tuple[LinearValue, Memory]:
+    graph, hops, _ = partition.neighbourhoods
+    counted = hops <= 2 * (partition.reuse_distance - 1)
+    set_of = np.where(
+        hops < partition.reuse_distance, np.uint8(_NEAR), np.where(counted, np.uint8(_FAR), np.uint8(NO_SET))
+    )
+    around = group(graph, partition.owned, set_of, sets=3, itself=2, block=_LANES)
     around.masks[:, _FAR] |= around.masks[:, _NEAR]
     around.masks[:, _NEAR] |= around.masks[:, 2]
-    table = aligned_zeros((-(-piece.own // _LANES), piece.channels + 1, 3, _LANES), np.float32)
-    table[:, -1, _X] = piece.channels
+    table = aligned_zeros((-(-partition.owned // _LANES), partition.channels + 1, 3, _LANES), np.float32)
+    table[:, -1, _X] = partition.channels
     sums = np.zeros(1, SUMS)
-    sums["square"], sums["total"] = piece.own * piece.channels**2, piece.own * piece.channels
-    if "weights" in piece.given.rows:
-        stations = np.arange(piece.own)
-        table[stations // _LANES, :, _B, stations % _LANES] = piece.given.rows["weights"]
-        sums["value"] = piece.channels * math.fsum(table[:, -1, _B].ravel())
-    memory = Memory(private={"row": np.arange(piece.own)}, whole={name: sums[name] for name in SUMS.names or ()})
-    return LinearValue(around, table, sums, piece.own), memory | Memory(whole={"table": table})
+    sums["square"], sums["total"] = partition.owned * partition.channels**2, partition.owned * partition.channels
+    if "weights" in partition.given.rows:
+        stations = np.arange(partition.owned)
+        table[stations // _LANES, :, _B, stations % _LANES] = partition.given.rows["weights"]
+        sums["value"] = partition.channels * math.fsum(table[:, -1, _B].ravel())
+    memory = Memory(private={"row": np.arange(partition.owned)}, whole={name: sums[name] for name in SUMS.names or ()})
+    return LinearValue(around, table, sums, partition.owned), memory | Memory(whole={"table": table})
 
 
 def dense_weights(state: State) -> Array:

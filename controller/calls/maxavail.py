@@ -4,12 +4,12 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from bs_agent.calls.policy import CallPolicySettings, call_policy
 from bs_agent.calls.spectrum import Spectrum
-from bs_agent.model import Agent
-from bs_agent.piece import Piece
+from bs_agent.host.model import Agent
+from bs_agent.host.partition import Partition
 from bs_agent.service import Setup
 from simclock.events import Event, key_of
-from simclock.kernel import inline
-from simclock.maths import count_bits
+from simclock.jit.kernel import inline
+from simclock.jit.maths import count_bits
 from simclock.streams import CHOICES, Key, one_of, stream
 
 
@@ -48,5 +48,5 @@ class MaxAvailSettings(CallPolicySettings):
     ties: Literal["lowest", "random"] = "lowest"
     """Which of equally good channels to take."""
 
-    def build(self, setup: Setup, piece: Piece) -> Agent:
+    def build(self, setup: Setup, partition: Partition) -> Agent:
         return Agent(MaxAvail(stream(setup.seed, CHOICES), self.ties == "random"))

@@ -4,12 +4,12 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from bs_agent.calls.choosing import Chooser
+from bs_agent.calls.policies.sarsa.choosing import Chooser
+from bs_agent.calls.policies.sarsa.q_table import PENDING, QTable, SarsaAgent, SarsaSettings
 from bs_agent.calls.policy import call_policy
-from bs_agent.calls.q_table import PENDING, QTable, SarsaAgent, SarsaSettings
 from bs_agent.calls.spectrum import Spectrum
-from bs_agent.model import Agent, Memory
-from bs_agent.piece import Piece
+from bs_agent.host.model import Agent, Memory
+from bs_agent.host.partition import Partition
 from bs_agent.service import Setup
 from simclock.arrays import Array
 from simclock.events import Event
@@ -47,9 +47,9 @@ class RsSarsaSettings(SarsaSettings):
 
     centralized: ClassVar[bool] = True
 
-    def build(self, setup: Setup, piece: Piece) -> Agent:
-        table, memory = self.table(piece)
-        policy = Sarsa(table, self.chooser(setup.seed, piece.channels), np.zeros(1, _LAST))
+    def build(self, setup: Setup, partition: Partition) -> Agent:
+        table, memory = self.table(partition)
+        policy = Sarsa(table, self.chooser(setup.seed, partition.channels), np.zeros(1, _LAST))
         return SarsaAgent(policy, memory | Memory(whole={name: policy.last[name] for name in _LAST.names or ()}))
 
 

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bs_agent.calls.choosing import Chooser
+from bs_agent.calls.policies.sarsa.choosing import Chooser
 from bs_agent.calls.policy import call_policy
 from bs_agent.calls.spectrum import Spectrum
 from controller.calls.linear import LinearValue, Shift
 from simclock.arrays import Array
 from simclock.events import Event
-from simclock.kernel import inline
-from simclock.maths import exp
+from simclock.jit.kernel import inline
+from simclock.jit.maths import exp
 from simclock.settings import MINUTE_US
 
 AVERAGE, MDP, SMDP = range(3)

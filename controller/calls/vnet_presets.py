@@ -5,18 +5,18 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 import numpy as np
 from pydantic import Field
 
-from bs_agent.calls.choosing import ChoosingSettings, LookAhead
-from bs_agent.measures import Tally
-from bs_agent.model import Agent, Memory
-from bs_agent.piece import Piece
+from bs_agent.calls.policies.sarsa.choosing import ChoosingSettings, LookAhead
+from bs_agent.host.model import Agent, Memory
+from bs_agent.host.partition import Partition
+from bs_agent.host.state import State
+from bs_agent.metrics import Counters
 from bs_agent.service import Setup
-from bs_agent.state import State
 from cellplan.plan import CellPlan
 from controller.calls.linear import dense_weights, linear_value, weight_norms
 from controller.calls.vnet import PROGRESS, Vnet
 from simclock.arrays import Array
 from simclock.errors import RunError
-from simclock.maths import exp, log
+from simclock.jit.maths import exp, log
 from simclock.settings import LONGEST_US, MINUTE_US
 
 _Returns = Literal["average", "mdp", "smdp"]
@@ -41,12 +41,12 @@ _STEPS = {
 _AVERAGE_DECAY, _CORRECTION_DECAY, _DECAY_EVENTS = 1 - 4.75e-5, 1 - 9e-4, 10_000
 _BENCHMARK_STATIONS, _BENCHMARK_CHANNELS = 49, 70
 # A step that removes more than twice its error diverges. The thesis's first for TDC removes 1.2 times it.
-_MOST_GAIN = 1.25
+_MAX_GAIN = 1.25
 _FILLING_CALL_DURATIONS = 5
 
 
 class _VnetAgent(Agent):
-    def readings(self) -> Tally:
+    def readings(self) -> Counters:
         progress, value = self.policy.progress[0], self.policy.value
         norms = weight_norms(value)
         if not np.isfinite(norms).all():
@@ -95,14 +95,14 @@ class AaVnetSettings(ChoosingSettings):
     def weight_family(self) -> str:
         return "vnet"
 
-    def build(self, setup: Setup, piece: Piece) -> Agent:
-        value, memory = linear_value(piece)
-        scale = _BENCHMARK_STATIONS / piece.own
+    def build(self, setup: Setup, partition: Partition) -> Agent:
+        value, memory = linear_value(partition)
+        scale = _BENCHMARK_STATIONS / partition.owned
         progress = np.zeros(1, PROGRESS)
-        progress[["step", "average_step", "correction_step"]] = self._first_steps(scale, piece.channels)
+        progress[["step", "average_step", "correction_step"]] = self._first_steps(scale, partition.channels)
         policy = Vnet(
             value=value,
-            chooser=self.chooser(setup.seed, piece.channels),
+            chooser=self.chooser(setup.seed, partition.channels),
             returns=get_args(_Returns).index(self.returns),
             gradient=get_args(_Gradient).index(self.gradient),
             discount=_power(self.discount, scale) if self.returns == "mdp" else 1.0,
@@ -147,4 +147,4 @@ def _power(base: float, exponent: float) -> Any:
 
 
 def _most_gain(given_step: float | None) -> float:
-    return _MOST_GAIN if given_step is None else np.inf
+    return _MAX_GAIN if given_step is None else np.inf

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from bs_agent.flows.policies.local_pg import LocalPgSettings
-from bs_agent.flows.softmax import SoftmaxSettings
+from bs_agent.flows.policies.local_pg.policy import LocalPgSettings
+from bs_agent.flows.policies.local_pg.softmax import SoftmaxSettings
 from controller.flows.bench import Bench, World, on_all_cores
 from controller.flows.global_pg import GlobalPgSettings
 from controller.flows.gradient import exact_gradient

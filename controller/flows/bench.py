@@ -8,15 +8,15 @@ from typing import Literal, Protocol, TypeVar
 
 import numpy as np
 
-from bs_agent.flows.policies.local_pg import LocalPgSettings
+from bs_agent.flows.policies.local_pg.policy import LocalPgSettings
+from bs_agent.flows.policies.local_pg.softmax import FEATURES, WEIGHTS, SoftmaxSettings
 from bs_agent.flows.service import FLOWS
-from bs_agent.flows.softmax import FEATURES, WEIGHTS, SoftmaxSettings
 from bs_agent.flows.traffic import FlowTraffic
 from bs_agent.flows.zones import ZoneTable, owned_zones
-from bs_agent.host import Host
-from bs_agent.piece import Piece
+from bs_agent.host.host import Host
+from bs_agent.host.partition import Partition
+from bs_agent.host.state import State
 from bs_agent.service import Setup
-from bs_agent.state import State
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.errors import InputError
@@ -40,11 +40,11 @@ class World(Protocol):
 
     def owners(self, hosts: int) -> Array: ...
 
-    def piece(self, owners: Array, host: int) -> Piece: ...
+    def partition(self, owners: Array, host: int) -> Partition: ...
 
 
 class Bench:
-    """Arrays here are in the plan's order of stations. A host has an order of its own, `piece.index`."""
+    """Arrays here are in the plan's order of stations. A host has an order of its own, `partition.index`."""
 
     def __init__(self, world: World) -> None:
         if not isinstance(world.setup.traffic, FlowTraffic):
@@ -52,33 +52,33 @@ class Bench:
         if world.setup.imperfect:
             raise InputError("backhaul: this tool needs a perfect backhaul")
         self.setup, self.plan, self.traffic = world.setup, world.plan, world.setup.traffic
-        piece = world.piece(world.owners(1), 0)
-        self.piece = replace(
-            piece, given=State({name: rows for name, rows in piece.given.rows.items() if name != "weights"})
+        partition = world.partition(world.owners(1), 0)
+        self.partition = replace(
+            partition, given=State({name: rows for name, rows in partition.given.rows.items() if name != "weights"})
         )
-        self.rows = np.argsort(piece.index)  # each station's row on a host
-        self.table = ZoneTable(*(rows[self.rows] for rows in ZoneTable.of(piece)))
-        self.owned = owned_zones(piece)[self.rows]
+        self.rows = np.argsort(partition.index)  # each station's row on a host
+        self.table = ZoneTable(*(rows[self.rows] for rows in ZoneTable.of(partition)))
+        self.owned = owned_zones(partition)[self.rows]
         adjacent = np.arange(self.owned.shape[1]) < self.plan.adjacency.sizes()[:, None]
         self.others = np.full(self.owned.shape, UNUSED)
         self.others[adjacent] = self.plan.adjacency.members
 
     def host(self, policy: SoftmaxSettings, seed: int, weights: Array | None = None) -> Host:
-        piece = self.piece
+        partition = self.partition
         if weights is not None:
-            piece = replace(piece, given=piece.given | State({"weights": weights[piece.index]}))
-        return Host(FLOWS, replace(self.setup, policy=policy, seed=seed), piece)
+            partition = replace(partition, given=partition.given | State({"weights": weights[partition.index]}))
+        return Host(FLOWS, replace(self.setup, policy=policy, seed=seed), partition)
 
     def mean_cost(self, weights: Array, seed: int, duration: str, cost: Cost) -> float:
         """The whole network's mean cost under fixed weights, from an empty start."""
         host = self.host(FROZEN, seed, weights)
         host.run(parse_duration(duration))
-        total = host.tally()["slow_user_seconds" if cost == "outage" else "user_seconds"].sum()
+        total = host.counters()["slow_user_seconds" if cost == "outage" else "user_seconds"].sum()
         return float(total) / (host.time_us / SECOND_US)
 
     def starting_weights(self, init: str) -> Array:
         policy = LocalPgSettings.model_validate({"name": "local-pg", "init": init})
-        return policy.starting_weights(self.setup, self.piece)[self.rows] * self.owned[..., None]
+        return policy.starting_weights(self.setup, self.partition)[self.rows] * self.owned[..., None]
 
     def groups(self, tie: Tie) -> Array:
         """For each weight, the number of the group that it moves with, or UNUSED."""
@@ -98,7 +98,7 @@ class Bench:
 
     def arrivals_per_second(self) -> Array:
         """In each station's zones, a shared one's from both sides; for the tools that need a Markov chain."""
-        demand = self.piece.demand
+        demand = self.partition.demand
         if self.traffic.sizes != "exponential" or np.ptp(demand.levels, axis=1).any() or self.setup.outages:
             raise InputError("traffic: this tool needs exponential sizes, steady traffic and no outage")
         totals = self.table.shares.sum(axis=1, keepdims=True)

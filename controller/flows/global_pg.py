@@ -4,12 +4,12 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from bs_agent.flows.eligibility import Eligibility, add_eligibility
+from bs_agent.flows.policies.local_pg.eligibility import Eligibility, add_eligibility
+from bs_agent.flows.policies.local_pg.softmax import SoftmaxAgent, SoftmaxSettings, cost_until
 from bs_agent.flows.policy import flow_policy
-from bs_agent.flows.softmax import SoftmaxAgent, SoftmaxSettings, cost_until
 from bs_agent.flows.zones import Zones
-from bs_agent.model import Agent, Memory
-from bs_agent.piece import Piece
+from bs_agent.host.model import Agent, Memory
+from bs_agent.host.partition import Partition
 from bs_agent.service import Setup
 from simclock.arrays import Array
 from simclock.events import Event
@@ -41,10 +41,10 @@ class GlobalPgSettings(SoftmaxSettings):
 
     centralized: ClassVar[bool] = True
 
-    def build(self, setup: Setup, piece: Piece) -> Agent:
-        agent = SoftmaxAgent(self, setup, piece)
+    def build(self, setup: Setup, partition: Partition) -> Agent:
+        agent = SoftmaxAgent(self, setup, partition)
         if not self.frozen:
-            lines, total = np.zeros((piece.own, 2)), np.zeros(2)
+            lines, total = np.zeros((partition.owned, 2)), np.zeros(2)
             agent.policy = GlobalPg(self.cost == "outage", add_eligibility(agent, self), lines, total)
             agent.memory |= Memory(private={"cost_lines": lines}, whole={"cost_total": total})
         return agent

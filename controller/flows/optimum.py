@@ -15,10 +15,10 @@ from bs_agent.flows.capacity import least_highest_load
 from controller.flows.bench import Bench, World
 from simclock.arrays import Array
 from simclock.errors import InputError
-from simclock.kernel import inline, kernel
+from simclock.jit.kernel import inline, kernel
 
-MOST_STATIONS = 3
-_MOST_KINDS = MOST_STATIONS  # a centre, and a zone shared with each of the others
+MAX_STATIONS = 3
+_MAX_KINDS = MAX_STATIONS  # a centre, and a zone shared with each of the others
 _FIRST_LIMIT = 6
 _GROWTH = 1.3
 
@@ -43,8 +43,8 @@ class _Chain(NamedTuple):
 
 
 def optimum(world: World, *, tolerance: float = 0.001, most_states: int = 5_000_000) -> Optimum:
-    if world.plan.stations > MOST_STATIONS:
-        raise InputError(f"network: the exact optimum is for {MOST_STATIONS} stations at most")
+    if world.plan.stations > MAX_STATIONS:
+        raise InputError(f"network: the exact optimum is for {MAX_STATIONS} stations at most")
     services, routes, arrivals = _zones(Bench(world))
     _check_stable(services, routes, arrivals)
     best, limit = None, _FIRST_LIMIT
@@ -68,14 +68,14 @@ def _zones(bench: Bench) -> tuple[list[Array], Array, Array]:
     far_kinds = np.column_stack([kinds[:, 0], bench.from_other_side(kinds[:, 1:])])
     zones = np.nonzero((arrivals > 0) & (others >= others[:, :1]))
     routes = np.column_stack([zones[0], kinds[zones], others[zones], far_kinds[zones]])
-    return services + [np.empty(0)] * (MOST_STATIONS - len(services)), routes, arrivals[zones]
+    return services + [np.empty(0)] * (MAX_STATIONS - len(services)), routes, arrivals[zones]
 
 
 def _check_stable(services: list[Array], routes: Array, arrivals: Array) -> None:
     if len(routes) == 0:
         raise InputError("traffic: there is none, and so no transfer time")
     rates = np.array([[services[station][kind] for station, kind in route.reshape(2, 2)] for route in routes])
-    if least_highest_load(np.zeros(MOST_STATIONS), routes[:, ::2].T, arrivals / rates.T)[0] >= 1:
+    if least_highest_load(np.zeros(MAX_STATIONS), routes[:, ::2].T, arrivals / rates.T)[0] >= 1:
         raise InputError("traffic: the network is overloaded under every policy")
 
 
@@ -86,7 +86,7 @@ def _chain(services: list[Array], routes: Array, arrivals: Array, limit: int) ->
     ]
     sizes = np.array([len(each) for each in states])
     steps_per_second = arrivals.sum() + sum(rates.max(initial=0) for rates in services)
-    shape = (MOST_STATIONS, sizes.max(), _MOST_KINDS)
+    shape = (MAX_STATIONS, sizes.max(), _MAX_KINDS)
     arrive, leave = np.zeros((2, *shape), np.int64)
     chain = _Chain(sizes, np.zeros(shape[:2]), arrive, leave, np.zeros(shape), routes, arrivals / steps_per_second)
     for station, rates in enumerate(services):
@@ -132,9 +132,9 @@ def _sweep(chain: _Chain, values: Array, improved: Array) -> tuple[float, float]
 def _gain(chain: _Chain, values: Array, state: int, own: tuple[int, int, int]) -> Any:
     """The cost of one step, and the expected change in value under the best choices."""
     gain, value = 0.0, values[state]
-    for station in range(MOST_STATIONS):
+    for station in range(MAX_STATIONS):
         gain += chain.users[station, own[station]]
-        for kind in range(_MOST_KINDS):
+        for kind in range(_MAX_KINDS):
             after = values[np.uint64(state + chain.leave[station, own[station], kind])]
             gain += chain.leave_chances[station, own[station], kind] * (after - value)
     for zone in range(len(chain.routes)):

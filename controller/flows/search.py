@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bs_agent.state import State
-from bs_agent.weights import save_weights
+from bs_agent.host.state import State
+from bs_agent.learning.weights import save_weights
 from cellplan.plan import CellPlan
 from controller.flows.bench import FROZEN, Bench, Cost, Tie, World, on_all_cores
 from simclock.arrays import Array

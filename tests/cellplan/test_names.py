@@ -17,8 +17,8 @@ def world_with(folder, sites, **keys):
 
 def struck(folder, sites, *names):
     world = world_with(folder, sites, outage=[{"kind": "down", "stations": names}])
-    piece = world.piece(world.owners(1), 0)
-    return piece.ids[piece.struck[:, 0]].tolist()
+    partition = world.partition(world.owners(1), 0)
+    return partition.ids[partition.struck[:, 0]].tolist()
 
 
 @pytest.mark.parametrize("names", [["N1"], ["N2"], ["S1", "N1", "N2"]])

@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from simclock.kernel import kernel
-from simclock.lanes import below, bit_counts, equal, put, root, row8, row16, row64, total, where, zeros16
-from simclock.maths import count_bits, exp, log, lowest_bit
+from simclock.jit.kernel import kernel
+from simclock.jit.maths import count_bits, exp, log, lowest_bit
+from simclock.jit.simd import below, bit_counts, equal, put, root, row8, row16, row64, total, where, zeros16
 
 
 @kernel

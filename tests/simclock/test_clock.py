@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simclock.clock import TRACED_EVENTS, WINDOW_S, Chore, Clock, Timetable
+from simclock.clock import TRACED_EVENTS, WINDOW_S, Clock, Throttle, Timetable
 from simclock.settings import DAY_US, HOUR_US, SECOND_US
 
 ONE_DAY = Timetable(DAY_US, 0, DAY_US)
@@ -71,11 +71,11 @@ def test_a_hold_up_is_not_made_good_in_a_burst():
 @pytest.mark.parametrize(("cost_s", "times"), [(0.01, 99), (1, 15)])
 def test_a_chore_is_regular_unless_it_would_exceed_its_share(cost_s, times):
     wall, done = Wall(), 0
-    chore = Chore(interval_s=3, share=0.05, now=wall)
+    throttle = Throttle(interval_s=3, share=0.05, now=wall)
     while wall.seconds < 300:
         wall.seconds += 0.001
-        if chore.due:
-            with chore.doing():
+        if throttle.due:
+            with throttle.doing():
                 wall.seconds += cost_s
                 done += 1
     assert done == times

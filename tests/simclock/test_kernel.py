@@ -5,7 +5,7 @@ import sys
 SCRIPT = """
 import logging
 from typing import NamedTuple
-from simclock.kernel import kernel
+from simclock.jit.kernel import kernel
 from step import Step
 
 @kernel
@@ -17,9 +17,9 @@ print(apply(Step(1), 10))
 """
 STEP = """
 from typing import NamedTuple
-from simclock.kernel import compiled
+from simclock.jit.kernel import jit_methods
 
-@compiled
+@jit_methods
 class Step(NamedTuple):
     size: int
 
@@ -58,8 +58,8 @@ def test_an_edit_between_import_and_first_call_leaves_no_old_code_in_the_cache(t
 def test_bounds_checks_do_not_reuse_code_compiled_without_them(tmp_path):
     (tmp_path / "main.py").write_text(
         "import numpy as np\n"
-        "from simclock.kernel import kernel\n"
-        "from simclock.lanes import row8, total\n"
+        "from simclock.jit.kernel import kernel\n"
+        "from simclock.jit.simd import row8, total\n"
         "@kernel\n"
         "def second_row(rows):\n"
         "    return total(row8(rows, 1))\n"

@@ -25,7 +25,7 @@ def times_s(events, step, station=None):
 
 
 def test_arrivals_are_poisson_at_each_stations_own_rate():
-    events = schedule().next_page(200 * HOUR_US)
+    events = schedule().next_batch(200 * HOUR_US)
     for station, rate in enumerate([0.1, 0.1, 0.2, 0.001]):
         assert stats.kstest(np.diff(times_s(events, ARRIVE, station)) * rate, "expon").pvalue > 0.001
     assert len(times_s(events, ARRIVE, 4)) == 0
@@ -36,7 +36,7 @@ def test_arrivals_are_poisson_at_each_stations_own_rate():
 
 
 def test_calls_last_and_move_as_set():
-    events = schedule().next_page(100 * HOUR_US)
+    events = schedule().next_batch(100 * HOUR_US)
     events = np.sort(events[np.isin(events["call"], events["call"][events["step"] == END])], order=["call", "step"])
     steps, lasted_s = events["step"][:-1], np.diff(events["time_us"]) / 1e6
     assert stats.kstest(lasted_s[steps == ARRIVE] / 180, "expon").pvalue > 0.001
@@ -51,7 +51,9 @@ def test_calls_last_and_move_as_set():
 def test_arrivals_follow_the_demand_curve():
     levels = np.array([[1.0, 0.25, 0.0]])
     demand = Demand(np.ones(5), np.zeros(5, np.int32), levels, np.array([0, 1, 3]) * HOUR_US, 4 * HOUR_US)
-    hours = np.bincount((times_s(schedule(demand).next_page(8 * HOUR_US), ARRIVE) // 3600).astype(int) % 4, minlength=4)
+    hours = np.bincount(
+        (times_s(schedule(demand).next_batch(8 * HOUR_US), ARRIVE) // 3600).astype(int) % 4, minlength=4
+    )
     np.testing.assert_allclose(hours, np.array([1, 0.25, 0.25, 0]) * 2 * 5 * 3600, rtol=0.04)
 
 
@@ -60,9 +62,9 @@ def test_pages_and_seeking_change_nothing_and_ties_keep_the_total_order(per_seco
     def fresh():
         return schedule(steady(np.full(5, per_second)), call_duration=call_duration)
 
-    whole, paged, sought = fresh().next_page(end_us), fresh(), fresh()
+    whole, paged, sought = fresh().next_batch(end_us), fresh(), fresh()
     np.testing.assert_array_equal(whole, np.sort(whole, order=["time_us", "call", "step"]))
     ends_us = [*np.sort(np.random.default_rng(0).integers(1, end_us, 40)).tolist(), end_us]
-    np.testing.assert_array_equal(np.concatenate([paged.next_page(each).copy() for each in ends_us]), whole)
+    np.testing.assert_array_equal(np.concatenate([paged.next_batch(each).copy() for each in ends_us]), whole)
     sought.seek(ends_us[30], end_us // 50)
-    np.testing.assert_array_equal(sought.next_page(end_us), whole[whole["time_us"] >= ends_us[30]])
+    np.testing.assert_array_equal(sought.next_batch(end_us), whole[whole["time_us"] >= ends_us[30]])

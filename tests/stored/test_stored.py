@@ -15,7 +15,7 @@ import pytest
 
 import bsemu
 from bs_agent.calls import service
-from bs_agent.measures import Metric
+from bs_agent.metrics import Metric
 from tests.bsemu.small import command
 
 STUDY = "/tmp/study"

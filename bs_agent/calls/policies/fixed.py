@@ -4,8 +4,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from bs_agent.calls.policy import CallPolicySettings, call_policy
 from bs_agent.calls.spectrum import Spectrum
-from bs_agent.model import Agent
-from bs_agent.piece import Piece
+from bs_agent.host.model import Agent
+from bs_agent.host.partition import Partition
 from bs_agent.service import Setup
 from simclock.events import Event
 
@@ -21,5 +21,5 @@ class FixedSettings(CallPolicySettings):
 
     nominal_only: ClassVar[bool] = True
 
-    def build(self, setup: Setup, piece: Piece) -> Agent:
+    def build(self, setup: Setup, partition: Partition) -> Agent:
         return Agent(Fixed())

@@ -6,8 +6,8 @@ import numpy as np
 
 from bs_agent.calls.policy import CallPolicySettings, call_policy
 from bs_agent.calls.spectrum import Spectrum, has
-from bs_agent.model import Agent
-from bs_agent.piece import Piece
+from bs_agent.host.model import Agent
+from bs_agent.host.partition import Partition
 from bs_agent.service import Setup
 from simclock.events import Event
 
@@ -33,5 +33,5 @@ class NominalFirst(NamedTuple):
 class NominalFirstSettings(CallPolicySettings):
     """The lowest free nominal channel, or else the highest eligible one; borrowed channels go back first."""
 
-    def build(self, setup: Setup, piece: Piece) -> Agent:
+    def build(self, setup: Setup, partition: Partition) -> Agent:
         return Agent(NominalFirst())

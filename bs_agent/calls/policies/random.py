@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from bs_agent.calls.policy import CallPolicySettings, call_policy
 from bs_agent.calls.spectrum import Spectrum
-from bs_agent.model import Agent
-from bs_agent.piece import Piece
+from bs_agent.host.model import Agent
+from bs_agent.host.partition import Partition
 from bs_agent.service import Setup
 from simclock.events import Event, key_of
 from simclock.streams import CHOICES, Key, one_of, stream
@@ -22,5 +22,5 @@ class Random(NamedTuple):
 class RandomSettings(CallPolicySettings):
     """Any eligible channel, at random, and no moves."""
 
-    def build(self, setup: Setup, piece: Piece) -> Agent:
+    def build(self, setup: Setup, partition: Partition) -> Agent:
         return Agent(Random(stream(setup.seed, CHOICES)))

@@ -4,8 +4,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from bs_agent.flows.policy import FlowPolicySettings, cheaper, flow_policy
 from bs_agent.flows.zones import Zones
-from bs_agent.model import Agent
-from bs_agent.piece import Piece
+from bs_agent.host.model import Agent
+from bs_agent.host.partition import Partition
 from bs_agent.service import Setup
 from simclock.arrays import Array
 from simclock.events import Event
@@ -29,5 +29,5 @@ class BestPeakRateSettings(FlowPolicySettings):
 
     reads_load: ClassVar[bool] = False
 
-    def build(self, setup: Setup, piece: Piece) -> Agent:
+    def build(self, setup: Setup, partition: Partition) -> Agent:
         return Agent(BestPeakRate(stream(setup.seed, CHOICES)))

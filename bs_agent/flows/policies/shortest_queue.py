@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from bs_agent.flows.policy import FlowPolicySettings, cheaper, flow_policy
 from bs_agent.flows.zones import Zones
-from bs_agent.model import Agent
-from bs_agent.piece import Piece
+from bs_agent.host.model import Agent
+from bs_agent.host.partition import Partition
 from bs_agent.service import Setup
 from simclock.arrays import Array
 from simclock.events import Event
@@ -23,5 +23,5 @@ class ShortestQueue(NamedTuple):
 class ShortestQueueSettings(FlowPolicySettings):
     """The station with fewer users."""
 
-    def build(self, setup: Setup, piece: Piece) -> Agent:
+    def build(self, setup: Setup, partition: Partition) -> Agent:
         return Agent(ShortestQueue(stream(setup.seed, CHOICES)))

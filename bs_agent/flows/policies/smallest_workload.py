@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from bs_agent.flows.policy import FlowPolicySettings, cheaper, flow_policy
 from bs_agent.flows.zones import Zones
-from bs_agent.model import Agent
-from bs_agent.piece import Piece
+from bs_agent.host.model import Agent
+from bs_agent.host.partition import Partition
 from bs_agent.service import Setup
 from simclock.arrays import Array
 from simclock.events import Event
@@ -24,5 +24,5 @@ class SmallestWorkload(NamedTuple):
 class SmallestWorkloadSettings(FlowPolicySettings):
     """The station whose users need less airtime to finish. It knows their file sizes."""
 
-    def build(self, setup: Setup, piece: Piece) -> Agent:
+    def build(self, setup: Setup, partition: Partition) -> Agent:
         return Agent(SmallestWorkload(stream(setup.seed, CHOICES)))

@@ -6,22 +6,22 @@ import numpy as np
 
 from bs_agent.flows.policy import ASK, KEEP, PASS, FlowPolicySettings, flow_policy
 from bs_agent.flows.zones import Zones, ZoneTable
-from bs_agent.model import Agent, Memory, Model
-from bs_agent.piece import Piece
+from bs_agent.host.model import Agent, Memory, Model
+from bs_agent.host.partition import Partition
+from bs_agent.plugins.settings import UserPolicySettings
+from bs_agent.plugins.view import FIRST_FREE, OTHER, ROW, Neighbourhood, View, copy_row
 from bs_agent.service import Setup
-from bs_agent.user.sealing import sealed
-from bs_agent.user.settings import UserPolicySettings
-from bs_agent.user.view import FIRST_FREE, OTHER, ROW, Circle, View, copy_row
 from simclock.arrays import Array
 from simclock.events import Event
-from simclock.kernel import compiled
+from simclock.jit.kernel import jit_methods
+from simclock.jit.opaque import opaque_view
 from simclock.streams import CHOICES, Key, stream
 
 ZONE = FIRST_FREE  # a place in the moment
 USERS, CENTRE_USERS, WORKLOAD_S, PEAK_MBPS = FACTS = range(4)
 
 
-@compiled
+@jit_methods
 class Sides(NamedTuple):
     facts: Array  # a row for KEEP, which is the station itself, and one for PASS
     loads: Array  # not in the view
@@ -36,21 +36,21 @@ class Sides(NamedTuple):
         facts[side, USERS], facts[side, CENTRE_USERS] = load["users"], load["centre"]
         facts[side, WORKLOAD_S], facts[side, PEAK_MBPS] = max(load["idle_at_s"] - time_s, 0.0), peak_mbps
 
-    def allows(self, moment: Array, choice: Any) -> bool:
+    def allows(self, context: Array, choice: Any) -> bool:
         return KEEP <= choice <= PASS
 
-    def rule(self, moment: Array) -> str:
+    def rule(self, context: Array) -> str:
         return f"HERE ({KEEP}) or THERE ({PASS})"
 
     def copy_station(self, row: Any, copy: "Sides", place: Any) -> None:
         pass
 
-    def copy_decision(self, moment: Array, copy: "Sides") -> None:
+    def copy_decision(self, context: Array, copy: "Sides") -> None:
         for side in (KEEP, PASS):
             copy_row(self.facts, side, copy.facts, side)
 
 
-@sealed
+@opaque_view
 class FlowView(View):
     """A side is HERE or THERE. The reward is minus the user-seconds at both since this zone's last decision."""
 
@@ -59,7 +59,7 @@ class FlowView(View):
     @property
     def zone(self) -> int:
         """Which of the station's shared zones the flow is in: they are numbered from 0, one per adjacent station."""
-        return self.circle.moment[ZONE]
+        return self.neighbourhood.context[ZONE]
 
     def users(self, side: int) -> int:
         """The flows in progress."""
@@ -79,31 +79,33 @@ class FlowView(View):
 
     def reported(self, side: int, slot: int) -> float:
         """One of the numbers in that station's last report."""
-        return self.circle.reported(self.circle.moment[OTHER if self.tables.checked(side) else ROW], slot)
+        return self.neighbourhood.reported(
+            self.neighbourhood.context[OTHER if self.tables.checked(side) else ROW], slot
+        )
 
 
 @flow_policy
 class UsersFlows(NamedTuple):
     key: Key
-    circle: Circle
+    neighbourhood: Neighbourhood
     numbers: Array
     facts: Array
-    paid: Array  # per own station and zone: the user-seconds that its rewards have told of
+    last_cost: Array  # per owned station and zone: the user-seconds that its rewards have told of
     decider: Any
 
     def choose(self, loads: Array, zones: Zones, event: Event, zone: Any) -> Any:
-        station, other, circle = event["station"], event["other"], self.circle
+        station, other, neighbourhood = event["station"], event["other"], self.neighbourhood
         answer = self.decider.take_answer(station)
         if answer != ASK:
             return answer
-        circle.begin(event, 0, self.numbers[station], self.key)
-        circle.moment[ZONE] = np.int64(zone) - 1
+        neighbourhood.begin(event, 0, self.numbers[station], self.key)
+        neighbourhood.context[ZONE] = np.int64(zone) - 1
         cost = loads[station]["user_seconds"] + loads[other]["user_seconds"]
-        circle.reward[0], self.paid[station, zone] = self.paid[station, zone] - cost, cost
+        neighbourhood.reward[0], self.last_cost[station, zone] = self.last_cost[station, zone] - cost, cost
         sides = Sides(self.facts, loads)
         sides.fill(KEEP, station, loads[station]["time_s"], zones.peak_mbps[station, zone])
         sides.fill(PASS, other, loads[station]["time_s"], zones.far_mbps[station, zone])
-        return self.decider.decide(FlowView(circle, sides))
+        return self.decider.decide(FlowView(neighbourhood, sides))
 
 
 class UserSettings(UserPolicySettings, FlowPolicySettings):
@@ -112,17 +114,21 @@ class UserSettings(UserPolicySettings, FlowPolicySettings):
     model_config = UserPolicySettings.model_config  # The last base's would refuse those keys.
     methods: ClassVar = ("choose_station",)
 
-    def wire(self, setup: Setup, piece: Piece, circle: Circle, decider: Any, methods: int) -> Agent:
-        paid = np.zeros((piece.own, ZoneTable.of(piece).shares.shape[1]))
-        policy = UsersFlows(stream(setup.seed, CHOICES), circle, piece.index, _no_facts(), paid, decider)
-        return Agent(policy, Memory(private={"user.paid": paid}))
+    def wire(
+        self, setup: Setup, partition: Partition, neighbourhood: Neighbourhood, decider: Any, methods: int
+    ) -> Agent:
+        last_cost = np.zeros((partition.owned, ZoneTable.of(partition).shares.shape[1]))
+        policy = UsersFlows(
+            stream(setup.seed, CHOICES), neighbourhood, partition.index, _no_facts(), last_cost, decider
+        )
+        return Agent(policy, Memory(private={"user.last_cost": last_cost}))
 
-    def small_view(self, circle: Circle, piece: Piece) -> FlowView:
-        return FlowView(circle, Sides(_no_facts(), np.zeros(0)))
+    def small_view(self, neighbourhood: Neighbourhood, partition: Partition) -> FlowView:
+        return FlowView(neighbourhood, Sides(_no_facts(), np.zeros(0)))
 
     def live_view(self, model: Model) -> FlowView:
         policy = model.agent.policy
-        return FlowView(policy.circle, Sides(policy.facts, np.zeros(0)))
+        return FlowView(policy.neighbourhood, Sides(policy.facts, np.zeros(0)))
 
 
 def _no_facts() -> Array:

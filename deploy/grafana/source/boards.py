@@ -12,7 +12,7 @@ Row = Sequence[Panel | tuple[Panel, int]]  # A panel without a width shares what
 GRAFANA_VERSION = "12.4.15"
 COLUMNS = 24
 WINDOWS = ("30s", "1m", "2m", "5m", "15m")
-USUAL_WINDOW = "2m"
+DEFAULT_WINDOW = "2m"
 
 
 def board(uid: str, title: str, rows: Sequence[Row], needs: str) -> model.Dashboard:
@@ -39,6 +39,6 @@ def _sized(row: Row) -> list[Panel]:
 
 
 def _window() -> dashboard.CustomVariable:
-    options = {each: model.VariableOption(each == USUAL_WINDOW, each, each) for each in WINDOWS}
+    options = {each: model.VariableOption(each == DEFAULT_WINDOW, each, each) for each in WINDOWS}
     variable = dashboard.CustomVariable("window").label("Average over").description("Wall time.")
-    return variable.values(",".join(WINDOWS)).options([*options.values()]).current(options[USUAL_WINDOW])
+    return variable.values(",".join(WINDOWS)).options([*options.values()]).current(options[DEFAULT_WINDOW])

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from bs_agent.calls.features import FEATURES
+from bs_agent.calls.policies.local_pg.features import FEATURES
 
 POTENTIAL = (1, 0.6, 0.38, 0.24, 0.15, 0.09, 0.05, 0.03, 0.015)
 
@@ -25,13 +25,13 @@ def distances_from(adjacency, station):
 class Network:
     """What every station holds at one moment. Stations are the host's rows."""
 
-    def __init__(self, piece, held):
-        self.piece, self.held = piece, held
+    def __init__(self, partition, held):
+        self.partition, self.held = partition, held
         self.hops, self.paths = zip(
-            *(distances_from(piece.adjacency, station) for station in range(piece.own)), strict=True
+            *(distances_from(partition.adjacency, station) for station in range(partition.owned)), strict=True
         )
         self.interferers = [
-            [other for other, count in hops.items() if 0 < count < piece.reuse_distance] for hops in self.hops
+            [other for other, count in hops.items() if 0 < count < partition.reuse_distance] for hops in self.hops
         ]
 
     def users(self, station, channel):
@@ -39,7 +39,7 @@ class Network:
 
     def eligible(self, station):
         busy = set().union(*(self.held[other] for other in [station, *self.interferers[station]]))
-        return sorted(set(range(self.piece.channels)) - busy)
+        return sorted(set(range(self.partition.channels)) - busy)
 
     def potential(self, station):
         counts = [len(self.eligible(other)) for other in [station, *self.interferers[station]]]
@@ -47,14 +47,14 @@ class Network:
 
     def features(self, station, channel, traffic, contention):
         really_held, self.held[station] = self.held[station], self.held[station] - {channel}
-        piece, hops, near = self.piece, self.hops[station], self.interferers[station]
+        partition, hops, near = self.partition, self.hops[station], self.interferers[station]
         losers, once, twice = ([other for other in near if self.users(other, channel) == n] for n in range(3))
         spare = [len(self.eligible(other)) for other in losers]
         self.held[station] = really_held
-        reuse = piece.reuse_distance
+        reuse = partition.reuse_distance
         users = [other for other in hops if reuse <= hops[other] <= 2 * reuse - 2 and channel in self.held[other]]
         nearest = [other for other in users if hops[other] == reuse]
-        alike = [other for other in nearest if piece.colours[other] == piece.colours[station]]
+        alike = [other for other in nearest if partition.colours[other] == partition.colours[station]]
         values = {
             "losers": len(losers),
             "losers_root": math.sqrt(len(losers)),
@@ -68,7 +68,7 @@ class Network:
             "users": len(users),
             "users_in_line": sum(self.paths[station][other] == 1 for other in nearest if other not in alike),
             "users_same_colour": len(alike),
-            "nominal": int(piece.nominal[station, channel // 64]) >> channel % 64 & 1,
+            "nominal": int(partition.nominal[station, channel // 64]) >> channel % 64 & 1,
             "contention": contention[channel],
         }
         return np.array([values[name] for name in FEATURES], float)

@@ -53,14 +53,14 @@ def test_a_void_first_event_is_kept_alike_on_every_host():
     traffic = {"call_duration": "1s", "handoff_probability": 1, "erlangs": 0.1}
     for seed in range(8):
         world = world_of(backhaul=LOSSY | {"protocol": "optimistic"}, traffic=traffic, seed=seed, **keys)
-        np.testing.assert_equal(run_hosts(world, range(4)).tally, run_hosts(world).tally)
+        np.testing.assert_equal(run_hosts(world, range(4)).counters, run_hosts(world).counters)
 
 
 def test_a_split_spares_the_stations_far_from_it():
     west = [row * 21 + col for row in range(7) for col in range(10)]
     keys = {"network": {"cols": 21}, "duration": "3h"}
     ran = run_hosts(world_of(outage=[{"kind": "cut", "split": True, "stations": west}], **keys))
-    claims = ran.tally["claims"].reshape(7, 21).sum(axis=0)
+    claims = ran.counters["claims"].reshape(7, 21).sum(axis=0)
     assert claims[8:12].max() < 10 < claims[[0, 5, 14, 20]].min()
 
 
@@ -77,7 +77,7 @@ def test_the_controller_pays_a_round_trip_and_decides_nothing_while_cut_off():
 def test_stations_do_not_feel_the_controllers_outage():
     outage = {"kind": "cut", "controller": True}
     runs = [run_hosts(world_of(duration="10min", outage=outages)) for outages in ([], [outage])]
-    np.testing.assert_array_equal(runs[0].tally["digest"], runs[1].tally["digest"])
+    np.testing.assert_array_equal(runs[0].counters["digest"], runs[1].counters["digest"])
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from bs_agent.calls.borrowing import MOST_HOLDERS
+from bs_agent.calls.policies.local_pg.borrowing import MAX_HOLDERS
 from bs_agent.calls.stations import BLOCK, RELEASE, TAKE
 from bs_agent.calls.traffic import ARRIVE, ENTER
-from bs_agent.post import _HEADER
+from bs_agent.host.mailbox import _HEADER
 from bsemu.world import build_host
 from simclock.settings import MINUTE_US
 from tests.bs_agent.calls.plain_local_pg import Network
-from tests.bs_agent.test_placement import assert_same, random_world
+from tests.bs_agent.host.test_placement import assert_same, random_world
 from tests.hosts import SlowLink, run_hosts, world_of
 from tests.networks import violations_in
 
@@ -48,9 +48,9 @@ def test_random_graphs_with_outages_splits_and_restarts(tmp_path):
 
 def test_a_call_is_blocked_only_if_no_channel_can_be_cleared():
     world = borrowing(network={"rows": 5, "cols": 5, "channels": 21}, traffic={"erlangs": 4})
-    piece, ran = world.piece(world.owners(1), 0), run_hosts(world, trace=True)
-    plain, blocked = Network(piece, [set() for _ in range(piece.own)]), 0
-    rows = np.argsort(piece.index)[ran.trace["station"]]
+    partition, ran = world.partition(world.owners(1), 0), run_hosts(world, trace=True)
+    plain, blocked = Network(partition, [set() for _ in range(partition.owned)]), 0
+    rows = np.argsort(partition.index)[ran.trace["station"]]
     for station, (action, channel) in zip(rows, ran.trace[["action", "channel"]].tolist(), strict=True):
         if action != BLOCK:
             plain.held[station] ^= {channel}
@@ -58,7 +58,7 @@ def test_a_call_is_blocked_only_if_no_channel_can_be_cleared():
         blocked += 1
         for wanted in set(range(21)) - plain.held[station]:
             holders = [other for other in plain.interferers[station] if wanted in plain.held[other]]
-            assert len(holders) > MOST_HOLDERS or not all(map(plain.eligible, holders))
+            assert len(holders) > MAX_HOLDERS or not all(map(plain.eligible, holders))
     assert blocked > 100
 
 
@@ -69,9 +69,9 @@ def test_every_move_and_its_messages_are_counted():
     assert moves_asked(ran) == (arriving & (ran.trace["action"] == RELEASE)).sum() > 100
     accepted = ran.total("new_calls", "handoffs") - ran.total("new_calls_blocked", "handoffs_blocked")
     assert ran.total("moves") == (ran.trace["action"] == TAKE).sum() - accepted
-    piece = world.piece(world.owners(1), 0)
-    listeners = piece.neighbourhoods.graph.sizes()[np.argsort(piece.index)]
-    assert ran.total("reports") == ran.tally["events"] @ listeners + 2 * moves_asked(ran)
+    partition = world.partition(world.owners(1), 0)
+    listeners = partition.neighbourhoods.graph.sizes()[np.argsort(partition.index)]
+    assert ran.total("reports") == ran.counters["events"] @ listeners + 2 * moves_asked(ran)
 
 
 @pytest.mark.parametrize(("borrow", "guard"), [("handoffs", 0), ("all", 1)])
@@ -96,7 +96,7 @@ def test_borrowing_lowers_blocking():
 
 def test_moves_to_channels_that_do_not_exist_are_ignored():
     world = borrowing(duration="20min")
-    model = build_host(world.scenario, world.piece(world.owners(1), 0), False).model
+    model = build_host(world.scenario, world.partition(world.owners(1), 0), False).model
     starts = np.cumsum([_HEADER, *(column.shape[1] for column in model.report_columns())])
     first, words = starts[list(model.memory.reported).index("moves_listed")], starts[-1]
 

@@ -8,7 +8,7 @@ import pytest
 from bs_agent.calls.policies.fixed import FixedSettings
 from bs_agent.calls.policy import call_policy
 from bs_agent.calls.spectrum import empty_spectrum
-from bs_agent.model import Agent
+from bs_agent.host.model import Agent
 from bsemu.world import build_host
 from simclock.errors import RunError
 from simclock.settings import MINUTE_US
@@ -39,14 +39,14 @@ def test_an_illegal_choice_stops_the_run(policy, message, monkeypatch):
 
 def test_the_reuse_check_does_not_trust_the_counts_that_make_the_candidates():
     world = world_of("random", duration="10min")
-    host = build_host(world.scenario, world.piece(world.owners(1), 0), trace=False)
+    host = build_host(world.scenario, world.partition(world.owners(1), 0), trace=False)
     host.run(5 * MINUTE_US)
-    assert not host.tally()["reuse_violations"].any()
+    assert not host.counters()["reuse_violations"].any()
     spectrum = host.model.stations.spectrum
     spectrum.users[:], spectrum.clear[:, :, : spectrum.channels] = 0, -1
     with pytest.raises(RunError):  # Sooner or later it is offered a channel of its own.
         host.run(10 * MINUTE_US)
-    assert host.tally()["reuse_violations"].any()
+    assert host.counters()["reuse_violations"].any()
 
 
 def test_a_channel_with_256_users_in_range_is_not_free(tmp_path):
@@ -56,8 +56,8 @@ def test_a_channel_with_256_users_in_range_is_not_free(tmp_path):
     (tmp_path / "pairs.csv").write_text("from,to\n" + "".join(f"{first},{second}\n" for first, second in pairs))
     network = {"layout": "sites", "adjacent_file": tmp_path / "pairs.csv", "reuse_distance": 4, "channels": 1}
     world = world_of("random", network=network)
-    piece = world.piece(world.owners(1), 0)
-    spectrum, hub = empty_spectrum(piece), piece.ids.tolist().index("hub")
-    for leaf in np.flatnonzero(np.char.startswith(piece.ids, "leaf")):
+    partition = world.partition(world.owners(1), 0)
+    spectrum, hub = empty_spectrum(partition), partition.ids.tolist().index("hub")
+    for leaf in np.flatnonzero(np.char.startswith(partition.ids, "leaf")):
         spectrum.flip(leaf, 0, 1)
     assert (spectrum.users_near(hub, 0), spectrum.eligible_at(hub)) == (256, 0)

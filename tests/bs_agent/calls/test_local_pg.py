@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from bs_agent.calls.experience import UNIT
-from bs_agent.calls.features import FEATURES
+from bs_agent.calls.policies.local_pg.contention import UNIT
+from bs_agent.calls.policies.local_pg.features import FEATURES
 from bs_agent.calls.spectrum import as_flags
 from bs_agent.calls.traffic import ARRIVE, END, LEAVE
 from bsemu.world import build_host
 from simclock.events import EVENT
-from simclock.kernel import kernel
+from simclock.jit.kernel import kernel
 from simclock.settings import MINUTE_US, SECOND_US
 from tests.bs_agent.calls.plain_local_pg import Network
 from tests.hosts import world_of
@@ -38,13 +38,13 @@ class Stopped:
     def __init__(self, network, erlangs=10, policy=(), hot="0"):
         traffic = {"erlangs": erlangs, "hotspot": [{"stations": [hot], "hops": 1, "factor": 2}]}
         world = world_of({"name": "local-pg", **dict(policy)}, network=network, traffic=traffic)
-        host = build_host(world.scenario, world.piece(world.owners(1), 0), False)
+        host = build_host(world.scenario, world.partition(world.owners(1), 0), False)
         host.run(STOP_US)
         self.policy, self.spectrum = host.model.agent.policy, host.model.calls.spectrum
-        self.experience, self.gradient = self.policy.features.experience, self.policy.gradient
-        flags = as_flags(self.spectrum.held, host.piece.channels)
-        self.plain = Network(host.piece, [set(np.flatnonzero(row).tolist()) for row in flags])
-        self.stations = range(host.piece.own)
+        self.estimate, self.gradient = self.policy.features.estimate, self.policy.gradient
+        flags = as_flags(self.spectrum.held, host.partition.channels)
+        self.plain = Network(host.partition, [set(np.flatnonzero(row).tolist()) for row in flags])
+        self.stations = range(host.partition.owned)
 
     def candidates(self, station, holding):
         return sorted(self.plain.held[station]) if holding else self.plain.eligible(station)
@@ -54,7 +54,7 @@ class Stopped:
         return choose(self.policy, self.spectrum, events, len(candidates), holding)
 
     def plain_features(self, station, candidates):
-        traffic, contention = self.experience.traffic.reshape(-1), self.experience.contention[station] / UNIT
+        traffic, contention = self.estimate.traffic.reshape(-1), self.estimate.contention[station] / UNIT
         return np.array([self.plain.features(station, each, traffic, contention) for each in candidates])
 
     def check_features(self, stations):
@@ -127,20 +127,20 @@ def test_a_learning_step():
 
 def test_a_review_of_traffic_and_contention():
     stopped = Stopped({"channels": 130}, erlangs=18, policy={"span": "30min"})
-    experience, now_us = stopped.experience, STOP_US + 3 * MINUTE_US
+    estimate, now_us = stopped.estimate, STOP_US + 3 * MINUTE_US
     for station in stopped.stations:
         history = stopped.gradient.history[station].copy()
         elapsed_us = now_us - history["reviewed_us"]
         share = elapsed_us / (elapsed_us + 30 * MINUTE_US)
         held = [stopped.plain.held[other] for other in stopped.plain.interferers[station]]
         users = np.array([sum(channel in each for each in held) for channel in range(130)])
-        contention = (1 - share) * experience.contention[station] + share * users * UNIT
+        contention = (1 - share) * estimate.contention[station] + share * users * UNIT
         erlangs = (history["arrivals"] + 1) * 3 * MINUTE_US / elapsed_us
-        traffic = (1 - share) * experience.traffic[0, station] + share * erlangs * UNIT
+        traffic = (1 - share) * estimate.traffic[0, station] + share * erlangs * UNIT
 
         observe(stopped.policy, stopped.spectrum, event_at(station, ARRIVE, now_us))
-        np.testing.assert_allclose(experience.contention[station], contention, atol=0.501)
-        assert experience.traffic[0, station] == pytest.approx(traffic, abs=0.501)
+        np.testing.assert_allclose(estimate.contention[station], contention, atol=0.501)
+        assert estimate.traffic[0, station] == pytest.approx(traffic, abs=0.501)
 
 
 def test_a_hand_off_to_a_full_station_frees_a_channel_for_it():

@@ -20,7 +20,7 @@ def erlang_b(erlangs, channels):
 def test_fixed_allocation_blocks_what_erlang_b_says(erlangs, channels):
     keys = {"network": {"channels": channels}, "traffic": {"erlangs": erlangs, "handoff_probability": 0}}
     world = world_of("fixed", duration=f"{500 // erlangs}h", **keys)
-    warm, end = run_hosts(world, ends_us=[1800 * 10**6]).tally, run_hosts(world).tally
+    warm, end = run_hosts(world, ends_us=[1800 * 10**6]).counters, run_hosts(world).counters
     blocking = (end["new_calls_blocked"] - warm["new_calls_blocked"]) / (end["new_calls"] - warm["new_calls"])
     assert abs(blocking.mean() - erlang_b(erlangs, channels // 7)) < 4 * stats.sem(blocking) < 0.01
 
@@ -77,7 +77,7 @@ def test_the_kernels_agree_with_a_plain_simulator(seed, tmp_path):
 
 def test_every_policy_meets_the_same_calls():
     offered = [
-        run_hosts(world_of(policy, duration="1h")).tally["new_calls"] for policy in ("fixed", "random", "local-pg")
+        run_hosts(world_of(policy, duration="1h")).counters["new_calls"] for policy in ("fixed", "random", "local-pg")
     ]
     np.testing.assert_array_equal(offered, [offered[0]] * 3)
 
@@ -85,7 +85,7 @@ def test_every_policy_meets_the_same_calls():
 def test_a_station_that_is_down_drops_its_calls_and_serves_none():
     outage = {"kind": "down", "stations": [24], "start": "1h", "end": "2h"}
     world = world_of("fixed", duration="3h", outage=[outage])
-    before, during, after = (run_hosts(world, ends_us=[hours * 3600 * 10**6]).tally for hours in (1, 2, 3))
+    before, during, after = (run_hosts(world, ends_us=[hours * 3600 * 10**6]).counters for hours in (1, 2, 3))
     assert during["calls_dropped"].sum() == during["calls_dropped"][24] == before["channels_in_use"][24] > 0
     offered, blocked = (during[name][24] - before[name][24] for name in ("new_calls", "new_calls_blocked"))
     assert offered == blocked > 100

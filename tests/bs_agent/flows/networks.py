@@ -1,6 +1,6 @@
 """Networks for the tests of flows."""
 
-from bs_agent.measures import Span
+from bs_agent.metrics import Span
 from bsemu.results.measure import measure_all
 from simclock.settings import SECOND_US, parse_duration
 from tests.hosts import run_hosts, world_of
@@ -20,7 +20,7 @@ def metrics_of(world, after="0s"):
     """The metrics from a time to the run's end."""
     start_us = parse_duration(after)
     before = run_hosts(world, ends_us=[start_us])
-    tally = run_hosts(world, start=(start_us, before.state)).tally
-    counters = [each.name for each in world.service.readings if each.kind != "gauge"]
-    readings = tally | {name: tally[name] - before.tally[name] for name in counters}
+    counters = run_hosts(world, start=(start_us, before.state)).counters
+    cumulative = [each.name for each in world.service.readings if each.kind != "gauge"]
+    readings = counters | {name: counters[name] - before.counters[name] for name in cumulative}
     return measure_all(world.service, Span(readings, (world.scenario.duration - start_us) / SECOND_US))

@@ -42,13 +42,19 @@ class PlainStation:
 
 def scheduled(world):
     """Every potential event of a run, with stations numbered as in the plan."""
-    piece = world.piece(world.owners(1), 0)
-    host = build_host(world.scenario, piece, False)
-    per_second = piece.demand.load * world.setup.traffic.arrivals_per_second()
+    partition = world.partition(world.owners(1), 0)
+    host = build_host(world.scenario, partition, False)
+    per_second = partition.demand.load * world.setup.traffic.arrivals_per_second()
     none = host.take_trace()[["time_us", "call", "step"]]
     schedule = Schedule(
-        host.model.traffic, world.scenario.seed, piece.index, piece.heard, per_second, piece.demand, none
+        host.model.traffic,
+        world.scenario.seed,
+        partition.index,
+        partition.with_halo,
+        per_second,
+        partition.demand,
+        none,
     )
-    events = schedule.next_page(world.scenario.duration).copy()
-    events["station"], events["other"] = piece.index[events["station"]], piece.index[events["other"]]
+    events = schedule.next_batch(world.scenario.duration).copy()
+    events["station"], events["other"] = partition.index[events["station"]], partition.index[events["other"]]
     return events

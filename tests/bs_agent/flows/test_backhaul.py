@@ -16,8 +16,8 @@ def test_no_split_or_recovery_changes_any_reading(seed):
     saved = run_hosts(world, random_owners(rng, 12), [2 * MINUTE_US]).state
     whole, resumed = run_hosts(world), run_hosts(world, random_owners(rng, 12), start=(2 * MINUTE_US, saved))
     assert whole.total("reports_stale") > 0
-    for name, rows in whole.tally.items():
-        np.testing.assert_array_equal(resumed.tally[name], rows, name)
+    for name, rows in whole.counters.items():
+        np.testing.assert_array_equal(resumed.counters[name], rows, name)
 
 
 def test_older_reports_make_worse_choices_and_a_cut_yet_to_come_changes_nothing():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bs_agent.flows.traffic import DECIDE
-from bs_agent.weights import save_weights
+from bs_agent.learning.weights import save_weights
 from controller.flows.optimum import optimum
 from tests.bs_agent.flows.networks import HOT_SPOT, PAIR, UNEQUAL_PAIR, flows, metrics_of
 from tests.bs_agent.flows.plain import scheduled

@@ -24,8 +24,8 @@ def eventful(policy, seed):
 
 
 def assert_same(one, other):
-    for name, values in one.tally.items():
-        np.testing.assert_array_equal(values, other.tally[name], name)
+    for name, values in one.counters.items():
+        np.testing.assert_array_equal(values, other.counters[name], name)
 
 
 @pytest.mark.parametrize("policy", POLICIES, ids=str)
@@ -34,7 +34,7 @@ def test_no_split_window_or_recovery_changes_any_reading(policy, hosts):
     world, rng = eventful(policy, seed=hosts), np.random.default_rng(hosts)
     owners = rng.permutation(np.arange(12) % hosts)
     whole = run_hosts(world, trace=True)
-    assert whole.tally["users"].max() > 100
+    assert whole.counters["users"].max() > 100
     split = run_hosts(
         world, owners, [*np.sort(rng.integers(8 * MINUTE_US, size=5)).tolist(), 8 * MINUTE_US], trace=True
     )
@@ -46,11 +46,11 @@ def test_no_split_window_or_recovery_changes_any_reading(policy, hosts):
 
 def test_a_tally_changes_nothing():
     world = flows(traffic={"mbps": 125, "file_mb": 1, "profile": [1, 0], "period": "1min"})
-    host = build_host(world.scenario, world.piece(world.owners(1), 0), False)
+    host = build_host(world.scenario, world.partition(world.owners(1), 0), False)
     for end_us in (MINUTE_US // 3, MINUTE_US // 2 + 300_000, MINUTE_US):
         host.run(end_us)
         before = deepcopy(host.snapshot())
-        assert host.tally()["users"].sum() < before.rows["flows"].sum()
+        assert host.counters()["users"].sum() < before.rows["flows"].sum()
         np.testing.assert_equal(vars(host.snapshot()), vars(before))
 
 
@@ -64,10 +64,10 @@ def test_a_station_that_is_down_drops_its_flows_and_its_neighbour_takes_the_zone
     outage = {"kind": "down", "stations": ["0"], "start": "10min", "end": "20min"}
     ran = run_hosts(flows(network=PAIR, traffic={"mbps": 14}, outage=[outage], duration="30min"), trace=True)
     calm = run_hosts(flows(network=PAIR, traffic={"mbps": 14}, duration="30min"), ends_us=[10 * MINUTE_US])
-    assert ran.tally["flows_dropped"].tolist() == [calm.tally["users"][0], 0]
+    assert ran.counters["flows_dropped"].tolist() == [calm.counters["users"][0], 0]
     during = ran.trace[(ran.trace["time_us"] > 10 * MINUTE_US) & (ran.trace["time_us"] < 20 * MINUTE_US)]
     assert set(during["action"][during["station"] == 0]) == {BLOCK}
-    assert ran.tally["flows_blocked"].tolist() == [pytest.approx(0.35 * 600, rel=0.2), 0]
+    assert ran.counters["flows_blocked"].tolist() == [pytest.approx(0.35 * 600, rel=0.2), 0]
     assert np.count_nonzero(during["action"] == ADMIT_SHARED) == pytest.approx(0.7 * 600, rel=0.15)
     assert ran.total("flows_admitted") == ran.total("flows_finished", "flows_dropped", "users")
-    assert ran.tally["flows_admitted"][0] > calm.tally["flows_admitted"][0] + 300
+    assert ran.counters["flows_admitted"][0] > calm.counters["flows_admitted"][0] + 300

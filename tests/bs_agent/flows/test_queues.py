@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from bs_agent.flows.measures import METRICS, TIME_BOUNDS_S, time_bin
+from bs_agent.flows.metrics import METRICS, TIME_BOUNDS_S, time_bin
 from bs_agent.flows.traffic import ARRIVE, DECIDE
-from bs_agent.measures import Span
+from bs_agent.metrics import Span
 from tests.bs_agent.flows.networks import flows, metrics_of
 from tests.bs_agent.flows.plain import Flow, PlainStation, scheduled
 from tests.hosts import run_hosts
@@ -46,9 +46,9 @@ def test_stations_and_rules_agree_with_plain_processor_sharing(policy):
             "users": len(station.flows),
             "backlog_seconds": station.workload_s(),
         }
-        assert {name: ran.tally[name][number] for name in expected} == pytest.approx(expected)
+        assert {name: ran.counters[name][number] for name in expected} == pytest.approx(expected)
         bins = np.bincount(np.searchsorted(TIME_BOUNDS_S, station.times_s), minlength=len(TIME_BOUNDS_S))
-        assert ran.tally["transfer_time_seconds"][number].tolist() == bins.tolist()
+        assert ran.counters["transfer_time_seconds"][number].tolist() == bins.tolist()
 
 
 @pytest.mark.parametrize("median_s", [0.02, 3, 70])

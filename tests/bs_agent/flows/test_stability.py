@@ -78,7 +78,7 @@ def test_varying_traffic_is_judged_by_the_time_that_is_measured():
 def test_the_known_overload_begins_at_the_networks_capacity(network, traffic, limit):
     def is_known(mbps):
         world = flows(network=network, traffic=traffic | {"mbps": mbps})
-        return (world.piece(world.owners(1), 0).given.rows[capacity.OVERLOADED_FROM] == 0).any()
+        return (world.partition(world.owners(1), 0).given.rows[capacity.OVERLOADED_FROM] == 0).any()
 
     assert (is_known(0.99 * limit), is_known(1.01 * limit)) == (False, True)
 

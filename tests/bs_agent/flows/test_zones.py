@@ -26,7 +26,7 @@ def test_traffic_follows_the_profile():
 
 def test_a_zone_with_no_traffic_gets_none():
     zones = [{"stations": ["0"], "factor": 0}, {"stations": ["0", "*"], "factor": 0}]
-    admitted = run_hosts(flows(traffic={"zone": zones}, duration="10min")).tally["flows_admitted"]
+    admitted = run_hosts(flows(traffic={"zone": zones}, duration="10min")).counters["flows_admitted"]
     assert admitted[0] == 0
     assert admitted[1:].all()
 

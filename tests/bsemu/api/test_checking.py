@@ -6,7 +6,7 @@ import pytest
 
 import bsemu
 from bsemu.api.checking import check
-from tests.bs_agent.user.worlds import BACKHAUL, CALLS, FLOWS, OUTAGE, POLICIES
+from tests.bs_agent.plugins.worlds import BACKHAUL, CALLS, FLOWS, OUTAGE, POLICIES
 from tests.bsemu.small import command
 
 

@@ -30,8 +30,8 @@ class Stopper(Observer):
     def __init__(self, crash):
         self.crash = crash
 
-    def on_cut(self, cut):
-        if cut.time_us == 8 * MINUTE_US:
+    def on_sample(self, sample):
+        if sample.time_us == 8 * MINUTE_US:
             if self.crash:
                 raise RunError("stopped")
             os.kill(os.getpid(), signal.SIGINT)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bs_agent.digest import combine
+from bs_agent.host.digest import combine
 from bsemu.backends.execute import execute
 from bsemu.backends.job import Job, Observer
 from tests.hosts import world_of
@@ -26,14 +26,14 @@ class Witness(Observer):
         self.sample_us, self.act = job.world.sample_us, act
         self.kept, self.health = {}, []
 
-    def on_cut(self, cut):
-        new = {"trace": cut.trace} if cut.trace is not None else {}
-        if cut.time_us % self.sample_us == 0:
-            for side, tally in cut.tallies.items():
-                new |= {f"{side}.{name}": rows[np.newaxis] for name, rows in tally.items()}
+    def on_sample(self, sample):
+        new = {"trace": sample.trace} if sample.trace is not None else {}
+        if sample.time_us % self.sample_us == 0:
+            for side, counters in sample.counters.items():
+                new |= {f"{side}.{name}": rows[np.newaxis] for name, rows in counters.items()}
         for name, rows in new.items():
             self.kept[name] = np.concatenate([self.kept.get(name, rows[:0]), rows])
-        self.act(cut.time_us)
+        self.act(sample.time_us)
 
     def on_health(self, health):
         self.health.append(health)
@@ -58,7 +58,7 @@ def witnessed(job, act=lambda time_us: None, **changes):
 
 
 def digests(outcome):
-    return {side: combine(tally["digest"]) for side, tally in outcome.final.tallies.items()}
+    return {side: combine(counters["digest"]) for side, counters in outcome.final.counters.items()}
 
 
 def once_at(when_us, deed):

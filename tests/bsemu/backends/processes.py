@@ -63,7 +63,7 @@ def hosts_under(ancestor):
 
     def is_host(process):
         with suppress(psutil.NoSuchProcess):
-            forked = "bsemu.backends.nursery" in process.parent().cmdline()
+            forked = "bsemu.backends.fork_server" in process.parent().cmdline()
             return forked or "ray::HostActor" in " ".join(process.cmdline())
         return False
 

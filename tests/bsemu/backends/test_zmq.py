@@ -12,7 +12,7 @@ import zmq
 
 from bsemu.backends import driver
 from bsemu.backends.execute import execute
-from bsemu.backends.roster import Roster
+from bsemu.backends.membership import Membership
 from simclock.errors import RunError
 from simclock.settings import MINUTE_US
 from tests.bsemu.backends.jobs import Witness, once_at, small_job, witnessed
@@ -106,15 +106,15 @@ def test_a_frozen_host_is_replaced(monkeypatch, caplog):
 
 def test_hosts_that_are_alive_and_cannot_hear_each_other_start_again(monkeypatch, caplog):
     monkeypatch.setenv("BSEMU_PATIENCE", "2s")
-    send, misled = Roster.send, []
+    send, misled = Membership.send, []
 
-    def mislead_once(roster, seat, message):
+    def mislead_once(membership, slot, message):
         if message.kind == "assign" and not misled:
-            misled.append(seat)
+            misled.append(slot)
             message = message.model_copy(update={"addresses": dict.fromkeys(message.addresses, nowhere)})
-        send(roster, seat, message)
+        send(membership, slot, message)
 
-    monkeypatch.setattr(Roster, "send", mislead_once)
+    monkeypatch.setattr(Membership, "send", mislead_once)
     with zmq.Context() as context, context.socket(zmq.PULL) as deaf:
         nowhere = f"127.0.0.1:{deaf.bind_to_random_port('tcp://127.0.0.1')}"
         witnessed(small_job(), backend="zmq", hosts=2)

@@ -11,7 +11,7 @@ import tomli_w
 import bsemu
 from bsemu.api import progress
 from bsemu.cli.show import show_tables
-from bsemu.results.text import Table
+from bsemu.results.text import TextTable
 from bsemu.scenario.services import USERS_POLICY, registry_of
 from tests.bsemu.small import AWKWARD_IDS, SMALL, SMALL_OPTIONS, awkward_sites, command
 
@@ -132,7 +132,7 @@ def test_notes_on_the_input_go_to_standard_error(capsys, tmp_path):
 
 
 def test_tables_keep_markup_and_escape_codes_as_text(capsys):
-    show_tables(Table("[bold]title", ["[/]"], [[name] for name in [*AWKWARD_IDS, ":smile:", "\x1b[2J"]]))
+    show_tables(TextTable("[bold]title", ["[/]"], [[name] for name in [*AWKWARD_IDS, ":smile:", "\x1b[2J"]]))
     shown = capsys.readouterr().out
     assert all(text in shown for text in [*AWKWARD_IDS, "[bold]title", "[/]", ":smile:", "\\x1b[2J"])
 
@@ -142,7 +142,7 @@ def test_a_narrow_terminal_splits_no_number(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "50")
     monkeypatch.setenv("TERM", "xterm")
     cells = [f"1{place}.00 ± 0.25" for place in range(7)]
-    show_tables(Table("Means", ["Policy", *["A heading of some length"] * 7], [["fixed", *cells]]))
+    show_tables(TextTable("Means", ["Policy", *["A heading of some length"] * 7], [["fixed", *cells]]))
     shown = re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out)
     assert all(cell in shown for cell in cells)
     assert max(map(len, shown.splitlines())) <= 50

@@ -74,8 +74,8 @@ def european(rows, path):
 
 
 def workbook(rows, path):
-    with xlsxwriter.Workbook(path.with_suffix(".xlsx")) as book:
-        sheet = book.add_worksheet()
+    with xlsxwriter.Workbook(path.with_suffix(".xlsx")) as workbook:
+        sheet = workbook.add_worksheet()
         for number, row in enumerate(rows):
             sheet.write_row(number, 0, row)
     return path.with_suffix(".xlsx")

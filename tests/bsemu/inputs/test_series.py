@@ -94,13 +94,13 @@ def test_a_broken_series_names_the_cause(tmp_path, text, keys, cause):
 
 
 def test_a_workbook_with_dates_and_times_apart(tmp_path):
-    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
-        sheet = book.add_worksheet()
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
         sheet.write_row(0, 0, ["Date", "Time", "Users"])
         sheet.write_column(
-            1, 0, [date(2024, 2, 29), date(2024, 3, 1), date(2024, 3, 1)], book.add_format({"num_format": "d/m/yy"})
+            1, 0, [date(2024, 2, 29), date(2024, 3, 1), date(2024, 3, 1)], workbook.add_format({"num_format": "d/m/yy"})
         )
-        sheet.write_column(1, 1, [time(23), time(0), time(1)], book.add_format({"num_format": "hh:mm"}))
+        sheet.write_column(1, 1, [time(23), time(0), time(1)], workbook.add_format({"num_format": "hh:mm"}))
         sheet.write_column(1, 2, [10, 20, 40])
     assert offered(tmp_path, range(4), series_file=tmp_path / "a.xlsx", erlangs=8, series_start="2024-03-01") == series(
         tmp_path, WHOLE, range(1, 5), erlangs=8

@@ -23,9 +23,9 @@ def job():
 
 
 @pytest.fixture(scope="module")
-def cuts(job):
+def samples(job):
     watcher, seen = Observer(), []
-    watcher.on_cut = seen.append
+    watcher.on_sample = seen.append
     execute(job, [watcher])
     return seen
 
@@ -37,22 +37,22 @@ def test_health_is_served_before_the_first_cut(job):
     assert (page.value("bsemu_hosts_up"), page.value("bsemu_run_finished"), page.matching(TIME)) == (4, 0, [])
 
 
-def test_counters_wait_while_a_recovery_repeats_the_past(job, cuts):
+def test_counters_wait_while_a_recovery_repeats_the_past(job, samples):
     exporter, events = Exporter(job, LOOPBACK, 0), []
     for place in (1, 4, 2, 3, 5):
-        exporter.on_cut(cuts[place])
+        exporter.on_sample(samples[place])
         events.append(shown(exporter).value("bsemu_events_total"))
-    assert events == [cuts[place].tallies["stations"]["events"].sum() for place in (1, 4, 4, 4, 5)]
+    assert events == [samples[place].counters["stations"]["events"].sum() for place in (1, 4, 4, 4, 5)]
 
 
-def test_a_resumed_run_shows_nothing_earlier_than_its_last_life_did(job, cuts, tmp_path):
+def test_a_resumed_run_shows_nothing_earlier_than_its_last_life_did(job, samples, tmp_path):
     first = Exporter(replace(job, checkpoints=tmp_path), LOOPBACK, 0)
-    first.on_cut(cuts[4])
+    first.on_sample(samples[4])
     before = shown(first).value(TIME)
     second = Exporter(replace(job, checkpoints=tmp_path, resume=True), LOOPBACK, 0)
-    second.on_cut(cuts[3])
+    second.on_sample(samples[3])
     assert shown(second).matching(TIME) == []
-    second.on_cut(cuts[5])
+    second.on_sample(samples[5])
     assert shown(second).value(TIME) > before
 
 
@@ -62,13 +62,13 @@ def leaving(exporter, failure=None):
     return thread
 
 
-def test_each_reader_gets_the_final_values_before_the_port_closes(job, cuts, monkeypatch):
+def test_each_reader_gets_the_final_values_before_the_port_closes(job, samples, monkeypatch):
     monkeypatch.setattr(server, "USUAL_INTERVAL_S", 50)
     exporter = Exporter(job, LOOPBACK, port := free_port()).__enter__()
-    exporter.on_cut(cuts[1])
+    exporter.on_sample(samples[1])
     readers = ("Prometheus", "curl")
     assert [scrape(port, reader).value("bsemu_run_finished") for reader in readers] == [0, 0]
-    exporter.on_cut(cuts[-1])
+    exporter.on_sample(samples[-1])
     thread = leaving(exporter)
     for reader in readers:
         thread.join(0.2)
@@ -80,12 +80,12 @@ def test_each_reader_gets_the_final_values_before_the_port_closes(job, cuts, mon
 
 
 @pytest.mark.parametrize("case", ["never read", "reader gone", "run failed"])
-def test_nothing_else_holds_the_run_up(job, cuts, case, monkeypatch):
+def test_nothing_else_holds_the_run_up(job, samples, case, monkeypatch):
     monkeypatch.setattr(server, "USUAL_INTERVAL_S", 0 if case == "reader gone" else 50)
     exporter = Exporter(job, LOOPBACK, port := free_port()).__enter__()
     if case != "never read":
         scrape(port)
-    exporter.on_cut(cuts[-1])
+    exporter.on_sample(samples[-1])
     with socket.create_connection((LOOPBACK, port)):  # A client that says nothing.
         thread = leaving(exporter, bsemu.RunError if case == "run failed" else None)
         thread.join(8)

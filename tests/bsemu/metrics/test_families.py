@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bsemu.metrics.families import result_name
-from bsemu.metrics.places import MOST_PLACES, places_of
+from bsemu.metrics.places import MAX_PLACES, places_of
 from bsemu.scenario.load import load_scenario
 from bsemu.scenario.services import service_named
 from bsemu.world import World
@@ -83,7 +83,7 @@ def test_tiles_are_even_and_compact_even_with_a_far_site():
     plan = World(load_scenario({"network": {"rows": 64, "cols": 64}})).plan
     plan.positions[0] = -1e6
     places = places_of(plan)
-    assert places.sizes.tolist() == [16] * MOST_PLACES
+    assert places.sizes.tolist() == [16] * MAX_PLACES
     centres = np.stack([places.means(axis) for axis in plan.positions.T], axis=1)
     spacing = np.linalg.norm(plan.positions[2] - plan.positions[1])
     assert np.median(np.linalg.norm(plan.positions - centres[places.of_station], axis=1)) < 2.5 * spacing

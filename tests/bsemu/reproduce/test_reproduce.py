@@ -10,7 +10,7 @@ from bsemu.cli import application
 from bsemu.reproduce import study
 from bsemu.reproduce.study import Effort, finding
 from bsemu.results.estimate import Estimate
-from tests.bsemu.report.browser import chromium, opened
+from tests.bsemu.pages.browser import chromium, opened
 
 TINY = Effort(
     seeds=2,

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bsemu
-from bs_agent.measures import Span
+from bs_agent.metrics import Span
 from bsemu.backends.execute import execute
 from bsemu.backends.job import Job, Observer
 from bsemu.results.measure import by_station
@@ -23,17 +23,17 @@ NO_HANDOFFS = {"traffic.handoff_probability": 0, "warmup": "5min", "duration": "
 
 class Keeper(Observer):
     def __init__(self):
-        self.cuts = []
+        self.samples = []
 
-    def on_cut(self, cut):
-        self.cuts.append(cut)
+    def on_sample(self, sample):
+        self.samples.append(sample)
 
 
 @pytest.fixture(scope="module")
 def recorded():
     world, keeper = World(bsemu.load_scenario(SMALL, overrides={"warmup": "5min"})), Keeper()
     execute(Job(world, trace=True, window_us=50_000_000), [keeper])
-    return world, keeper.cuts
+    return world, keeper.samples
 
 
 def blocking(rows, after_s, until_s, station=None):
@@ -56,12 +56,12 @@ def test_metrics_and_series_agree_with_the_trace(tmp_path):
 
 
 def test_the_trace_has_every_row_with_its_exact_time(recorded, tmp_path):
-    world, cuts = recorded
+    world, samples = recorded
     writer = TraceWriter(world, tmp_path / "trace.csv")
-    for cut in cuts:
-        writer.on_cut(cut)
+    for sample in samples:
+        writer.on_sample(sample)
     writer.file.close()
-    expected = np.concatenate([cut.trace for cut in cuts if cut.trace is not None])
+    expected = np.concatenate([sample.trace for sample in samples if sample.trace is not None])
     rows = rows_of(writer.file.path)
     assert [Decimal(row["time_s"]) * 10**6 for row in rows] == expected["time_us"].tolist()
     assert [int(row["channel"] or -1) for row in rows] == expected["channel"].tolist()
@@ -76,10 +76,10 @@ def observers_in(folder, world):
     ]
 
 
-def feed(observers, cuts):
-    for cut in cuts:
+def feed(observers, samples):
+    for sample in samples:
         for observer in observers:
-            observer.on_cut(cut)
+            observer.on_sample(sample)
 
 
 def outputs(observers, final):
@@ -93,23 +93,23 @@ def outputs(observers, final):
 @settings(derandomize=True, deadline=None, max_examples=25)
 @given(marked=st.integers(0, 30), lost=st.integers(0, 30), new_process=st.booleans())
 def test_going_back_to_any_mark_changes_no_byte(recorded, tmp_path_factory, marked, lost, new_process):
-    world, cuts = recorded
+    world, samples = recorded
     undisturbed = observers_in(tmp_path_factory.mktemp("undisturbed"), world)
-    feed(undisturbed, cuts)
+    feed(undisturbed, samples)
 
     folder = tmp_path_factory.mktemp("disturbed")
     observers = observers_in(folder, world)
-    feed(observers, cuts[:marked])
+    feed(observers, samples[:marked])
     marks = [observer.mark() for observer in observers]
-    feed(observers, cuts[marked : marked + lost])
+    feed(observers, samples[marked : marked + lost])
     if new_process:
         for writer in observers[1:]:
             writer.file.close()
         observers = observers_in(folder, world)
     for observer, mark in zip(observers, marks, strict=True):
         observer.rewind(mark)
-    feed(observers, cuts[marked:])
-    assert outputs(observers, cuts[-1]) == outputs(undisturbed, cuts[-1])
+    feed(observers, samples[marked:])
+    assert outputs(observers, samples[-1]) == outputs(undisturbed, samples[-1])
 
 
 def test_a_thinned_series_keeps_within_its_rows_and_loses_no_event(tmp_path):
@@ -120,11 +120,11 @@ def test_a_thinned_series_keeps_within_its_rows_and_loses_no_event(tmp_path):
 
 
 def test_metrics_by_station_equal_those_of_each_station_alone(recorded):
-    world, cuts = recorded
-    tally, metrics = cuts[-1].tallies["stations"], world.service.metrics
-    found = by_station(metrics, Span(tally, 1200))
+    world, samples = recorded
+    counters, metrics = samples[-1].counters["stations"], world.service.metrics
+    found = by_station(metrics, Span(counters, 1200))
     for metric in metrics:
-        alone = [Span({name: rows[[station]] for name, rows in tally.items()}, 1200) for station in range(9)]
+        alone = [Span({name: rows[[station]] for name, rows in counters.items()}, 1200) for station in range(9)]
         np.testing.assert_allclose(found[metric.name], np.array([metric.compute(span) for span in alone], float))
 
 

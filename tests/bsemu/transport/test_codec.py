@@ -5,7 +5,7 @@ import msgpack
 import numpy as np
 import pytest
 
-from bs_agent.trace import TRACE
+from bs_agent.host.trace import TRACE
 from bsemu.transport.codec import PART_BYTES, Decoder, Spool, encode
 from bsemu.transport.messages import Answer, Beat, Run
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bs_agent.weights import save_weights
+from bs_agent.learning.weights import save_weights
 from simclock.errors import InputError, RunError
 from simclock.settings import MINUTE_US
 from tests.controller.calls.replay import Grid, choices
@@ -22,7 +22,7 @@ def test_a_run_goes_on_from_a_snapshot_as_if_unbroken(name):
     for stop_us in range(19 * MINUTE_US, 22 * MINUTE_US, MINUTE_US):
         resumed = run_hosts(world, start=(stop_us, run_hosts(world, ends_us=[stop_us]).state))
         assert resumed.digest == whole.digest
-        assert all(np.array_equal(resumed.tally[reading], values) for reading, values in whole.tally.items())
+        assert all(np.array_equal(resumed.counters[reading], values) for reading, values in whole.counters.items())
     assert whole.total("calls_dropped") > 0 == whole.total("reuse_violations")
 
 

@@ -9,7 +9,7 @@ from simclock.errors import InputError
 from tests.controller.calls.replay import Grid, assert_best, choices
 from tests.hosts import run_hosts, world_of
 
-MOST_CALLS = {"rs-sarsa": 0, "tt-sarsa": 30, "v-sarsa": 70, "distributed-rs-sarsa": 0}
+MAX_CALLS = {"rs-sarsa": 0, "tt-sarsa": 30, "v-sarsa": 70, "distributed-rs-sarsa": 0}
 # One station carries over 30 calls, where TT-SARSA's table ends, and many calls are blocked.
 BUSY = {
     "network": {"rows": 2, "cols": 8},
@@ -20,7 +20,7 @@ BUSY = {
 
 class PlainSarsa:
     def __init__(self, grid, name):
-        self.grid, self.most, self.distributed = grid, MOST_CALLS[name], name.startswith("distributed")
+        self.grid, self.most, self.distributed = grid, MAX_CALLS[name], name.startswith("distributed")
         self.table = np.zeros((len(grid.held), self.most + 1, grid.held.shape[1]), np.float32)
         self.pending = defaultdict(lambda: None)
 
@@ -66,11 +66,11 @@ def replayed(policy):
         plain.learn(choice)
     assert np.array_equal(settings.learned(ran.state), plain.table)
     assert plain.table[:, min(plain.most, 31)].any()
-    assert ran.tally["weight_norm"] == pytest.approx(np.sqrt(np.square(plain.table).sum(axis=(1, 2))), rel=1e-5)
+    assert ran.counters["weight_norm"] == pytest.approx(np.sqrt(np.square(plain.table).sum(axis=(1, 2))), rel=1e-5)
 
 
 @pytest.mark.parametrize("look_ahead", [False, True])
-@pytest.mark.parametrize("name", MOST_CALLS)
+@pytest.mark.parametrize("name", MAX_CALLS)
 def test_each_agent_makes_the_plain_one_s_choices_and_table(name, look_ahead):
     for choice, values, _ in replayed({"name": name, "look_ahead": look_ahead, "exploration": "greedy"}):
         assert choice.channel == max(values, key=values.get)

@@ -74,7 +74,7 @@ def check_against_dense(world, steps):
         dense.learn(choice)
     assert ran.total("new_calls_blocked") > 0
     assert policy.learned(ran.state) == pytest.approx(dense.weights, abs=1e-3 * dense.weights.std())
-    assert ran.tally["weight_norm"] == pytest.approx(np.linalg.norm(dense.weights, axis=1), rel=1e-3)
+    assert ran.counters["weight_norm"] == pytest.approx(np.linalg.norm(dense.weights, axis=1), rel=1e-3)
 
 
 @pytest.mark.parametrize(("returns", "gradient"), PUBLISHED_STEPS)
@@ -131,4 +131,4 @@ def test_default_steps_learn_on_other_networks_and_loads(network, erlangs, durat
 
 def test_default_steps_are_stable_on_very_few_channels():
     ran = run_hosts(world_of("aa-vnet", network={"channels": 3}, traffic={"erlangs": 0.5}))
-    assert ran.tally["weight_norm"].max() < 100
+    assert ran.counters["weight_norm"].max() < 100

@@ -1,0 +1,247 @@
+"""What each station has heard.
+
+Hosts go on exchanging every true report. Each keeps the last few of every station; and, for each link to an own
+station, a copy of the last one to get through once that has dropped out of those few. Around an event, the
+neighbours whose latest report has not arrived are *rewound* to the one that has, so that any policy reads a stale
+view from the arrays that it always reads.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bs_agent.backhaul.links import Links
+from bs_agent.host.mailbox import Columns, pack, unpack
+from bs_agent.host.model import Memory
+from bs_agent.host.partition import Partition
+from bs_agent.host.state import State
+from bs_agent.metrics import Counters
+from cellplan.graph import Graph, from_sizes
+from simclock.arrays import Array, grown
+from simclock.errors import InputError
+from simclock.jit.kernel import inline, jit_methods
+from simclock.settings import SECOND_US
+
+MAX_COPY_BYTES = 8 * 2**30
+NO_VERSION = -1
+_CLOSED = -1
+
+STATS = np.dtype([("sent", np.int64), ("used", np.int64), ("stale", np.int64), ("age_us", np.float64)])
+
+
+@inline
+def _copy_row(source: Array, row: Any, target: Array, target_row: Any) -> None:
+    for word in range(np.uint64(source.shape[1])):
+        target[np.uint64(target_row), word] = source[np.uint64(row), word]
+
+
+@jit_methods
+class StaleViews(NamedTuple):
+    links: Links
+    columns: Columns
+    keep_us: int  # how long a report is kept after the next was made
+    reach: Graph
+    listeners: Graph  # for each station, the owned stations that hear it,
+    places: Array  # and its place in their reach
+    latest: Array  # per station: when its last report was made, and that message's key
+    versions: Array  # the kept reports, oldest first; `depth` rows for each station
+    made_us: Array  # (stations, depth)
+    keys: Array  # (stations, depth): the messages that first carried them
+    kept: Array  # how many, per station
+    copies: Array  # `width` rows for each owned station
+    copied_us: Array  # (owned stations, width): when those were made
+    rewound: Array  # the stations rewound now,
+    rewound_us: Array  # and when the reports that they show were made
+    marks: Array  # how many those are, or _CLOSED; and whether some station's versions are full
+    stats: Array  # per owned station
+
+    def record(self, station: Any, now_us: Any) -> bool:
+        """Keep the station's report, if it is new. Return whether `versions` must grow before the next."""
+        station = np.int64(station)
+        first, kept = station * self.made_us.shape[1], self.kept[station]
+        pack(self.columns, station, self.versions, first + kept, 0)
+        if kept and self.is_repeat(first + kept):
+            return False
+        self.made_us[station, kept], self.keys[station, kept] = now_us, self.links.message(station, now_us)
+        self.latest[station, 0], self.latest[station, 1] = now_us, np.int64(self.keys[station, kept])
+        if station < len(self.stats):
+            self.stats[station]["sent"] += 1
+        old = 0
+        while old < kept and self.made_us[station, old + 1] + self.keep_us <= now_us:
+            self.retire(station, old)
+            old += 1
+        for version in range(kept + 1 - old if old else 0):
+            self.made_us[station, version] = self.made_us[station, version + old]
+            self.keys[station, version] = self.keys[station, version + old]
+            _copy_row(self.versions, first + version + old, self.versions, first + version)
+        self.kept[station] = kept + 1 - old
+        self.marks[1] |= self.kept[station] == self.made_us.shape[1]
+        return self.is_crowded()
+
+    def is_rewound(self) -> bool:
+        return self.marks[0] != _CLOSED
+
+    def is_crowded(self) -> bool:
+        return self.marks[1] != 0
+
+    def is_repeat(self, row: Any) -> bool:
+        differs = np.uint64(0)
+        for word in range(np.uint64(self.versions.shape[1])):
+            differs |= self.versions[np.uint64(row), word] ^ self.versions[np.uint64(row - 1), word]
+        return differs == 0
+
+    def retire(self, station: Any, version: int) -> None:
+        """Leave a copy with each listener that got this report and may have missed the next."""
+        width, next_us, next_key = (
+            self.copied_us.shape[1],
+            self.made_us[station, version + 1],
+            self.keys[station, version + 1],
+        )
+        for entry in range(self.listeners.starts[station], self.listeners.starts[station + 1]):
+            listener = self.listeners.members[entry]
+            if self.links.passes(next_key, station, listener, next_us):
+                continue
+            if self.got_through(station, version, listener, next_us):
+                self.copied_us[listener, self.places[entry]] = self.made_us[station, version]
+                link = np.int64(listener) * width + self.places[entry]
+                _copy_row(self.versions, station * self.made_us.shape[1] + version, self.copies, link)
+
+    def got_through(self, sender: Any, version: Any, listener: Any, before_us: Any) -> bool:
+        """Whether the report passed when it was made, or at a tick before this time."""
+        made_us = self.made_us[sender, version]
+        if self.links.passes(self.keys[sender, version], sender, listener, made_us):
+            return True
+        return self.links.any_tick_passes(sender, listener, made_us, before_us)
+
+    def heard_version(self, sender: Any, listener: Any, now_us: Any) -> Any:
+        """The newest of the kept reports to have arrived, or NO_VERSION."""
+        before_us = now_us - self.links.delay_us + 1
+        for version in range(self.kept[sender] - 1, -1, -1):
+            if self.made_us[sender, version] < before_us:
+                if self.got_through(sender, version, listener, before_us):
+                    return version
+                before_us = self.made_us[sender, version]
+        return NO_VERSION
+
+    def row_at(self, station: Any, time_us: Any) -> Any:
+        """The row of `versions` that was the station's true report a short while ago; NO_VERSION before its first."""
+        for version in range(self.kept[station] - 1, -1, -1):
+            if self.made_us[station, version] <= time_us:
+                return np.int64(station) * self.made_us.shape[1] + version
+        return NO_VERSION
+
+    def rewind(self, listener: Any, now_us: Any) -> Any:
+        """Show the station what it has heard. Return how many were rewound; none if it sees that already."""
+        if self.is_rewound():
+            return 0
+        listener, count, age_us = np.uint64(listener), 0, 0
+        first, end = self.reach.starts[listener], self.reach.starts[listener + np.uint64(1)]
+        neighbours = np.int64(end) - first
+        for entry in range(first, end):
+            sender = self.reach.members[entry]
+            made_us, key = self.latest[sender, 0], np.uint64(self.latest[sender, 1])
+            if not (made_us + self.links.delay_us <= now_us) & self.links.surely_passes(key, sender, listener):
+                made_us, stale = self.show(np.int64(sender), np.int64(listener), np.int64(entry) - first, now_us)
+                self.rewound[count], self.rewound_us[count] = sender, made_us
+                count += stale
+            age_us += now_us - made_us
+        stats = self.stats[listener]
+        stats["used"] += neighbours
+        stats["stale"] += count
+        stats["age_us"] += age_us
+        self.marks[0] = count
+        return count
+
+    def show(self, sender: Any, listener: Any, place: Any, now_us: Any) -> tuple[Any, bool]:
+        """Put the report that has arrived in the sender's rows. Return when it was made, and whether it is stale."""
+        version = self.heard_version(sender, listener, now_us)
+        if version == self.kept[sender] - 1:
+            return self.latest[sender, 0], False
+        if version == NO_VERSION:
+            unpack(self.columns, sender, self.copies, listener * self.copied_us.shape[1] + place, 0)
+            return self.copied_us[listener, place], True
+        unpack(self.columns, sender, self.versions, sender * self.made_us.shape[1] + version, 0)
+        return self.made_us[sender, version], True
+
+    def restore(self) -> Any:
+        """Put the true reports back; return how many of `rewound` that was."""
+        count, self.marks[0] = self.marks[0], _CLOSED
+        for place in range(count):
+            station = self.rewound[place]
+            unpack(self.columns, station, self.versions, station * self.made_us.shape[1] + self.kept[station] - 1, 0)
+        return count
+
+
+def stale_views_of(links: Links, partition: Partition, reported: Memory, recall_us: int) -> StaleViews:
+    """`reported` is the part of the reports that crosses the backhaul. True reports can be recalled for `recall_us`."""
+    reach, columns, depth = partition.neighbourhoods.graph, reported.report_columns(), 2
+    sizes = reach.sizes()[: partition.owned]
+    width, words = max(int(sizes.max()), 1), reported.report_words()
+    if partition.owned * width * (words + 2) * 4 > MAX_COPY_BYTES:
+        raise InputError(f"backhaul: one host would keep over {MAX_COPY_BYTES >> 30} GiB of reports; use more hosts")
+    senders = reach.members[: sizes.sum()]
+    rows = np.flatnonzero(np.arange(width) < sizes[:, None])
+    copies = np.zeros((partition.owned * width, words), np.uint32)
+    copies[rows] = np.hstack(columns)[senders]  # How every station starts is known to all.
+    listeners, places = np.divmod(rows[np.argsort(senders, kind="stable")], width)
+    return StaleViews(
+        links=links,
+        columns=columns,
+        keep_us=links.delay_us + recall_us,
+        reach=reach,
+        listeners=from_sizes(np.bincount(senders, minlength=partition.with_halo), listeners),
+        places=places.astype(np.uint32),
+        latest=np.zeros((partition.with_halo, 2), np.int64),
+        versions=np.zeros((partition.with_halo * depth, words), np.uint32),
+        made_us=np.zeros((partition.with_halo, depth), np.int64),
+        keys=np.zeros((partition.with_halo, depth), np.uint64),
+        kept=np.zeros(partition.with_halo, np.int64),
+        copies=copies,
+        copied_us=np.zeros((partition.owned, width), np.int64),
+        rewound=np.zeros(width, np.int64),
+        rewound_us=np.zeros(width, np.int64),
+        marks=np.array([_CLOSED, 0]),
+        stats=np.zeros(partition.owned, STATS),
+    )
+
+
+def with_room(views: StaleViews, state: State | None = None) -> StaleViews:
+    """The same, with room for one more report at every station, as it is now or as a saved state has it."""
+    depth = int((state.rows["views.kept"] if state else views.kept).max()) + 1
+    views.marks[1] = 0
+    if depth <= views.made_us.shape[1]:
+        return views
+    depth += depth // 2
+    versions = grown(memory_of(views).private["views.versions"], depth, axis=1)
+    return views._replace(
+        versions=versions.reshape(-1, versions.shape[2]),
+        made_us=grown(views.made_us, depth, axis=1),
+        keys=grown(views.keys, depth, axis=1),
+    )
+
+
+def memory_of(views: StaleViews) -> Memory:
+    arrays = {
+        "versions": views.versions.reshape(*views.made_us.shape, -1),
+        "made_us": views.made_us,
+        "keys": views.keys,
+        "kept": views.kept,
+        "latest": views.latest,
+        "copies": views.copies.reshape(*views.copied_us.shape, -1),
+        "copied_us": views.copied_us,
+    }
+    private = {f"views.{name}": array for name, array in arrays.items()}
+    return Memory(private=private) | Memory.of_fields(views.stats, "views.")
+
+
+def counters_of(views: StaleViews, time_us: int) -> Counters:
+    stats = views.stats
+    ticks = -(-time_us // views.links.refresh_us)
+    reports = (stats["sent"] + ticks) * views.reach.sizes()[: len(stats)]
+    return {
+        "reports": reports,
+        "report_bytes": reports * 4 * views.versions.shape[1],
+        "reports_used": stats["used"].copy(),
+        "reports_stale": stats["stale"].copy(),
+        "report_age_seconds": stats["age_us"] / SECOND_US,
+    }

@@ -1,0 +1,100 @@
+"""Calls that wait for an answer over the backhaul, and how long they waited."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bs_agent.backhaul.rounds import Rounds
+from bs_agent.calls.spectrum import NO_CHANNEL
+from bs_agent.calls.stations import NO_SLOT, CallStations
+from bs_agent.calls.traffic import is_handoff, round_of
+from bs_agent.host.model import Memory
+from bs_agent.host.state import State
+from bs_agent.host.trace import Trace
+from bs_agent.metrics import Counters
+from simclock.arrays import Array, grown
+from simclock.events import Event
+from simclock.jit.kernel import jit_methods
+from simclock.settings import SECOND_US
+
+BOUNDS_S = (0.0, *(round(step * 10.0**power, 4) for power in range(-3, 4) for step in (1, 1.5, 2, 3, 4, 5, 7)), np.inf)
+
+WAITING = np.dtype([(name, np.int64) for name in ("call", "handoff", "channel", "first_round")])
+STATS = np.dtype([(name, np.int64) for name in ("waiting", "waited_us", "messages", "claims", "refused", "timed_out")])
+
+
+@jit_methods
+class Setups(NamedTuple):
+    rounds: Rounds
+    waiting: Array  # per owned station, its calls in set-up
+    stats: Array
+    bins: Array  # the histogram's column for each round
+    histogram: Array
+
+    def is_full(self, station: Any) -> bool:
+        return self.stats[station]["waiting"] == self.waiting.shape[1]
+
+    def place_of(self, event: Event) -> Any:
+        """Where the event's call waits, or NO_SLOT."""
+        for place in range(self.stats[event["station"]]["waiting"]):
+            if self.waiting[event["station"], place]["call"] == event["call"]:
+                return place
+        return NO_SLOT
+
+    def begin(self, event: Event) -> Any:
+        """Let an arriving call wait, if it does not already; return its place."""
+        station, place = event["station"], self.place_of(event)
+        if place == NO_SLOT:
+            place = self.stats[station]["waiting"]
+            self.stats[station]["waiting"] += 1
+            setup = self.waiting[station, place]
+            setup["call"], setup["handoff"], setup["channel"] = event["call"], is_handoff(event), NO_CHANNEL
+        return place
+
+    def end(self, calls: CallStations, event: Event, place: Any, channel: Any, trace: Trace) -> None:
+        """Give a waiting call its channel, or block it."""
+        station = event["station"]
+        stats = self.stats[station]
+        calls.settle(event, self.waiting[station, place]["handoff"] != 0, channel, trace)
+        if channel != NO_CHANNEL:
+            stats["waited_us"] += self.rounds.after_us(round_of(event))
+            self.histogram[station, self.bins[round_of(event)]] += 1
+        stats["waiting"] -= 1
+        self.waiting[station, place] = self.waiting[station, stats["waiting"]]
+
+    def sent_us(self, event: Event, number: Any) -> Any:
+        """When an earlier round of the event's set-up was."""
+        return event["time_us"] - self.rounds.after_us(round_of(event)) + self.rounds.after_us(number)
+
+
+def setups_of(rounds: Rounds, owned: int) -> Setups:
+    # The microsecond that even a link without delay takes is no waiting.
+    waits_s = [max(rounds.after_us(number) - 2, 0) / SECOND_US for number in range(rounds.most + 1)]
+    histogram = np.zeros((owned, len(BOUNDS_S)), np.int64)
+    return Setups(
+        rounds, np.zeros((owned, 1), WAITING), np.zeros(owned, STATS), np.searchsorted(BOUNDS_S, waits_s), histogram
+    )
+
+
+def with_room(setups: Setups, state: State | None = None) -> Setups:
+    """The same, with room for one more call at every station, as it is now or as a saved state has it."""
+    width = int((state.rows["setups.waiting"] if state else setups.stats["waiting"]).max()) + 1
+    if width <= setups.waiting.shape[1]:
+        return setups
+    return setups._replace(waiting=grown(setups.waiting, width + width // 2, axis=1))
+
+
+def memory_of(setups: Setups) -> Memory:
+    fields = Memory.of_fields(setups.waiting, "setups.") | Memory.of_fields(setups.stats, "setups.")
+    return fields | Memory(private={"setups.histogram": setups.histogram})
+
+
+def counters_of(setups: Setups) -> Counters:
+    stats = setups.stats
+    return {
+        "setup_seconds": setups.histogram.copy(),
+        "setup_seconds_sum": stats["waited_us"] / SECOND_US,
+        "claims": stats["claims"].copy(),
+        "claims_refused": stats["refused"].copy(),
+        "claims_timed_out": stats["timed_out"].copy(),
+    }

@@ -1,0 +1,1 @@
+"""`local-pg` for calls: features, a softmax over them, and its gradient."""

@@ -1,0 +1,189 @@
+"""Stations that choose channels by a softmax over local features, and learn as they go. See docs/policies.md."""
+
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from bs_agent.calls.moves import NO_MOVE
+from bs_agent.calls.policies.local_pg.borrowing import MAX_MOVES, Borrower, borrower_for
+from bs_agent.calls.policies.local_pg.contention import MAX_USERS, UNIT, ContentionEstimate, contention_estimate
+from bs_agent.calls.policies.local_pg.features import FEATURES, STARTING_WEIGHTS, Features, features_for
+from bs_agent.calls.policies.local_pg.gradient import HISTORY, SQUARE, Gradient
+from bs_agent.calls.policy import CallPolicySettings, call_policy
+from bs_agent.calls.spectrum import Spectrum
+from bs_agent.calls.traffic import LEAVE, is_departure
+from bs_agent.host.model import Agent, Memory
+from bs_agent.host.partition import Partition
+from bs_agent.host.state import State
+from bs_agent.learning.weights import LEARNER_READINGS, LearnerSettings
+from bs_agent.metrics import Counters, Reading
+from bs_agent.service import Setup
+from cellplan.graph import Graph
+from cellplan.plan import CellPlan
+from simclock.arrays import Array, aligned_zeros
+from simclock.errors import RunError
+from simclock.events import Event, key_of
+from simclock.jit.kernel import inline
+from simclock.jit.maths import exp
+from simclock.jit.simd import row16, total, zeros16
+from simclock.settings import MINUTE_US, PositiveDuration
+from simclock.streams import CHOICES, Key, stream, uniform
+
+_CHOICE, _NEIGHBOUR = range(2)
+_DEFAULT_STEP = {"prior": 0.05, "zero": 0.2}
+_MEMORY_CALLS, _SPAN_CALLS = 0.02, 20  # in mean call durations
+
+
+@call_policy
+class LocalPg(NamedTuple):
+    key: Key
+    features: Features
+    gradient: Gradient
+    borrower: Borrower
+    odds: Array  # one for each candidate
+
+    def observe(self, spectrum: Spectrum, event: Event) -> None:
+        station, estimate = event["station"], self.features.estimate
+        history = self.gradient.history[station]
+        history["arrivals"] += not is_departure(event)
+        elapsed_us = event["time_us"] - history["reviewed_us"]
+        if elapsed_us >= estimate.call_us:  # Any sooner, it would see mostly the same calls again.
+            estimate.review(spectrum, station, elapsed_us, history["arrivals"])
+            history["reviewed_us"], history["arrivals"] = event["time_us"], 0
+        if self.gradient.step != 0:
+            drawn = uniform(key_of(event, self.key), _NEIGHBOUR)
+            self.gradient.climb(spectrum, station, event["time_us"], drawn)
+
+    def choose_take(self, spectrum: Spectrum, event: Event, count: int) -> Any:
+        return self.draw(spectrum, event, count, 0)
+
+    def choose_release(self, spectrum: Spectrum, event: Event, count: int, freed: Any) -> Any:
+        if event["step"] == LEAVE and spectrum.eligible_at(event["other"]) == 0:
+            count = _keep_those_that_help(spectrum, event["other"], count)
+        return self.draw(spectrum, event, count, 1)
+
+    def move_before(self, spectrum: Spectrum, arrival: Event) -> tuple[Any, Any, Any]:
+        return self.borrower.next_move(spectrum, arrival)
+
+    def move_after(self, spectrum: Spectrum, departure: Event) -> tuple[Any, Any, Any]:
+        return NO_MOVE
+
+    def draw(self, spectrum: Spectrum, event: Event, count: int, holding: int) -> Any:
+        """Draw a channel to take from softmax(θ·f), or one to give up from softmax(−θ·f)."""
+        if count == 1:
+            return spectrum.candidates[0]
+        station, values, sign = event["station"], self.features.values, np.float32(1 - 2 * holding)
+        self.features.count_stations(spectrum, station, count, holding)
+        weights, best = row16(self.gradient.weights, station) * sign, np.float32(-np.inf)
+        for place in range(count):
+            self.odds[place] = total(weights * self.features.finish(spectrum, station, place))
+            best = max(best, self.odds[place])
+        mass, mean = np.float32(0), zeros16()
+        for place in range(count):
+            odds = np.float32(exp(max(self.odds[place] - best, -40.0)))
+            mass += odds
+            mean += row16(values, place) * odds
+            self.odds[place] = mass
+        drawn, chosen = uniform(key_of(event, self.key), _CHOICE) * mass, 0
+        for place in range(count - 1):
+            chosen += self.odds[place] < drawn
+        self.gradient.credit(station, (row16(values, chosen) - mean / mass) * sign)
+        return spectrum.candidates[chosen]
+
+
+@inline
+def _keep_those_that_help(spectrum: Spectrum, target: Any, count: int) -> int:
+    """Hand-off look-ahead: keep the candidates whose release gives the target a channel, if there are any."""
+    kept = 0
+    for place in range(count):
+        if spectrum.users_near(target, spectrum.candidates[place]) == 1:
+            spectrum.candidates[kept] = spectrum.candidates[place]
+            kept += 1
+    return kept if kept else count
+
+
+class _LocalPgAgent(Agent):
+    def readings(self) -> Counters:
+        gradient = self.policy.gradient
+        weights = gradient.weights[: len(gradient.history)].copy()
+        if not np.isfinite(weights).all():
+            raise RunError("local-pg has diverged: a weight is not finite. Lower policy.step.")
+        return {
+            "local_reward": gradient.history["reward_per_us"] * MINUTE_US,
+            "weight_norm": np.linalg.norm(weights, axis=1),
+            "gradient_norm": np.sqrt(gradient.traces[:, SQUARE].sum(axis=1)),
+            "weight": weights,
+        }
+
+
+class LocalPgSettings(CallPolicySettings, LearnerSettings):
+    """Each station learns a softmax over channels from the blocking and the use of channels around it."""
+
+    readings: ClassVar = (*LEARNER_READINGS, Reading("weight", "gauge", "Each feature's weight.", FEATURES))
+    portable: ClassVar[bool] = True
+
+    init: Literal["prior", "zero"] = "prior"
+    """The starting weights."""
+    step: float | None = Field(None, ge=-100, le=100)
+    """The first step size; by default it suits `init`. A negative one reverses the gradient."""
+    memory: PositiveDuration | None = None
+    """How long a choice is credited with what follows; by default a fiftieth of the mean call."""
+    averaging: float = Field(0.2, ge=0, le=1)
+    """How far the weights move to those of a random interferer at each event."""
+    span: PositiveDuration | None = None
+    """How long traffic and the use of channels are remembered; by default 20 mean calls."""
+    borrow: Literal["none", "handoffs", "all"] = "none"
+    """Which calls, rather than be blocked, may have interferers move their calls to clear a channel."""
+
+    def reach(self, reuse_distance: int) -> int:
+        """With borrowing, a station that this one reads can be moved by one that is a range further off."""
+        return (2 if self.borrow == "none" else 3) * (reuse_distance - 1)
+
+    def max_moves(self) -> int:
+        return 0 if self.borrow == "none" else MAX_MOVES
+
+    def learned(self, state: State) -> Array:
+        return np.hstack([state.rows["weights"], state.rows["contention"] / np.float32(UNIT)])
+
+    def weight_shape(self, plan: CellPlan) -> tuple[int, ...]:
+        return (len(FEATURES) + plan.channels,)
+
+    def build(self, setup: Setup, partition: Partition) -> Agent:
+        interferers, call_us = partition.within(partition.reuse_distance - 1), setup.traffic.call_duration
+        estimate = contention_estimate(partition, interferers, call_us, self.span or _SPAN_CALLS * call_us, self.frozen)
+        gradient = self._gradient(partition, interferers, call_us)
+        self._start(partition, gradient, estimate)
+        policy = LocalPg(
+            key=stream(setup.seed, CHOICES),
+            features=features_for(partition, estimate),
+            gradient=gradient,
+            # Borrowing clears one channel, and that one would be a guard channel.
+            borrower=borrower_for(estimate, for_new_calls=self.borrow == "all" and self.guard == 0),
+            odds=np.zeros(partition.channels, np.float32),
+        )
+        memory = Memory(
+            reported={"weights": gradient.weights, "traffic": estimate.traffic.reshape(-1)[: partition.with_halo]},
+            private={"traces": gradient.traces, "contention": estimate.contention},
+        )
+        return _LocalPgAgent(policy, memory | Memory.of_fields(gradient.history, "learner."))
+
+    def _gradient(self, partition: Partition, interferers: Graph, call_us: int) -> Gradient:
+        step = _DEFAULT_STEP[self.init] if self.step is None else self.step
+        return Gradient(
+            step=0.0 if self.frozen else float(step),
+            averaging=float(self.averaging),
+            forgetting_per_us=1 / (self.memory or _MEMORY_CALLS * call_us),
+            interferers=interferers,
+            weights=aligned_zeros((partition.with_halo, len(FEATURES)), np.float32),
+            traces=aligned_zeros((partition.owned, 2, len(FEATURES)), np.float32),
+            history=np.zeros(partition.owned, HISTORY),
+        )
+
+    def _start(self, partition: Partition, gradient: Gradient, estimate: ContentionEstimate) -> None:
+        if "weights" in partition.given.rows:
+            weights, contention = np.hsplit(partition.given.rows["weights"], [len(FEATURES)])
+            gradient.weights[:] = weights[: partition.with_halo]
+            estimate.contention[:] = np.rint(contention[: partition.owned].clip(0, MAX_USERS) * UNIT)
+        elif self.init == "prior":
+            gradient.weights[:] = STARTING_WEIGHTS

@@ -1,0 +1,133 @@
+"""Learned weights: the settings of a policy that has them, and the file that keeps them."""
+
+import zipfile
+from abc import abstractmethod
+from functools import partial
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+from bs_agent.host.state import State
+from bs_agent.metrics import Reading
+from bs_agent.service import PolicySettings
+from cellplan.graph import Graph
+from cellplan.plan import CellPlan
+from simclock.arrays import Array
+from simclock.errors import InputError
+from simclock.formats import migrated
+
+LEARNER_READINGS = (
+    Reading("local_reward", "gauge", "The learner's running mean reward."),
+    Reading("weight_norm", "gauge", "The length of the station's weight vector."),
+    Reading("gradient_norm", "gauge", "The length of the recent gradient."),
+)
+
+
+class LearnerSettings(PolicySettings):
+    """A policy that learns. Its agent starts from `partition.given.rows["weights"]`, where there is one."""
+
+    readings: ClassVar[tuple[Reading, ...]] = LEARNER_READINGS
+    portable: ClassVar[bool] = False  # whether one station's weights mean the same at another
+    per_zone: ClassVar[bool] = False  # whether a station has weights for each adjacent one
+
+    weights: Path | None = None
+    """A file of saved weights to start from."""
+    frozen: bool = False
+    """Act on the starting weights, and learn nothing."""
+
+    @abstractmethod
+    def learned(self, state: State) -> Array:
+        """The weights in the whole network's state, with a row per station."""
+
+    @abstractmethod
+    def weight_shape(self, plan: CellPlan) -> tuple[int, ...]:
+        """The shape of one station's row."""
+
+    def weight_family(self) -> str:
+        """Policies of one family can load each other's weights."""
+        return self.name
+
+    def inputs(self, plan: CellPlan) -> State:
+        return State({"weights": _load_weights(self.weights, self, plan)} if self.weights else {})
+
+
+def save_weights(path: Path, policy: PolicySettings, plan: CellPlan, state: State) -> None:
+    """Write a NumPy archive, if the policy learns."""
+    if isinstance(policy, LearnerSettings):
+        saved = {"family": policy.weight_family(), "ids": plan.ids, "weights": policy.learned(state)}
+        if policy.per_zone:
+            saved["pairs"] = _pairs(plan.adjacency)
+        with path.open("wb") as file:
+            np.savez(file, version=len(_MIGRATIONS) + 1, **saved)  # type: ignore[arg-type]
+
+
+def _load_weights(path: Path, policy: LearnerSettings, plan: CellPlan) -> Array:
+    """Match stations by ID. Portable weights also serve another network, whose stations all get their mean."""
+    try:
+        ids, family, weights, pairs = _read(path, plan)
+        if family != policy.weight_family():
+            raise InputError(f"it holds weights for {family}, not {policy.weight_family()}")
+        if weights.shape != (len(ids), *policy.weight_shape(plan)):
+            raise InputError("it was learned with other channels, features or neighbours")
+        if not np.isfinite(weights).all():
+            raise InputError("it holds a weight that is not finite")
+        if (rows := _rows_in(ids, plan)) is not None:
+            return _by_zone(weights, pairs, rows[_pairs(plan.adjacency)], plan) if policy.per_zone else weights[rows]
+        if not policy.portable:
+            raise InputError("it was learned on a network with other stations")
+    except InputError as error:
+        raise InputError(f"policy.weights: cannot use {path}: {error}") from None
+    return np.broadcast_to(weights.mean(axis=0), (plan.stations, *weights.shape[1:]))
+
+
+def _rows_in(ids: Array, plan: CellPlan) -> Array | None:
+    """Each station's row in the file, if the file has just these stations."""
+    saved, wanted = np.argsort(ids), np.argsort(plan.ids)
+    return saved[np.argsort(wanted)] if np.array_equal(ids[saved], plan.ids[wanted]) else None
+
+
+def _pairs(adjacency: Graph) -> Array:
+    """Each station and each one adjacent to it, as two rows in rising order."""
+    return np.stack([np.repeat(np.arange(len(adjacency.starts) - 1), adjacency.sizes()), adjacency.members])
+
+
+def _by_zone(weights: Array, saved: Array, wanted: Array, plan: CellPlan) -> Array:
+    """Give both stations of a zone its weights, each with its own half first. The file has them at the owner alone.
+
+    `saved` and `wanted` are the pairs of adjacent stations in the file and in the plan, as rows of the file.
+    """
+    order = np.lexsort(wanted[::-1])
+    if not np.array_equal(saved, wanted[:, order]):
+        raise InputError("it was learned on a network in which other stations were adjacent")
+    zones = weights[saved[0], np.arange(saved.shape[1]) - np.searchsorted(saved[0], saved[0])]
+    zones += np.roll(zones[np.lexsort(saved)], weights.shape[2] // 2, axis=1)
+    arranged = np.zeros_like(weights)
+    arranged[np.arange(weights.shape[1]) < plan.adjacency.sizes()[:, None]] = zones[np.argsort(order)]
+    return arranged
+
+
+def _read(path: Path, plan: CellPlan) -> tuple[Array, str, Array, Array]:
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            migrations = [partial(migration, plan=plan) for migration in _MIGRATIONS]
+            saved = migrated(dict(archive), int(archive["version"]), migrations)
+        pairs = saved.get("pairs", np.empty(0))
+        return saved["ids"].astype(str), str(saved["family"]), saved["weights"].astype(np.float64), pairs
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(error.strerror) from error
+    except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError("it is not a whole file of saved weights") from error
+
+
+def _from_version_1(saved: dict[str, Array], plan: CellPlan) -> dict[str, Array]:
+    """It did not say which stations were adjacent, so they are taken to be those that are now."""
+    if saved["weights"].ndim < 3 or (rows := _rows_in(saved["ids"].astype(str), plan)) is None:
+        return saved
+    pairs = rows[_pairs(plan.adjacency)]
+    return saved | {"pairs": pairs[:, np.lexsort(pairs[::-1])]}
+
+
+_MIGRATIONS = (_from_version_1,)

@@ -1,0 +1,1 @@
+"""Users' owned station policies: what they see, how they are loaded and compiled, and what they keep."""

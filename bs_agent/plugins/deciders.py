@@ -1,0 +1,66 @@
+"""Who makes a station's decision: a user's compiled code, or someone outside the loop.
+
+A service's policy calls `take_answer(station)`; if there is none, it sets up the view and calls `decide(view)`.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bs_agent.plugins.view import CHOICE, METHOD, ROW, copy_row, copy_view
+from simclock.arrays import Array
+from simclock.jit.kernel import jit_methods
+from simclock.jit.opaque import make_opaque
+from simclock.jit.user_classes import Tag, call
+
+UNANSWERED = -2  # Both services' value for leaving the loop.
+NO_CHOICE = -3  # Stands for an answer that is no number.
+
+
+class IllegalChoiceError(Exception):
+    pass
+
+
+@jit_methods
+class CompiledDecider(NamedTuple):
+    tag: Tag
+    records: Array  # each owned station's `self`
+    words: Array  # the same, as rows of words
+    before: Array  # the single numbers of the one that is deciding, as they were, should it fail
+
+    def take_answer(self, station: Any) -> Any:
+        return UNANSWERED
+
+    def decide(self, view: Any) -> Any:
+        context = view.neighbourhood.context
+        copy_row(self.words, context[ROW], self.before, 0)
+        choice = call(self.tag, context[METHOD], self.records[np.uint64(context[ROW])], make_opaque(view))
+        if not view.tables.allows(context, choice):
+            context[CHOICE] = choice
+            raise IllegalChoiceError
+        return choice
+
+
+@jit_methods
+class ExternalDecider(NamedTuple):
+    """Shows the view and leaves the loop. Another station's event may run before this one is offered again."""
+
+    answers: Array  # per owned station
+    window: Any  # has `show(view)`
+
+    def take_answer(self, station: Any) -> Any:
+        answer = self.answers[station]
+        self.answers[station] = UNANSWERED
+        return answer
+
+    def decide(self, view: Any) -> Any:
+        self.window.show(view)
+        return UNANSWERED
+
+
+@jit_methods
+class Copier(NamedTuple):
+    copy: Any  # a view with a small neighbourhood
+
+    def show(self, view: Any) -> None:
+        copy_view(view, self.copy)

@@ -1,0 +1,157 @@
+"""The part of a station's view that calls and flows share.
+
+A view's methods are written once. Compiled code runs them on the host's own arrays, behind a type that hides those
+(see `simclock.jit.opaque`). Plain Python runs them on a copy of the station's neighbourhood, and nothing else.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import overload
+
+from bs_agent.host.partition import Partition
+from simclock.arrays import Array
+from simclock.events import Event, key_of
+from simclock.jit.kernel import inline, jit_methods, kernel
+from simclock.settings import SECOND_US
+from simclock.streams import Key, uniform
+
+# The places in a decision's context. ROW and OTHER are rows of the host's arrays; STATION is a number in the plan.
+TIME_US, STATION, ROW, OTHER, KEY, DRAWS, METHOD, CHOICE, FIRST_FREE = range(9)
+_PLACES = 16
+NOBODY = -1
+
+
+@jit_methods
+class Neighbourhood(NamedTuple):
+    """The decision at hand, and who is around the station that makes it."""
+
+    context: Array
+    reward: Array  # one number
+    starts: Array  # each station's neighbours, as in a Graph
+    members: Array
+    distances: Array
+    reports: Array  # per station, what its policy has attached
+
+    def begin(self, event: Event, method: int, number: Any, key: Key) -> None:
+        context = self.context
+        context[TIME_US], context[STATION], context[METHOD] = event["time_us"], number, method
+        context[ROW], context[OTHER] = event["station"], event["other"]
+        context[KEY], context[DRAWS] = key_of(event, key), 0
+
+    def size(self) -> int:
+        return self.starts[self.context[ROW] + 1] - self.starts[self.context[ROW]]
+
+    def entry_of(self, neighbour: Any) -> int:
+        if not 0 <= neighbour < self.size():
+            raise IndexError("no such neighbour: they are numbered from 0 to view.neighbours - 1")
+        return self.starts[self.context[ROW]] + int(neighbour)
+
+    def row_of(self, neighbour: Any) -> int:
+        return int(self.members[self.entry_of(neighbour)])
+
+    def reported(self, row: Any, slot: Any) -> float:
+        if not 0 <= slot < self.reports.shape[1]:
+            raise IndexError("no such slot in a report: the class's report_size says how many there are")
+        return float(self.reports[row, slot])
+
+
+def neighbourhood_of(partition: Partition, report_size: int) -> Neighbourhood:
+    graph, distances, _ = partition.neighbourhoods
+    reports = np.zeros((partition.with_halo, report_size))
+    # Signed, because a user's arithmetic on unsigned numbers would wrap around.
+    starts, distances = graph.starts.astype(np.int64), distances.view(np.int8)
+    return Neighbourhood(np.zeros(_PLACES, np.int64), np.zeros(1), starts, graph.members, distances, reports)
+
+
+def small_neighbourhood(neighbourhood: Neighbourhood) -> Neighbourhood:
+    """Room for any one station, in row 0, and its neighbours."""
+    most = int(np.diff(neighbourhood.starts).max())
+    return Neighbourhood(
+        np.zeros(_PLACES, np.int64),
+        np.zeros(1),
+        np.zeros(2, np.int64),
+        np.arange(1, most + 1, dtype=np.uint32),
+        np.zeros(most, np.int8),
+        np.zeros((most + 1, neighbourhood.reports.shape[1])),
+    )
+
+
+@inline
+def copy_row(source: Array, row: Any, target: Array, place: Any) -> None:
+    for column in range(target.shape[1]):
+        target[place, column] = source[row, column]
+
+
+@inline
+def copy_view(view: Any, copy: Any) -> None:
+    """Copy what a view shows into one that has a small neighbourhood."""
+    neighbourhood, small = view.neighbourhood, copy.neighbourhood
+    for place in range(_PLACES):
+        small.context[place] = neighbourhood.context[place]
+    small.context[ROW], small.context[OTHER] = 0, NOBODY
+    small.reward[0], small.starts[1] = neighbourhood.reward[0], neighbourhood.size()
+    first = neighbourhood.starts[neighbourhood.context[ROW]]
+    for place in range(neighbourhood.size() + 1):
+        row = np.int64(neighbourhood.members[first + place - 1]) if place else neighbourhood.context[ROW]
+        copy_row(neighbourhood.reports, row, small.reports, place)
+        view.tables.copy_station(row, copy.tables, place)
+        if place:
+            small.distances[place - 1] = neighbourhood.distances[first + place - 1]
+        if row == neighbourhood.context[OTHER]:
+            small.context[OTHER] = place
+    view.tables.copy_decision(neighbourhood.context, copy.tables)
+
+
+class _Parts(NamedTuple):
+    neighbourhood: Neighbourhood
+    tables: Any  # the service's own
+
+
+class View(_Parts):
+    """What a station knows at a decision. It holds for that one call only."""
+
+    __slots__ = ()
+
+    @property
+    def time_s(self) -> float:
+        """Simulated seconds since the start."""
+        return self.neighbourhood.context[TIME_US] / SECOND_US
+
+    @property
+    def station(self) -> int:
+        """The station's own place in the cell plan, from 0."""
+        return self.neighbourhood.context[STATION]
+
+    @property
+    def reward(self) -> float:
+        """The local reward since the station's last decision."""
+        return self.neighbourhood.reward[0]
+
+    @property
+    def report(self) -> Array:
+        """The `report_size` numbers that go out with the station's reports. Write to them."""
+        return self.neighbourhood.reports[self.neighbourhood.context[ROW]]
+
+    def random(self) -> float:
+        """A number between 0 and 1. It follows from the seed, the event and the draws made at this decision."""
+        context = self.neighbourhood.context
+        context[DRAWS] += 1
+        return _draw(context[KEY], context[DRAWS] - 1)
+
+
+def _draw(key: int, draw: int) -> float:
+    return _compiled_uniform()(key, draw)
+
+
+@overload(_draw)
+def _draw_in_compiled_code(key, draw):  # type: ignore[no-untyped-def]
+    return lambda key, draw: uniform(key, draw)
+
+
+@cache
+def _compiled_uniform() -> Callable[[int, int], float]:
+    """NumPy's scalars would take ten times as long, and warn of the overflow that the hash lives on."""
+    return kernel(uniform).bind(0, 0)

@@ -1,0 +1,1 @@
+"""Compiled code. Every use of Numba and LLVM is in this folder."""

@@ -1,0 +1,141 @@
+"""The decorators for compiled code.
+
+`kernel` marks a function that Python calls, `inline` one that only compiled code calls, and `jit_methods` a named
+tuple of arrays whose methods compiled code calls. Choosing a policy is then choosing a class: the event loop is
+compiled once for each, and has no branch on a name.
+
+Compiled code runs without reference counting, which would cost more than the work itself. It therefore cannot
+allocate: its caller passes every array in. There is no `fastmath`, so that results do not depend on the processor.
+"""
+
+import inspect
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from functools import cache, update_wrapper
+from pathlib import Path
+from types import FunctionType
+from typing import Any, Generic, ParamSpec, TypeVar
+
+import numba
+from filelock import FileLock
+from numba.core import event, types
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import lower_builtin, register_jitable
+
+from simclock.jit.cache import folder_for
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Decorated = TypeVar("Decorated")
+
+log = logging.getLogger("bsemu.kernels")
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Numba's own settings that change the machine code, and that its cache does not tell apart.
+_CODE_SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
+_methods: dict[tuple[Any, str], FunctionType] = {}
+_configuring = threading.Lock()
+
+
+def inline(function: Decorated) -> Decorated:
+    """Let compiled code call the function. From Python it stays a plain function."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def jit_methods(cls: Decorated) -> Decorated:
+    """Let compiled code call a named tuple's methods."""
+    for name, member in vars(cls).items():
+        if isinstance(member, FunctionType) and not name.startswith("__"):
+            _methods[cls, name] = inline(member)
+    return cls
+
+
+@infer_getattr
+class _Methods(AttributeTemplate):
+    """Types `stations.act(event)` as a call of the class's plain function, with the tuple first."""
+
+    key = types.BaseNamedTuple
+
+    def generic_resolve(self, owner: Any, name: str) -> Any:
+        method = _methods.get((owner.instance_class, name))
+        return method and types.BoundFunction(_call_template(method), owner)
+
+
+@cache
+def _call_template(method: FunctionType) -> type:
+    class Call(AbstractTemplate):
+        key = (types.BaseNamedTuple, method)
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            plain = (self.this, *map(types.unliteral, arguments))
+            return self.context.resolve_value_type(method).get_call_type(self.context, plain, keywords).as_method()
+
+    @lower_builtin(Call.key, types.VarArg(types.Any))
+    def lower(context: Any, builder: Any, called: Any, values: Any) -> Any:
+        function = context.get_function(context.typing_context.resolve_value_type(method), called)
+        context.add_linking_libs(getattr(function, "libs", ()))
+        if len(values) < len(called.args):  # Numba leaves out a tuple that has no fields.
+            values = [context.get_constant_null(called.args[0]), *values]
+        return function(builder, values)
+
+    return Call
+
+
+class kernel(Generic[Arguments, Result]):
+    """A function that is compiled on its first call, and cached on disk."""
+
+    def __init__(self, function: Callable[Arguments, Result]) -> None:
+        self.function = function
+        self._entries: dict[tuple[Any, ...], Callable[Arguments, Result]] = {}
+        update_wrapper(self, function)
+
+    def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        return self.bind(*args, **kwargs)(*args, **kwargs)
+
+    def bind(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Callable[Arguments, Result]:
+        """The machine code for arguments of exactly these types. It checks none, and so is quick to call."""
+        if numba.config.DISABLE_JIT:
+            return self.function
+        signature = tuple(numba.typeof(argument) for argument in args)
+        if signature not in self._entries:
+            self._entries[signature] = self._load(signature)
+        return self._entries[signature]
+
+    def _load(self, signature: tuple[Any, ...]) -> Callable[Arguments, Result]:
+        classes = list(_classes(signature))
+        sources = [Path(inspect.getfile(self.function)), *(Path(inspect.getfile(each)) for each in classes)]
+        options = [getattr(numba.config, name) for name in _CODE_SETTINGS]
+        folder = folder_for(self.function.__name__, f"{signature}{classes}{options}", sources)
+        dispatcher = numba.njit(nogil=True, **_OPTIONS)(self.function)
+        if folder is None:
+            return dispatcher.compile(signature)
+        with _configuring:
+            usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+            dispatcher.enable_caching()
+            numba.config.CACHE_DIR = usual
+        with FileLock(folder / "lock"), event.install_listener("numba:compile", _Announcer()):
+            return dispatcher.compile(signature)
+
+
+def _classes(members: Any) -> Iterator[type]:
+    for member in members:
+        if isinstance(member, types.BaseNamedTuple):
+            yield member.instance_class
+        if isinstance(member, types.BaseTuple):
+            yield from _classes(member)
+
+
+class _Announcer(event.Listener):
+    """Explains the wait, once in a process."""
+
+    def on_start(self, _: Any) -> None:
+        _announce()
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+@cache
+def _announce() -> None:
+    log.info("Compiling kernels for this machine. Later runs reuse them.")
