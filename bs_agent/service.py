@@ -25,9 +25,18 @@ class PolicySettings(Settings):
 
     name: str
 
-    def reach(self, reuse_distance: int) -> int:
-        """From how many hops away the policy reads reports."""
-        return reuse_distance - 1
+    @property
+    def rings(self) -> int:
+        """From how many rings of interferers the policy reads reports. It always hears the adjacent stations."""
+        return 0
+
+    def hops_heard(self, plan: CellPlan) -> int:
+        """From how many hops away it reads reports besides."""
+        return 0
+
+    def timer_us(self, setup: "Setup") -> int:
+        """How often each station calls the policy's `on_timer`; never, if this is 0."""
+        return 0
 
     def inputs(self, plan: CellPlan) -> State:
         """Read the user's files. This runs beside the clock; hosts find the result in `Partition.given`."""
@@ -36,6 +45,8 @@ class PolicySettings(Settings):
 
 class ServiceTraffic(TrafficSettings):
     """A service's [traffic]."""
+
+    origin_hops: ClassVar[int] = 1  # how far from the station where a call arrives its events can be
 
     @abstractmethod
     def arrivals_per_second(self) -> float:
@@ -88,7 +99,6 @@ class Service:
     readings: tuple[Reading, ...]  # always with the counter "events"
     metrics: tuple[Metric, ...]
     trace_actions: tuple[str, ...]  # the names of a trace row's action codes
-    reach: Callable[[Setup, CellPlan], int]  # in hops
     events_per_arrival: Callable[[Setup], float]  # potential events, on average
     build: Callable[[Setup, Partition], Model]
     inputs: Callable[[Setup, CellPlan, Outlook], State]  # checks the settings against the plan, and reads files

@@ -8,7 +8,7 @@ import numpy as np
 from bs_agent.backhaul import outages
 from bs_agent.backhaul.metrics import STALE_VIEW_READINGS
 from bs_agent.host.host import Host
-from bs_agent.host.partition import Partition, surround
+from bs_agent.host.partition import Partition
 from bs_agent.service import Outlook, Setup
 from bsemu.inputs.demand import Offered, read_traffic
 from bsemu.scenario.model import Scenario, round_interval_us
@@ -83,10 +83,10 @@ class World:
         return split(self.plan, self.demand.load, hosts) if hosts > 1 else np.zeros(self.plan.stations, np.int32)
 
     def partition(self, owners: Array, host: int) -> Partition:
-        plan, sizes = self.plan, np.bincount(owners)
-        reach = self.service.reach(self.setup, plan)
+        plan, policy, sizes = self.plan, self.setup.policy, np.bincount(owners)
+        reach = plan.topology.reach(policy.rings, policy.hops_heard(plan))
         owned = np.flatnonzero(owners == host)
-        index, with_halo, adjacency = surround(plan.adjacency, owned, reach, self._rank)
+        index, with_halo, topology = plan.topology.around(owned, reach, self.setup.traffic.origin_hops, self._rank)
         pending = self.setup.traffic.in_progress(float(self.demand.load.sum())) * self.service.events_per_arrival(
             self.setup
         )
@@ -100,13 +100,12 @@ class World:
             reach=reach,
             stations=plan.stations,
             batch_us=int(np.clip(1e6 * batch_events / max(self.events_per_second, 1e-9), 1000, 1000 * EPOCH_US)),
-            reuse_distance=plan.reuse_distance,
             channels=plan.channels,
             index=index,
             ids=plan.ids[index],
             owner=owners[index].astype(np.int32),
             host_sizes=sizes,
-            adjacency=adjacency,
+            topology=topology,
             colours=plan.colours[index],
             nominal=plan.nominal[index],
             demand=self.demand.take(index),

@@ -3,13 +3,13 @@
 from pkgutil import resolve_name
 
 from cellplan.colouring import greedy_colours, is_proper, lattice_colours
-from cellplan.graph import within
 from cellplan.layout import Layout
 from cellplan.limits import MAX_ADJACENT
 from cellplan.nominal import deal, fill_up
 from cellplan.plan import CellPlan
 from cellplan.settings import LAYOUTS, NetworkSettings
 from cellplan.sweep import swept
+from cellplan.topology import Topology
 from simclock.arrays import Array
 from simclock.errors import InputError, RunError
 
@@ -17,12 +17,12 @@ from simclock.errors import InputError, RunError
 def build_plan(settings: NetworkSettings) -> CellPlan:
     layout: Layout = resolve_name(LAYOUTS[settings.layout].builder)(settings)
     _check_adjacency(layout)
-    colours, nominal = _on_lattice(layout, settings) or _greedily(layout, settings)
+    topology = Topology(layout.adjacency, ring_hops=settings.reuse_distance - 1)
+    colours, nominal = _on_lattice(layout, topology, settings) or _greedily(topology, settings)
     return CellPlan(
         ids=layout.ids,
         positions=layout.positions,
-        adjacency=layout.adjacency,
-        reuse_distance=settings.reuse_distance,
+        topology=topology,
         channels=settings.channels,
         colours=colours,
         nominal=nominal,
@@ -41,20 +41,20 @@ def _check_adjacency(layout: Layout) -> None:
         )
 
 
-def _on_lattice(layout: Layout, settings: NetworkSettings) -> tuple[Array, Array] | None:
+def _on_lattice(layout: Layout, topology: Topology, settings: NetworkSettings) -> tuple[Array, Array] | None:
     """Colours and nominal channels from the classic reuse pattern, where that is valid."""
     if layout.axial is None:
         return None
     colours = lattice_colours(layout.axial, settings.reuse_distance)
-    if not is_proper(colours, within(layout.adjacency, settings.reuse_distance - 1).graph):
+    if not is_proper(colours, topology.interferers()):
         return None
     return colours, deal(colours, settings.channels)
 
 
-def _greedily(layout: Layout, settings: NetworkSettings) -> tuple[Array, Array]:
+def _greedily(topology: Topology, settings: NetworkSettings) -> tuple[Array, Array]:
     # With near stations near in memory, the many passes over a large network stay in the processor's cache.
-    adjacency, number = swept(layout.adjacency)
-    interference = within(adjacency, settings.reuse_distance - 1).graph
+    adjacency, number = swept(topology.adjacency)
+    interference = topology._replace(adjacency=adjacency).interferers()
     colours = greedy_colours(interference)
     if not is_proper(colours, interference):
         raise RunError("the greedy colouring gave two interferers one colour")

@@ -1,9 +1,11 @@
 """A cell plan: all that the rest of the program knows about space."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cellplan.graph import Graph
+from cellplan.topology import Topology
 from simclock.arrays import Array
 
 if TYPE_CHECKING:  # It needs Polars, which a lattice does not.
@@ -16,8 +18,7 @@ class CellPlan:
 
     ids: Array  # the user's own IDs, as NumPy text
     positions: Array  # float64 (stations, 2), east and north, for drawing and for the split into hosts
-    adjacency: Graph  # rows in rising order
-    reuse_distance: int  # stations fewer hops apart than this interfere
+    topology: Topology
     channels: int
     colours: Array  # int32 per station; no two interferers share one
     nominal: Array  # uint64 (stations, words): channel k is bit k % 64 of word k // 64
@@ -28,3 +29,13 @@ class CellPlan:
     @property
     def stations(self) -> int:
         return len(self.ids)
+
+    @property
+    def adjacency(self) -> Graph:
+        """Between whom calls are handed off and flows are shared. Each row is in rising order."""
+        return self.topology.adjacency
+
+    @cached_property
+    def interferers(self) -> Graph:
+        """Who may not use a channel at the same time."""
+        return self.topology.interferers()

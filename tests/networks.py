@@ -69,4 +69,4 @@ def violations_in(world, adjacent, trace):
     ids = world.plan.ids.tolist()
     stations, actions = map(ids.__getitem__, trace["station"].tolist()), trace["action"].tolist()
     rows = zip(stations, map(TRACE_ACTIONS.__getitem__, actions), trace["channel"].tolist(), strict=True)
-    return count_violations(adjacent, world.plan.reuse_distance, rows)
+    return count_violations(adjacent, world.scenario.network.reuse_distance, rows)

@@ -174,7 +174,7 @@ class StaleViews(NamedTuple):
 
 def stale_views_of(links: Links, partition: Partition, reported: Memory, recall_us: int) -> StaleViews:
     """`reported` is the part of the reports that crosses the backhaul. True reports can be recalled for `recall_us`."""
-    reach, columns, depth = partition.neighbourhoods.graph, reported.report_columns(), 2
+    reach, columns, depth = partition.neighbours.graph, reported.report_columns(), 2
     sizes = reach.sizes()[: partition.owned]
     width, words = max(int(sizes.max()), 1), reported.report_words()
     if partition.owned * width * (words + 2) * 4 > MAX_COPY_BYTES:

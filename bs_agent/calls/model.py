@@ -40,13 +40,13 @@ class CallModel(Model):
         if setup.policy.max_moves():
             self._let_policy_move_calls(setup, partition)
         # A station reports to all within reach; under a controller it sends an event and gets an answer.
-        self._listeners = 2 if setup.policy.centralized else partition.neighbourhoods.graph.sizes()[: partition.owned]
+        self._listeners = 2 if setup.policy.centralized else partition.neighbours.graph.sizes()[: partition.owned]
         self.report_bytes = 4 * (self.memory | self.agent.memory).report_words()
 
     def _let_policy_move_calls(self, setup: Setup, partition: Partition) -> None:
         most = setup.policy.max_moves()
         last_moves = np.zeros((partition.with_halo, 0 if setup.policy.centralized else most, 3), np.uint32)
-        interferers = partition.within(partition.reuse_distance - 1)
+        interferers = partition.interferers
         self.stations = MovingStations(
             self.calls, self.agent.policy, most, last_moves, interferers, partition.index, self._asked
         )

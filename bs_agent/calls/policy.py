@@ -9,7 +9,6 @@ from bs_agent.calls.spectrum import Spectrum
 from bs_agent.host.model import Agent
 from bs_agent.host.partition import Partition
 from bs_agent.service import PolicySettings, Setup
-from cellplan.plan import CellPlan
 from simclock.events import Event
 from simclock.jit.kernel import jit_methods
 
@@ -52,9 +51,9 @@ class CallPolicySettings(PolicySettings):
     guard: int = Field(0, ge=0)
     """Guard channels: a new call is blocked unless more than this many are eligible. Hand-offs may take them."""
 
-    def hops_heard(self, plan: CellPlan) -> int:
-        """From how many hops away it reads reports, where that does not follow from the interference range."""
-        return 0
+    @property
+    def rings(self) -> int:
+        return 1
 
     def max_moves(self) -> int:
         """How many calls at other stations one event may move; see `bs_agent.calls.moves`."""

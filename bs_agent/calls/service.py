@@ -12,10 +12,6 @@ from bs_agent.service import Outlook, Service, Setup
 from cellplan.plan import CellPlan
 
 
-def _reach(setup: Setup, plan: CellPlan) -> int:
-    return max(setup.policy.reach(plan.reuse_distance), setup.policy.hops_heard(plan), plan.reuse_distance - 1, 1)
-
-
 def _events_per_arrival(setup: Setup) -> float:
     return (2 + backhaul.rounds_for(setup).most) * (1 + setup.traffic.handoff_probability)
 
@@ -39,7 +35,6 @@ CALLS = Service(
     readings=READINGS,
     metrics=METRICS,
     trace_actions=TRACE_ACTIONS,
-    reach=_reach,
     events_per_arrival=_events_per_arrival,
     build=_build,
     inputs=_inputs,

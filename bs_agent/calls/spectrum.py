@@ -97,14 +97,13 @@ class Spectrum(NamedTuple):
 
 def empty_spectrum(partition: Partition) -> Spectrum:
     blocks, rows = blocks_for(partition.with_halo), -(-partition.channels // 16)
-    graph, hops, _ = partition.neighbourhoods
     nominal = np.ascontiguousarray(partition.nominal[: partition.with_halo]).view(np.int64)
     clear = aligned_zeros((2, blocks, 16 * rows), np.int64)
     clear[:, :, : partition.channels] = -1
     eligible = aligned_zeros((blocks, BLOCK), np.int16)
     eligible[:] = partition.channels
-    interferes = np.where(hops < partition.reuse_distance, np.uint8(0), np.uint8(NO_SET))
-    near = group(graph, partition.with_halo, interferes, sets=1, itself=0)
+    interferes = np.where(partition.neighbours.in_rings(1), np.uint8(0), np.uint8(NO_SET))
+    near = group(partition.neighbours.graph, partition.with_halo, interferes, sets=1, itself=0)
     crowds = np.add.reduceat(np.bitwise_count(near.masks[:, 0].view(np.uint64)), near.starts[:-1], dtype=np.int64)
     return Spectrum(
         channels=partition.channels,

@@ -23,7 +23,6 @@ FLOWS = Service(
     readings=READINGS,
     metrics=METRICS,
     trace_actions=TRACE_ACTIONS,
-    reach=lambda setup, plan: 1,
     events_per_arrival=lambda setup: 3 - 2 * setup.traffic.centre_share,
     build=lambda setup, partition: (BackhaulFlowModel if setup.imperfect else FlowModel)(setup, partition),
     inputs=_inputs,

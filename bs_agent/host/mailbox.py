@@ -230,7 +230,7 @@ class Mailbox:
 
 
 def _audience(partition: Partition, peer_of: Array, peers: int) -> Graph:
-    graph = partition.neighbourhoods.graph
+    graph = partition.neighbours.graph
     entries = np.flatnonzero(graph.members[: graph.starts[partition.owned]] >= partition.owned)
     stations = np.searchsorted(graph.starts, entries, side="right") - 1
     stations, listeners = np.divmod(np.unique(stations * peers + peer_of[graph.members[entries]]), max(peers, 1))

@@ -1,34 +1,38 @@
 """A partition of the network: all that one host knows of it."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, get_type_hints
 
 import numpy as np
 
 from bs_agent.host.state import State
-from cellplan.graph import OUTSIDE, Graph, Neighbourhoods, from_sizes, within
+from cellplan.graph import Graph
+from cellplan.topology import Neighbours, Topology
 from simclock.arrays import Array
 from simclock.demand import Demand
 
 
 @dataclass(frozen=True)
 class Partition:
-    """Rows are the host's owned stations, then those that it hears, then one more ring, which hands calls in."""
+    """The rows of its arrays are the stations that the host *owns*, then its *halo*, and then a margin.
+
+    The halo is the other hosts' stations that an owned one hears. The margin is where their calls may come from.
+    """
 
     host: int
     owned: int
-    with_halo: int  # owned stations included
-    reach: int  # in hops
+    with_halo: int  # how many stations are owned or in the halo
+    reach: int  # from `Topology.reach`
     stations: int  # in the whole network
-    batch_us: int  # the length of a batch of the schedule; the same on all hosts, or they could wait on each other
-    reuse_distance: int
+    batch_us: int  # the length of a batch of events; the same on all hosts, or they could wait on each other
     channels: int
     index: Array  # each row's number in the whole network
     ids: Array
     owner: Array  # the host that runs it
     host_sizes: Array  # stations per host
-    adjacency: Graph  # in the plan's order, with OUTSIDE for a station that has no row here
+    topology: Topology
     colours: Array
     nominal: Array
     demand: Demand
@@ -36,55 +40,43 @@ class Partition:
     struck: Array
     given: State  # what the settings read from the user's files
 
-    @cached_property
-    def neighbourhoods(self) -> Neighbourhoods:
-        """Who is within reach of each owned or halo station. Those of owned stations are whole."""
-        return within(self.adjacency, self.reach, self.with_halo)
+    @property
+    def adjacency(self) -> Graph:
+        return self.topology.adjacency
 
-    def within(self, hops: int) -> Graph:
-        """The owned and halo stations at most this far from each one, nearest first."""
-        graph, distances, _ = self.neighbourhoods
-        kept = distances <= hops
-        before = np.concatenate([np.zeros(1, np.uint32), np.cumsum(kept, dtype=np.uint32)])
-        return Graph(before[graph.starts], graph.members[kept])
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        """Of the owned and halo stations, among themselves. An owned station has all of its own."""
+        return self.topology.neighbours(self.reach, self.with_halo)
+
+    @cached_property
+    def interferers(self) -> Graph:
+        return self.neighbours.only(self.neighbours.in_rings(1))
 
     def to_state(self) -> State:
         """The partition as named arrays, for sending."""
-        whole = {f"given.{name}": array for name, array in self.given.whole.items()}
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if isinstance(value, Graph | Demand):
-                whole |= {f"{field.name}.{name}": np.asarray(part) for name, part in value._asdict().items()}
-            elif not isinstance(value, State):
-                whole[field.name] = np.asarray(value)
-        return State(self.given.rows, whole)
+        given = {f"given.{name}": array for name, array in self.given.whole.items()}
+        return State(self.given.rows, dict(_arrays_of(self, "")) | given)
 
     @classmethod
     def from_state(cls, state: State) -> "Partition":
-        def under(prefix: str) -> dict[str, Any]:
-            return {name.removeprefix(prefix): array for name, array in state.whole.items() if name.startswith(prefix)}
+        given = {name.removeprefix("given."): array for name, array in state.whole.items() if name.startswith("given.")}
+        return cls(**_fields_of(cls, state.whole, ""), given=State(state.rows, given))
 
-        def own_copy(array: Array) -> Any:
-            return array.copy() if array.ndim else array.item()
 
-        return cls(
-            adjacency=Graph(**{name: own_copy(array) for name, array in under("adjacency.").items()}),
-            demand=Demand(**{name: own_copy(array) for name, array in under("demand.").items()}),
-            given=State(state.rows, under("given.")),
-            **{name: own_copy(array) for name, array in state.whole.items() if "." not in name},
+def _arrays_of(record: Any, prefix: str) -> Iterator[tuple[str, Array]]:
+    for name in get_type_hints(type(record)).keys() - {"given"}:
+        value = getattr(record, name)
+        yield from (
+            _arrays_of(value, f"{prefix}{name}.") if isinstance(value, tuple) else [(prefix + name, np.asarray(value))]
         )
 
 
-def surround(adjacency: Graph, owned: Array, reach: int, rank: Array) -> tuple[Array, int, Graph]:
-    """A partition's stations, how many of them are heard, and their adjacency. `rank` orders each kind of row."""
-    row_of = np.full(len(rank), OUTSIDE, np.uint32)
-    rings = [owned]
-    for _ in range(reach + 1):
-        row_of[rings[-1]] = 0
-        beyond = adjacency.members[adjacency.entries(rings[-1])]
-        rings.append(np.unique(beyond[row_of[beyond] == OUTSIDE]).astype(np.int64))
-    kinds = [owned, np.concatenate(rings[1:-1]), rings[-1]]
-    index = np.concatenate([stations[np.argsort(rank[stations])] for stations in kinds])
-    row_of[index] = np.arange(len(index))
-    sizes = adjacency.starts[index + 1] - adjacency.starts[index]
-    return (index, len(index) - len(rings[-1]), from_sizes(sizes, row_of[adjacency.members[adjacency.entries(index)]]))
+def _fields_of(kind: type, arrays: dict[str, Array], prefix: str) -> dict[str, Any]:
+    fields = {}
+    for name, hint in get_type_hints(kind).items():
+        if (array := arrays.get(prefix + name)) is not None:
+            fields[name] = array.copy() if array.ndim else array.item()
+        elif name != "given":
+            fields[name] = hint(**_fields_of(hint, arrays, f"{prefix}{name}."))
+    return fields

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bs_agent.host.partition import Partition
-from cellplan.graph import within
 from simclock.arrays import Array
 from simclock.events import EVENT
 from simclock.jit.kernel import jit_methods, kernel
@@ -47,7 +46,7 @@ class _Routes(NamedTuple):
 
 class Relay:
     def __init__(self, partition: Partition) -> None:
-        graph, distances, _ = within(partition.adjacency, partition.reach)
+        graph, distances, *_ = partition.topology.neighbours(partition.reach)
         hops = np.full((len(partition.index),) * 2, _FAR, np.int32)
         hops[np.repeat(np.arange(len(hops)), np.diff(graph.starts)), graph.members] = distances
         np.fill_diagonal(hops, 0)

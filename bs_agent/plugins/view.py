@@ -59,7 +59,7 @@ class Neighbourhood(NamedTuple):
 
 
 def neighbourhood_of(partition: Partition, report_size: int) -> Neighbourhood:
-    graph, distances, _ = partition.neighbourhoods
+    graph, distances = partition.neighbours.graph, partition.neighbours.hops
     reports = np.zeros((partition.with_halo, report_size))
     # Signed, because a user's arithmetic on unsigned numbers would wrap around.
     starts, distances = graph.starts.astype(np.int64), distances.view(np.int8)

@@ -15,7 +15,6 @@ from bsemu.pages.maps import MAX_DISCS, MAX_SHAPES, draw_stations, drawn_values,
 from bsemu.pages.time_axis import mark_clock, time_axis
 from bsemu.results.text import TextTable
 from bsemu.world import World
-from cellplan.graph import within
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.demand import Demand
@@ -36,7 +35,7 @@ def network_facts(world: World) -> dict[str, Any]:
     )
     per_station = {
         "adjacent_stations": plan.adjacency.sizes(),
-        "interferers": within(plan.adjacency, plan.reuse_distance - 1).graph.sizes(),
+        "interferers": plan.interferers.sizes(),
         "nominal_channels": np.bitwise_count(plan.nominal).sum(axis=1),
         "peak_load": peak_load(world),
     }
@@ -44,7 +43,7 @@ def network_facts(world: World) -> dict[str, Any]:
         "stations": plan.stations,
         "stations_without_neighbours": int((plan.adjacency.sizes() == 0).sum()),
         "channels": plan.channels,
-        "reuse_distance": plan.reuse_distance,
+        "reuse_distance": world.scenario.network.reuse_distance,
         "colours": len(np.unique(plan.colours)),
         **{
             name: {"least": float(values.min()), "median": float(np.median(values)), "most": float(values.max())}

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cellplan.graph import within
 from cellplan.plan import CellPlan
 
 
@@ -23,7 +22,7 @@ def least_blocking(plan: CellPlan, erlangs: float) -> float:
     """With this load at every station."""
     from scipy.optimize import linprog
 
-    graph = within(plan.adjacency, plan.reuse_distance - 1).graph
+    graph = plan.interferers
     interferers = [set(graph.of(station).tolist()) for station in range(plan.stations)]
     cliques = list(_maximal_cliques(interferers, set(), set(range(plan.stations)), set()))
     members = np.array([[station in clique for station in range(plan.stations)] for clique in cliques], float)

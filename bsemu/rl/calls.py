@@ -24,7 +24,7 @@ class CallObserver(NamedTuple):
     mask: Array
     cost: Array  # one number: the calls blocked so far in the whole network
     numbers: Array  # each station's place in the plan; empty for a local observation
-    reuse_distance: int
+    interferers: Array  # how many each station has; they are its nearest neighbours
 
     def show(self, view: CallView) -> None:
         context, tables, channels = view.neighbourhood.context, view.tables, view.tables.channels
@@ -54,10 +54,10 @@ class CallObserver(NamedTuple):
                 bits &= bits - 1
 
     def show_neighbours(self, view: CallView) -> None:
-        neighbourhood, channels, interferers = view.neighbourhood, view.tables.channels, 0
+        neighbourhood, channels = view.neighbourhood, view.tables.channels
+        interferers = self.interferers[neighbourhood.context[ROW]]
         for neighbour in range(neighbourhood.size()):
-            interferes = neighbourhood.distances[neighbourhood.entry_of(neighbour)] < self.reuse_distance
-            interferers += interferes
+            interferes = neighbour < interferers
             self.add(view.tables.held, neighbourhood.row_of(neighbour), (_NEAR if interferes else _FAR) * channels)
         for plane, stations in ((_NEAR, interferers), (_FAR, neighbourhood.size() - interferers)):
             for channel in range(channels):
@@ -79,8 +79,9 @@ class EnvironmentPolicy(EnvironmentSettings, UserSettings):
     costs: ClassVar = ("new_calls_blocked", "handoffs_blocked")
     highest: ClassVar = 1.0
 
-    def reach(self, reuse_distance: int) -> int:
-        return 2 * (reuse_distance - 1)
+    @property
+    def rings(self) -> int:
+        return 2
 
     def hops_heard(self, plan: CellPlan) -> int:
         return 0

@@ -21,7 +21,7 @@ class FlowObserver(NamedTuple):
     mask: Array
     cost: Array  # one number: the user-seconds reported so far in the whole network
     numbers: Array  # each station's place in the plan; empty for a local observation
-    reuse_distance: int
+    interferers: Array
 
     def show(self, view: FlowView) -> None:
         context, loads = view.neighbourhood.context, view.tables.loads

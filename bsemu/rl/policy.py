@@ -48,7 +48,7 @@ class EnvironmentSettings(UserPolicySettings):
             mask=np.ones(len(self.choices(partition.channels)), np.int8),
             cost=np.zeros(1),
             numbers=partition.index[: partition.stations * self.whole],
-            reuse_distance=partition.reuse_distance,
+            interferers=partition.interferers.sizes(),
         )
         decider = ExternalDecider(np.full(partition.owned, UNANSWERED), observer)
         return self.wire(setup, partition, neighbourhood_of(partition, 0), decider, 1 + self.releases)

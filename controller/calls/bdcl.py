@@ -110,4 +110,4 @@ class BdclSettings(CallPolicySettings):
         sets = as_flags(np.unique(partition.nominal, axis=0), partition.channels)
         followers = (sets * (sets.sum(axis=1, keepdims=True) - sets.cumsum(axis=1))).max(axis=0).astype(np.int64)
         freed = np.zeros((self.moves + 2, 2), np.int64)
-        return Agent(Bdcl(partition.adjacency, partition.within(partition.reuse_distance - 1), followers, freed))
+        return Agent(Bdcl(partition.adjacency, partition.interferers, followers, freed))

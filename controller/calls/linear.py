@@ -115,12 +115,9 @@ class LinearValue(NamedTuple):
 
 
 def linear_value(partition: Partition) -> tuple[LinearValue, Memory]:
-    graph, hops, _ = partition.neighbourhoods
-    counted = hops <= 2 * (partition.reuse_distance - 1)
-    set_of = np.where(
-        hops < partition.reuse_distance, np.uint8(_NEAR), np.where(counted, np.uint8(_FAR), np.uint8(NO_SET))
-    )
-    around = group(graph, partition.owned, set_of, sets=3, itself=2, block=_LANES)
+    near, counted = partition.neighbours.in_rings(1), partition.neighbours.in_rings(2)
+    set_of = np.where(near, np.uint8(_NEAR), np.where(counted, np.uint8(_FAR), np.uint8(NO_SET)))
+    around = group(partition.neighbours.graph, partition.owned, set_of, sets=3, itself=2, block=_LANES)
     around.masks[:, _FAR] |= around.masks[:, _NEAR]
     around.masks[:, _NEAR] |= around.masks[:, 2]
     table = aligned_zeros((-(-partition.owned // _LANES), partition.channels + 1, 3, _LANES), np.float32)

@@ -44,7 +44,7 @@ def named_edges(plan):
 
 def interferers(plan, station):
     reached = {station}
-    for _ in range(plan.reuse_distance - 1):
+    for _ in range(plan.topology.ring_hops):
         reached |= {int(other) for member in reached for other in plan.adjacency.of(member)}
     return reached - {station}
 

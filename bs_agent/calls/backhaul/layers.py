@@ -96,7 +96,7 @@ class ClaimingModel(CallModel):
             views=stale_views.stale_views_of(links, partition, reported, rounds.period_us),
             setups=setups.setups_of(rounds, partition.owned),
             leases=leases,
-            interferers=partition.within(partition.reuse_distance - 1),
+            interferers=partition.interferers,
             asks=asks,
             claimed=claimed,
             repeats=repeats,

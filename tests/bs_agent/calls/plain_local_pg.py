@@ -31,7 +31,7 @@ class Network:
             *(distances_from(partition.adjacency, station) for station in range(partition.owned)), strict=True
         )
         self.interferers = [
-            [other for other, count in hops.items() if 0 < count < partition.reuse_distance] for hops in self.hops
+            [other for other, count in hops.items() if 0 < count <= partition.topology.ring_hops] for hops in self.hops
         ]
 
     def users(self, station, channel):
@@ -51,7 +51,7 @@ class Network:
         losers, once, twice = ([other for other in near if self.users(other, channel) == n] for n in range(3))
         spare = [len(self.eligible(other)) for other in losers]
         self.held[station] = really_held
-        reuse = partition.reuse_distance
+        reuse = partition.topology.ring_hops + 1
         users = [other for other in hops if reuse <= hops[other] <= 2 * reuse - 2 and channel in self.held[other]]
         nearest = [other for other in users if hops[other] == reuse]
         alike = [other for other in nearest if partition.colours[other] == partition.colours[station]]

@@ -70,7 +70,7 @@ def test_every_move_and_its_messages_are_counted():
     accepted = ran.total("new_calls", "handoffs") - ran.total("new_calls_blocked", "handoffs_blocked")
     assert ran.total("moves") == (ran.trace["action"] == TAKE).sum() - accepted
     partition = world.partition(world.owners(1), 0)
-    listeners = partition.neighbourhoods.graph.sizes()[np.argsort(partition.index)]
+    listeners = partition.neighbours.graph.sizes()[np.argsort(partition.index)]
     assert ran.total("reports") == ran.counters["events"] @ listeners + 2 * moves_asked(ran)
 
 

@@ -28,7 +28,9 @@ def test_fixed_allocation_blocks_what_erlang_b_says(erlangs, channels):
 def plain_nominal_first(world, adjacent, guard):
     """The rows (station, action, channel) of `nominal-first`, from sets and dictionaries."""
     plan, ids = world.plan, world.plan.ids.tolist()
-    near = {at: [other for other, hops in hops_from(adjacent, at).items() if hops < plan.reuse_distance] for at in ids}
+    near = {
+        at: [other for other, hops in hops_from(adjacent, at).items() if hops <= plan.topology.ring_hops] for at in ids
+    }
     nominal = {
         at: {channel for channel in range(plan.channels) if int(words[channel // 64]) >> channel % 64 & 1}
         for at, words in zip(ids, plan.nominal, strict=True)

@@ -91,7 +91,7 @@ def flip_a_byte(path):
         (lambda path: os.truncate(path, 0), "is truncated or damaged"),
         (flip_a_byte, "is truncated or damaged"),
         (lambda path: with_members(path, **{"mark/witness/x": np.array([print])}), "is truncated or damaged"),
-        (lambda path: with_members(path, header=json.dumps({"version": 2})), "has format version 2, not 1"),
+        (lambda path: with_members(path, header=json.dumps({"version": 99})), "its format has version 99"),
         (os.unlink, "cannot read the checkpoint"),
     ],
     ids=["half", "empty", "flipped", "pickled", "newer", "missing"],

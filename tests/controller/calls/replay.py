@@ -18,8 +18,8 @@ class Grid:
             shape=(plan.stations, plan.stations),
         )
         self.hops = shortest_path(edges, unweighted=True)
-        self.near = (self.hops < plan.reuse_distance).astype(float)
-        self.around = (self.hops <= 2 * (plan.reuse_distance - 1)).astype(float)
+        self.near = (self.hops <= plan.topology.ring_hops).astype(float)
+        self.around = (self.hops <= 2 * plan.topology.ring_hops).astype(float)
         self.nominal = np.unpackbits(plan.nominal.view(np.uint8), axis=1, bitorder="little")[:, : plan.channels] > 0
         self.held = np.zeros((plan.stations, plan.channels))
 

@@ -98,15 +98,15 @@ def features_for(partition: Partition, estimate: ContentionEstimate) -> Features
 
 def _sets_around(partition: Partition, interferers: Graph) -> StationSets:
     """All interferers, the adjacent ones, the sheltered ones (with fewer interferers), and the three sets of users."""
-    graph, hops, paths = partition.neighbourhoods
+    neighbours, graph = partition.neighbours, partition.neighbours.graph
     colours, crowds = partition.colours[: partition.with_halo].astype(np.uint16), interferers.sizes().astype(np.uint16)
-    near, next_out = hops < partition.reuse_distance, hops == partition.reuse_distance
+    near, next_out = neighbours.in_rings(1), neighbours.just_out_of_range()
     # Sets may overlap, so first sort each station into one of seven kinds, and then join the kinds.
-    kind = np.where(next_out & (paths == 1), np.uint8(5), np.uint8(4))
+    kind = np.where(next_out & neighbours.in_line(), np.uint8(5), np.uint8(4))
     kind[next_out & (np.repeat(colours, graph.sizes()) == colours[graph.members])] = 6
     sheltered = crowds[graph.members] < np.repeat(crowds, graph.sizes())
-    np.copyto(kind, (hops == 1).view(np.uint8) + 2 * sheltered.view(np.uint8), where=near)
-    kind[hops > 2 * (partition.reuse_distance - 1)] = NO_SET
+    np.copyto(kind, neighbours.adjacent().view(np.uint8) + 2 * sheltered.view(np.uint8), where=near)
+    kind[~neighbours.in_rings(2)] = NO_SET
     around = group(graph, partition.owned, kind, sets=8, itself=7)
     joined = {
         _ALL: (0, 1, 2, 3),

@@ -136,9 +136,10 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
     borrow: Literal["none", "handoffs", "all"] = "none"
     """Which calls, rather than be blocked, may have interferers move their calls to clear a channel."""
 
-    def reach(self, reuse_distance: int) -> int:
-        """With borrowing, a station that this one reads can be moved by one that is a range further off."""
-        return (2 if self.borrow == "none" else 3) * (reuse_distance - 1)
+    @property
+    def rings(self) -> int:
+        """With borrowing, a station that this one reads can be moved by one that is a ring further off."""
+        return 2 if self.borrow == "none" else 3
 
     def max_moves(self) -> int:
         return 0 if self.borrow == "none" else MAX_MOVES
@@ -150,7 +151,7 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
         return (len(FEATURES) + plan.channels,)
 
     def build(self, setup: Setup, partition: Partition) -> Agent:
-        interferers, call_us = partition.within(partition.reuse_distance - 1), setup.traffic.call_duration
+        interferers, call_us = partition.interferers, setup.traffic.call_duration
         estimate = contention_estimate(partition, interferers, call_us, self.span or _SPAN_CALLS * call_us, self.frozen)
         gradient = self._gradient(partition, interferers, call_us)
         self._start(partition, gradient, estimate)

@@ -136,8 +136,9 @@ class ChoosingSettings(CallPolicySettings, LearnerSettings):
     """For "boltzmann": the temperature after 256 s. It falls with the square root of time."""
     look_ahead: LookAhead = False
 
-    def reach(self, reuse_distance: int) -> int:
-        return 2 * (reuse_distance - 1)
+    @property
+    def rings(self) -> int:
+        return 2
 
     def chooser(self, seed: int, channels: int) -> Chooser:
         return Chooser(
