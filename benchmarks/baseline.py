@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from bs_agent.calls.traffic import ARRIVE, ENTER, LEAVE
+from bs_agent.calls.traffic import ARRIVE, LEAVE
 from cellplan.graph import within
 from tests.hosts import events_of, world_of
 
@@ -126,7 +126,7 @@ def simulate(events, grid):
     last_left = FREE
     for event in events:
         station, call = np.int64(event.station), event.call
-        if event.step == ARRIVE or (event.step == ENTER and call == last_left):
+        if event.kind == ARRIVE and (event.leg == 0 or call == last_left):
             channel = best_arrival(near, far, users, weights, station)[0]
             offered, blocked, change = offered + 1, blocked + (channel == FREE), int(channel != FREE)
             if change:
@@ -137,7 +137,7 @@ def simulate(events, grid):
                 freed = each if call_on[station, each] == call else freed
             if freed == FREE:
                 continue
-            target = np.int64(event.other) if event.step == LEAVE else -1
+            target = np.int64(event.other) if event.kind == LEAVE else -1
             channel, change, last_left = (best_release(near, far, users, weights, call_on, station, target), -1, call)
             call_on[station, freed] = call_on[station, channel]
             call_on[station, channel] = FREE

@@ -32,6 +32,14 @@ class Span:
         """The sum over stations. A reading that the run does not take, as of a perfect backhaul, counts as 0."""
         return float(sum(self.readings[name].sum() for name in names if name in self.readings))
 
+    def percentile_bin(self, histogram: str, fraction: float) -> tuple[int, list[int]]:
+        """The bin that holds a percentile of all the stations' values, and how many lie in each bin or below it."""
+        counts = self.readings[histogram].sum(axis=0).cumsum()
+        return int(counts.searchsorted(fraction * counts[-1])), counts.tolist()
+
+
+Compute = Callable[[Span], float | None]
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -40,7 +48,7 @@ class Metric:
     name: str
     label: str
     unit: Literal["fraction", "seconds", "count", "number", "flag"]
-    compute: Callable[[Span], float | None]
+    compute: Compute
     headline: bool = False  # shown in every table; the first is the one by which policies are compared
     only_with_drops: bool = False  # shown only where calls or flows in progress can be cut off
 
@@ -49,9 +57,32 @@ def ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
+def sum_of(*names: str) -> Compute:
+    return lambda span: span.total(*names)
+
+
+def share(parts: str, wholes: str) -> Compute:
+    """One sum of readings over another. Each argument is names with spaces between."""
+    above, below = parts.split(), wholes.split()
+    return lambda span: ratio(span.total(*above), span.total(*below))
+
+
 # What every service counts. Reports are those of the emulated network, whatever hosts its stations share.
 TRAFFIC_READINGS = (
     Reading("events", "counter", "Arrivals and departures that happened."),
     Reading("reports", "counter", "Messages that the station sent over the backhaul, one for each listener."),
     Reading("report_bytes", "counter", "The size of those messages."),
+)
+
+
+# What stations measure of an imperfect backhaul.
+STALE_VIEW_READINGS = (
+    Reading("reports_used", "counter", "Neighbours' reports read, at all the station's events."),
+    Reading("reports_stale", "counter", "Those among them that a newer report had replaced."),
+    Reading("report_age_seconds", "counter", "The sum of their ages."),
+)
+
+STALE_VIEW_METRICS = (
+    Metric("report_age_s", "Age of reports used", "seconds", share("report_age_seconds", "reports_used")),
+    Metric("stale_reports", "Stale reports used", "fraction", share("reports_stale", "reports_used")),
 )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
-from bs_agent.backhaul.outages import OutageSettings
+from bs_agent.backhaul.outages import OutageSettings, timers
 from bs_agent.backhaul.settings import BackhaulSettings
 from bs_agent.host.model import Model
 from bs_agent.host.partition import Partition
@@ -13,7 +13,11 @@ from bs_agent.host.state import State
 from bs_agent.metrics import Metric, Reading
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
+from simclock.events import REVIEW, TIMER
+from simclock.schedule import Source
 from simclock.settings import Settings
+from simclock.sources.poisson import PoissonArrivals, Traffic
+from simclock.sources.timers import Timers
 from simclock.traffic import TrafficSettings
 
 
@@ -71,6 +75,15 @@ class Setup:
     backhaul: BackhaulSettings
     outages: tuple[OutageSettings, ...] = ()
     trace: bool = False
+
+    def sources(self, partition: Partition, traffic: Traffic, review_us: int = 0) -> list[Source]:
+        """The sources of a host's events. `traffic` turns an arrival into the service's events."""
+        per_second, rows = partition.demand.load * self.traffic.arrivals_per_second(), slice(partition.with_halo)
+        intervals_us = {TIMER: self.policy.timer_us(self), REVIEW: review_us}
+        return [
+            Timers(timers(partition.outages, partition.struck[rows]), intervals_us, partition.index[rows]),
+            PoissonArrivals(traffic, self.seed, partition.index, per_second, partition.demand),
+        ]
 
     @property
     def imperfect(self) -> bool:

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from bs_agent.backhaul import outages
-from bs_agent.backhaul.metrics import STALE_VIEW_READINGS
 from bs_agent.host.host import Host
 from bs_agent.host.partition import Partition
+from bs_agent.metrics import STALE_VIEW_READINGS
 from bs_agent.service import Outlook, Setup
 from bsemu.inputs.demand import Offered, read_traffic
 from bsemu.scenario.model import Scenario, round_interval_us
@@ -20,7 +20,7 @@ from simclock.arrays import Array
 from simclock.demand import Demand
 from simclock.errors import InputError
 from simclock.moments import ClockTime, describe_time
-from simclock.schedule import EPOCH_US, MAX_ARRIVALS_PER_SECOND
+from simclock.sources.poisson import EPOCH_US, MAX_ARRIVALS_PER_SECOND
 
 MAX_STATION_CHANNELS = 300_000_000
 MAX_OUTAGES_NOTED = 5

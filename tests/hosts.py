@@ -6,12 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bs_agent.backhaul.outages import timers
-from bs_agent.host.digest import combine
 from bs_agent.host.event_loop import Status
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import gather, merge
-from bs_agent.host.trace import in_order
+from bs_agent.host.trace import combine, in_order
 from bsemu.scenario.model import Scenario
 from bsemu.world import World, build_host
 from simclock.schedule import Schedule
@@ -88,12 +86,12 @@ def run_hosts(world, owners=None, ends_us=None, start=None, trace=False, link=Sl
 def events_of(world):
     """Every potential event of the run, with stations numbered as in the plan."""
     partition = world.partition(world.owners(1), 0)
-    traffic = world.service.build(world.setup, partition).traffic
-    per_second = partition.demand.load * world.setup.traffic.arrivals_per_second()
-    outages = timers(partition.outages, partition.struck, partition.index)
-    schedule = Schedule(
-        traffic, world.setup.seed, partition.index, partition.with_halo, per_second, partition.demand, outages
-    )
+    schedule = Schedule(world.service.build(world.setup, partition).sources, partition.with_halo)
     events = schedule.next_batch(world.scenario.duration)
     events["station"], events["other"] = partition.index[events["station"]], partition.index[events["other"]]
     return events
+
+
+def assert_same(ran, expected):
+    for name, rows in expected.counters.items():
+        np.testing.assert_array_equal(ran.counters[name], rows, err_msg=name)

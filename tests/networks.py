@@ -6,11 +6,11 @@ from bs_agent.calls.stations import TRACE_ACTIONS
 from tests.checker import count_violations
 
 
-def random_network(rng, folder, most_stations=30):
+def random_network(rng, folder, most_stations=30, stations=None, shortcuts=None):
     """The [network] table of a random graph, from a chain to a tangle; and its adjacency by ID."""
-    stations = int(rng.integers(2, most_stations + 1))
+    stations = stations or int(rng.integers(2, most_stations + 1))
     pairs = {(station, int(rng.integers(max(station - 3, 0), station))) for station in range(1, stations)}
-    extra = rng.integers(0, stations, (rng.integers(0, stations), 2)).tolist()
+    extra = rng.integers(0, stations, (shortcuts or rng.integers(0, stations), 2)).tolist()
     pairs |= {(first, second) for first, second in extra if first > second}
     file = folder / f"pairs-{rng.integers(2**60)}.csv"
     file.write_text("from,to\n" + "".join(f"s{first},s{second}\n" for first, second in sorted(pairs)))

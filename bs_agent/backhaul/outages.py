@@ -10,7 +10,7 @@ from cellplan.names import stations_named
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.errors import InputError
-from simclock.events import DOWN, EVENT, ORIGIN_SHIFT, UP
+from simclock.events import DOWN, EVENT, UP
 from simclock.moments import ClockTime, Moment, elapsed_us
 from simclock.settings import LONGEST_US, Settings, duration
 
@@ -83,11 +83,10 @@ def tabulate(outages: Sequence[OutageSettings], plan: CellPlan, run_start: Clock
     return np.array(rows, OUTAGE), struck
 
 
-def timers(outages: Array, struck: Array, index: Array) -> Array:
+def timers(outages: Array, struck: Array) -> Array:
     """The events at which stations go down and come back."""
     stations, columns = np.nonzero(struck & (outages["kind"] == STATION_DOWN))
     events = np.zeros((2, len(stations)), EVENT)
-    events["station"], events["call"] = stations, index[stations].astype(np.int64) << ORIGIN_SHIFT
-    events["step"] = [[DOWN], [UP]]
+    events["station"], events["kind"] = stations, [[DOWN], [UP]]
     events["time_us"] = outages["start_us"][columns], outages["end_us"][columns]
     return events.ravel()

@@ -14,13 +14,10 @@ from bs_agent.backhaul.links import Links
 from bs_agent.host.mailbox import Columns, pack, unpack
 from bs_agent.host.model import Memory
 from bs_agent.host.partition import Partition
-from bs_agent.host.state import State
-from bs_agent.metrics import Counters
 from cellplan.graph import Graph, from_sizes
-from simclock.arrays import Array, grown
+from simclock.arrays import Array
 from simclock.errors import InputError
 from simclock.jit.kernel import inline, jit_methods
-from simclock.settings import SECOND_US
 
 MAX_COPY_BYTES = 8 * 2**30
 NO_VERSION = -1
@@ -203,45 +200,3 @@ def stale_views_of(links: Links, partition: Partition, reported: Memory, recall_
         marks=np.array([_CLOSED, 0]),
         stats=np.zeros(partition.owned, STATS),
     )
-
-
-def with_room(views: StaleViews, state: State | None = None) -> StaleViews:
-    """The same, with room for one more report at every station, as it is now or as a saved state has it."""
-    depth = int((state.rows["views.kept"] if state else views.kept).max()) + 1
-    views.marks[1] = 0
-    if depth <= views.made_us.shape[1]:
-        return views
-    depth += depth // 2
-    versions = grown(memory_of(views).private["views.versions"], depth, axis=1)
-    return views._replace(
-        versions=versions.reshape(-1, versions.shape[2]),
-        made_us=grown(views.made_us, depth, axis=1),
-        keys=grown(views.keys, depth, axis=1),
-    )
-
-
-def memory_of(views: StaleViews) -> Memory:
-    arrays = {
-        "versions": views.versions.reshape(*views.made_us.shape, -1),
-        "made_us": views.made_us,
-        "keys": views.keys,
-        "kept": views.kept,
-        "latest": views.latest,
-        "copies": views.copies.reshape(*views.copied_us.shape, -1),
-        "copied_us": views.copied_us,
-    }
-    private = {f"views.{name}": array for name, array in arrays.items()}
-    return Memory(private=private) | Memory.of_fields(views.stats, "views.")
-
-
-def counters_of(views: StaleViews, time_us: int) -> Counters:
-    stats = views.stats
-    ticks = -(-time_us // views.links.refresh_us)
-    reports = (stats["sent"] + ticks) * views.reach.sizes()[: len(stats)]
-    return {
-        "reports": reports,
-        "report_bytes": reports * 4 * views.versions.shape[1],
-        "reports_used": stats["used"].copy(),
-        "reports_stale": stats["stale"].copy(),
-        "report_age_seconds": stats["age_us"] / SECOND_US,
-    }

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from bs_agent.backhaul.rounds import Rounds
-from bs_agent.calls.moves import MovingStations
+from bs_agent.calls.backhaul.layers import backhaul_layers, review_us, rounds_for
+from bs_agent.calls.moves import MovesLayer
 from bs_agent.calls.spectrum import Spectrum, empty_spectrum
 from bs_agent.calls.stations import LEDGER, CallStations
-from bs_agent.host.model import Memory, Model
+from bs_agent.host.model import Agent, Layer, Memory, Model
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
 from bs_agent.metrics import Counters
@@ -15,15 +15,22 @@ from simclock.arrays import aligned_zeros
 from simclock.jit.kernel import kernel
 
 
-class CallModel(Model):
-    """Calls over a perfect backhaul."""
+def build_model(setup: Setup, partition: Partition) -> Model:
+    agent = setup.policy.build(setup, partition)
+    layers: list[Layer] = [_CallsLayer(setup, partition, agent)]
+    if setup.policy.max_moves():
+        layers.append(MovesLayer(setup, partition))
+    if setup.imperfect:
+        layers += backhaul_layers(setup, partition, layers[0].memory() | agent.memory)
+    traffic = setup.traffic.calls(partition.adjacency, rounds_for(setup))
+    return Model(agent, layers, setup.sources(partition, traffic, review_us(setup)))
 
-    def __init__(self, setup: Setup, partition: Partition) -> None:
-        self.agent = setup.policy.build(setup, partition)
-        self.traffic = setup.traffic.calls(partition.adjacency, Rounds(), 0)
-        self.stations = self.calls = calls = CallStations(
+
+class _CallsLayer(Layer):
+    def __init__(self, setup: Setup, partition: Partition, agent: Agent) -> None:
+        self.calls = CallStations(
             spectrum=empty_spectrum(partition),
-            policy=self.agent.policy,
+            policy=agent.policy,
             guard=setup.policy.guard,
             nominal_only=setup.policy.nominal_only,
             live=np.zeros(partition.with_halo, np.uint32),
@@ -31,43 +38,26 @@ class CallModel(Model):
             slot_calls=np.zeros((partition.owned, partition.channels), np.int64),
             slot_channels=np.zeros((partition.owned, partition.channels), np.uint16),
         )
-        blocked = calls.spectrum.blocked.reshape(-1)[: partition.with_halo]
-        self.memory = Memory(
+        # A station reports to all within reach; under a controller it sends an event and gets an answer.
+        self._listeners = 2 if setup.policy.centralized else partition.neighbours.graph.sizes()[: partition.owned]
+
+    def wrap(self, inner: None) -> CallStations:
+        return self.calls
+
+    def memory(self) -> Memory:
+        calls = self.calls
+        blocked = calls.spectrum.blocked.reshape(-1)[: len(calls.live)]
+        return Memory(
             reported={"held": calls.spectrum.held, "blocked": blocked, "live": calls.live},
             private={"slot_calls": calls.slot_calls, "slot_channels": calls.slot_channels},
         ) | Memory.of_fields(calls.ledger)
-        self._asked = np.zeros(partition.owned, np.int64)
-        if setup.policy.max_moves():
-            self._let_policy_move_calls(setup, partition)
-        # A station reports to all within reach; under a controller it sends an event and gets an answer.
-        self._listeners = 2 if setup.policy.centralized else partition.neighbours.graph.sizes()[: partition.owned]
-        self.report_bytes = 4 * (self.memory | self.agent.memory).report_words()
 
-    def _let_policy_move_calls(self, setup: Setup, partition: Partition) -> None:
-        most = setup.policy.max_moves()
-        last_moves = np.zeros((partition.with_halo, 0 if setup.policy.centralized else most, 3), np.uint32)
-        interferers = partition.interferers
-        self.stations = MovingStations(
-            self.calls, self.agent.policy, most, last_moves, interferers, partition.index, self._asked
-        )
-        self.memory |= Memory(reported={"moves_listed": last_moves}, private={"moves_asked": self._asked})
-
-    def counters(self, time_us: int) -> Counters:
+    def count(self, counters: Counters, time_us: int) -> None:
         ledger = self.calls.ledger
-        counters = {
-            name: ledger[name].astype(np.int64) for name in LEDGER.names or () if name not in ("digest", "outages")
-        }
-        reports = counters["events"] * self._listeners + 2 * self._asked  # A move elsewhere is asked for and confirmed.
-        return (
-            counters
-            | self.agent.readings()
-            | {
-                "digest": ledger["digest"].copy(),
-                "channels_eligible": self.calls.spectrum.eligible.reshape(-1)[: len(ledger)].astype(np.int64),
-                "reports": reports,
-                "report_bytes": reports * self.report_bytes,
-            }
-        )
+        counters |= {name: ledger[name].astype(np.int64) for name in LEDGER.names or () if name != "outages"}
+        counters["digest"] = ledger["digest"].copy()
+        counters["channels_eligible"] = self.calls.spectrum.eligible.reshape(-1)[: len(ledger)].astype(np.int64)
+        counters["reports"] = counters["events"] * self._listeners
 
     def save(self, owned: int) -> State:
         """Few of a station's slots are ever in use, and they would be half of a checkpoint."""

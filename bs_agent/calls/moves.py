@@ -11,9 +11,12 @@ import numpy as np
 
 from bs_agent.calls.spectrum import has
 from bs_agent.calls.stations import NO_SLOT, RELEASE, TAKE, CallStations
-from bs_agent.calls.traffic import ARRIVE, ENTER
-from bs_agent.host.digest import fold
-from bs_agent.host.trace import Trace
+from bs_agent.calls.traffic import ARRIVE, is_departure
+from bs_agent.host.model import Layer, Memory
+from bs_agent.host.partition import Partition
+from bs_agent.host.trace import Trace, fold
+from bs_agent.metrics import Counters
+from bs_agent.service import Setup
 from cellplan.graph import Graph
 from simclock.arrays import Array
 from simclock.errors import RunError
@@ -33,16 +36,19 @@ class MovingStations(NamedTuple):
     interferers: Graph
     numbers: Array
     asked: Array  # per owned station: how many moves it has asked for
+    is_paused: Array  # one flag: the loop was left for a decision
 
     def act(self, event: Event, trace: Trace) -> bool:
         station, inner = event["station"], self.inner
-        for entry in range(self.last_moves.shape[1]):
-            self.last_moves[station, entry, 0] = 0
-        arriving = event["step"] == ARRIVE or event["step"] == ENTER
-        if arriving and not inner.is_void(event) and not inner.ledger[station]["outages"]:
-            self.rearrange(event, True, trace)
-        inner.act(event, trace)
-        if event["step"] > ARRIVE and not arriving and inner.live[station]:
+        if not self.is_paused[0]:  # Otherwise the event is offered again, and these moves have been made.
+            for entry in range(self.last_moves.shape[1]):
+                self.last_moves[station, entry, 0] = 0
+            if event["kind"] == ARRIVE and not inner.is_void(event) and not inner.ledger[station]["outages"]:
+                self.rearrange(event, True, trace)
+        self.is_paused[0] = not inner.act(event, trace)
+        if self.is_paused[0]:
+            return False
+        if is_departure(event) and inner.live[station]:
             self.rearrange(event, False, trace)
         return True
 
@@ -71,11 +77,8 @@ class MovingStations(NamedTuple):
     def hear(self, event: Event) -> None:
         station = np.int64(event["station"])
         for entry in range(self.last_moves.shape[1]):
-            number, old, new = (
-                self.last_moves[station, entry, 0],
-                self.last_moves[station, entry, 1],
-                self.last_moves[station, entry, 2],
-            )
+            move = self.last_moves[station, entry]
+            number, old, new = move[0], move[1], move[2]
             if number == 0 or max(old, new) >= self.inner.spectrum.channels:
                 break
             for place in range(self.interferers.starts[station], self.interferers.starts[station + 1]):
@@ -93,3 +96,20 @@ class MovingStations(NamedTuple):
         slot = inner.slot_on(holder, old) if holder < len(inner.ledger) else NO_SLOT
         if slot != NO_SLOT:
             inner.slot_channels[holder, slot] = new
+
+
+class MovesLayer(Layer):
+    def __init__(self, setup: Setup, partition: Partition) -> None:
+        self._most, self._partition = setup.policy.max_moves(), partition
+        self._last_moves = np.zeros((partition.with_halo, 0 if setup.policy.centralized else self._most, 3), np.uint32)
+        self._asked = np.zeros(partition.owned, np.int64)
+
+    def wrap(self, inner: CallStations) -> MovingStations:
+        where = self._partition.interferers, self._partition.index
+        return MovingStations(inner, inner.policy, self._most, self._last_moves, *where, self._asked, np.zeros(1, bool))
+
+    def memory(self) -> Memory:
+        return Memory(reported={"moves_listed": self._last_moves}, private={"moves_asked": self._asked})
+
+    def count(self, counters: Counters, time_us: int) -> None:
+        counters["reports"] += 2 * self._asked  # A move at another station is asked for and confirmed.

@@ -33,13 +33,16 @@ class CallPolicy(Protocol):
     def learn(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
         """Called once the station has taken the channel (+1), given it up (−1) or blocked a call (0)."""
 
+    def on_timer(self, spectrum: Spectrum, event: Event) -> None:
+        """Called at each station as often as its settings' `timer_us` says, from time zero."""
+
     def track(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
         """Called instead of `learn` where the station could not reach the controller: there is nothing to learn."""
 
 
 def call_policy(cls: Decorated) -> Decorated:
     """Compile a policy, which gets the defaults above for the methods that it leaves out."""
-    for name in ("choose_release", "observe", "learn", "track"):
+    for name in ("choose_release", "observe", "learn", "on_timer", "track"):
         if not hasattr(cls, name):
             setattr(cls, name, getattr(CallPolicy, name))
     return jit_methods(cls)

@@ -2,11 +2,9 @@
 
 from bs_agent.calls.backhaul import layers as backhaul
 from bs_agent.calls.metrics import BACKHAUL_READINGS, METRICS, READINGS
-from bs_agent.calls.model import CallModel
+from bs_agent.calls.model import build_model
 from bs_agent.calls.stations import TRACE_ACTIONS
 from bs_agent.calls.traffic import CallTraffic
-from bs_agent.host.model import Model
-from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
 from bs_agent.service import Outlook, Service, Setup
 from cellplan.plan import CellPlan
@@ -14,12 +12,6 @@ from cellplan.plan import CellPlan
 
 def _events_per_arrival(setup: Setup) -> float:
     return (2 + backhaul.rounds_for(setup).most) * (1 + setup.traffic.handoff_probability)
-
-
-def _build(setup: Setup, partition: Partition) -> Model:
-    if not setup.imperfect:
-        return CallModel(setup, partition)
-    return (backhaul.RemoteModel if setup.policy.centralized else backhaul.ClaimingModel)(setup, partition)
 
 
 def _inputs(setup: Setup, plan: CellPlan, outlook: Outlook) -> State:
@@ -36,7 +28,7 @@ CALLS = Service(
     metrics=METRICS,
     trace_actions=TRACE_ACTIONS,
     events_per_arrival=_events_per_arrival,
-    build=_build,
+    build=build_model,
     inputs=_inputs,
     backhaul_readings=BACKHAUL_READINGS,
 )

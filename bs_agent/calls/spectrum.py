@@ -9,7 +9,7 @@ from bs_agent.host.sets import BLOCK, NO_SET, StationSets, block_of, blocks_for,
 from simclock.arrays import Array, aligned_zeros
 from simclock.jit.kernel import inline, jit_methods
 from simclock.jit.maths import bit, count_bits, lowest_bit
-from simclock.jit.simd import below, equal, put, row16, row64, where
+from simclock.jit.simd import below, equal, put, row16, row64, total, where
 
 NO_CHANNEL = -1
 
@@ -46,6 +46,14 @@ class Spectrum(NamedTuple):
         for part in self.near.parts_of(station):
             holders += count_bits(self.holders[self.near.blocks[part], channel] & self.near.masks[part, 0])
         return holders != 0
+
+    def blocked_nearby(self, station: Any) -> Any:
+        """The calls blocked so far at a station and its interferers. Minus its growth is the local reward."""
+        blocked = np.int64(0)
+        for part in self.near.parts_of(station):
+            blocked += np.int64(total(where(self.near.masks[part, 0], row64(self.blocked, self.near.blocks[part]), 0)))
+        # Counts wrap at 32 bits, and where they do must not depend on how the host has formed its blocks.
+        return blocked & 0xFFFFFFFF
 
     def eligible_at(self, station: Any) -> Any:
         return self.eligible[block_of(station), lane_of(station)]

@@ -6,13 +6,12 @@ import numpy as np
 
 from bs_agent.calls.policy import ASK, CallPolicy
 from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum, has
-from bs_agent.calls.traffic import ARRIVE, ENTER, is_handoff
-from bs_agent.host.digest import fold
+from bs_agent.calls.traffic import ARRIVE, is_handoff
 from bs_agent.host.sets import block_of, lane_of
-from bs_agent.host.trace import Trace
+from bs_agent.host.trace import Trace, fold
 from simclock.arrays import Array
 from simclock.errors import RunError
-from simclock.events import DOWN, Event
+from simclock.events import DOWN, TIMER, Event, is_timer
 from simclock.jit.kernel import jit_methods
 
 TRACE_ACTIONS = ("take", "release", "block")
@@ -48,10 +47,10 @@ class CallStations(NamedTuple):
     slot_channels: Array  # and their channels
 
     def act(self, event: Event, trace: Trace) -> bool:
-        if event["step"] == ARRIVE or event["step"] == ENTER:
+        if event["kind"] == ARRIVE:
             return self.is_void(event) or self.arrive(event, trace)
-        if event["step"] < ARRIVE:
-            self.switch(event, trace)
+        if is_timer(event):
+            self.on_timer(event, trace)
             return True
         return self.depart(event, trace)
 
@@ -59,7 +58,7 @@ class CallStations(NamedTuple):
         self.spectrum.catch_up(event["station"])
 
     def is_void(self, arrival: Event) -> bool:
-        return arrival["step"] == ENTER and not self.live[arrival["other"]]
+        return is_handoff(arrival) and not self.live[arrival["other"]]
 
     def arrive(self, event: Event, trace: Trace) -> bool:
         channel = self.choose(event)
@@ -172,9 +171,12 @@ class CallStations(NamedTuple):
         ledger["digest"] = fold(ledger["digest"], event, channel)
         self.policy.learn(self.spectrum, event, channel, change)
 
-    def switch(self, event: Event, trace: Trace) -> None:
-        """Go down, dropping every call, or come back."""
-        self.ledger[event["station"]]["outages"] += 1 if event["step"] == DOWN else -1
+    def on_timer(self, event: Event, trace: Trace) -> None:
+        """Wake the policy; or go down, dropping every call; or come back."""
+        if event["kind"] == TIMER:
+            self.policy.on_timer(self.spectrum, event)
+            return
+        self.ledger[event["station"]]["outages"] += 1 if event["kind"] == DOWN else -1
         while self.ledger[event["station"]]["outages"] and self.ledger[event["station"]]["channels_in_use"]:
             self.drop(event, 0, trace)
 

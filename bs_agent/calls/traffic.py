@@ -5,17 +5,19 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from bs_agent.backhaul.rounds import Rounds
+from bs_agent.backhaul.links import Rounds
 from bs_agent.service import ServiceTraffic
 from cellplan.graph import Graph
-from simclock.events import Event, PendingEvents
+from simclock.events import Event, PendingEvents, event_key
 from simclock.jit.kernel import inline, jit_methods
-from simclock.schedule import FIRST_FREE_DRAW
 from simclock.settings import SECOND_US, PositiveDuration, duration
+from simclock.sources.poisson import FIRST_FREE_DRAW
 from simclock.streams import LONGEST_EXPONENTIAL, Key, exponential, one_of, uniform
 
-# A call's steps. The gaps after ARRIVE and ENTER are for the rounds of its set-up.
-ARRIVE, LEAVE, ENTER, END = 0, 1000, 1001, 2001
+# The kinds of event. A call arrives at a station, and later either leaves it for another or ends there. Over an
+# imperfect backhaul, each further round of its set-up is an arrival too.
+ARRIVE, LEAVE, END = range(3)
+
 _LENGTH, _IS_HANDED_OFF, _TARGET, _SECOND_LENGTH = range(FIRST_FREE_DRAW, FIRST_FREE_DRAW + 4)
 
 DEFAULT_ERLANGS = 10.0
@@ -43,12 +45,11 @@ class CallTraffic(ServiceTraffic):
     def in_progress(self, load: float) -> float:
         return load
 
-    def calls(self, adjacency: Graph, rounds: Rounds, review_us: int) -> "Calls":
+    def calls(self, adjacency: Graph, rounds: Rounds) -> "Calls":
         return Calls(
             max_events=4 + 2 * rounds.most,
             longest_us=LONGEST_EXPONENTIAL * (self.call_duration + self.handoff_duration)
             + rounds.after_us(rounds.most),
-            review_us=review_us,
             adjacency=adjacency,
             mean_us=self.call_duration,
             handoff_probability=self.handoff_probability,
@@ -61,7 +62,6 @@ class CallTraffic(ServiceTraffic):
 class Calls(NamedTuple):
     max_events: int
     longest_us: int
-    review_us: int
     adjacency: Graph
     mean_us: int
     handoff_probability: float
@@ -69,37 +69,43 @@ class Calls(NamedTuple):
     rounds: Rounds
 
     def unfold(self, pending: PendingEvents, origin: int, call: int, time_us: int, key: Key) -> None:
-        self.arrive(pending, time_us, call, ARRIVE, origin, origin)
+        self.arrive(pending, time_us, call, 0, origin, origin)
         end_us = time_us + 1 + np.int64(exponential(key, _LENGTH) * self.mean_us)
         first = np.int64(self.adjacency.starts[origin])
         adjacent = self.adjacency.starts[origin + 1] - first
         if adjacent == 0 or uniform(key, _IS_HANDED_OFF) >= self.handoff_probability:
-            pending.enter(end_us, call, END, origin, origin, 0, 0)
+            pending.add(end_us, call, END, origin, origin)
             return
         target = self.adjacency.members[first + one_of(adjacent, key, _TARGET)]
-        pending.enter(end_us, call, LEAVE, origin, target, 0, 0)
-        self.arrive(pending, end_us, call, ENTER, target, origin)
+        pending.add(end_us, call, LEAVE, origin, target)
+        self.arrive(pending, end_us, call, 1, target, origin)
         end_us += 1 + np.int64(exponential(key, _SECOND_LENGTH) * self.handoff_mean_us)
-        pending.enter(end_us, call, END, target, target, 0, 0)
+        pending.add(end_us, call, END, target, target)["leg"] = 1
 
-    def arrive(self, pending: PendingEvents, time_us: Any, call: Any, step: int, station: Any, other: Any) -> None:
-        pending.enter(time_us, call, step, station, other, 0, 0)
-        for number in range(1, self.rounds.most + 1):
-            pending.enter(time_us + self.rounds.after_us(number), call, step + number, station, other, 0, number)
+    def arrive(self, pending: PendingEvents, time_us: Any, call: Any, leg: int, station: Any, other: Any) -> None:
+        for number in range(self.rounds.most + 1):
+            event = pending.add(time_us + self.rounds.after_us(number), call, ARRIVE, station, other)
+            event["leg"], event["round"] = leg, number
 
 
 @inline
 def is_handoff(event: Event) -> bool:
-    """Whether an arrival, or a round of its set-up, is that of a hand-off."""
-    return event["step"] >= ENTER
+    return event["leg"] > 0
 
 
 @inline
 def is_departure(event: Event) -> bool:
-    return event["step"] == END or event["step"] == LEAVE
+    return event["kind"] > ARRIVE
 
 
 @inline
 def round_of(event: Event) -> Any:
     """Which round of a set-up the event is; the arrival itself is round 0."""
-    return np.int64(event["step"]) - (ENTER if is_handoff(event) else ARRIVE)
+    return np.int64(event["round"])
+
+
+@inline
+def key_of(event: Event, key: Key) -> Key:
+    """The key of a policy's draws at this event. Other numbers here would change the digest of every run."""
+    number = 1001 * np.int64(event["leg"]) + 1000 * np.int64(event["kind"]) + round_of(event)
+    return event_key(event, key, 2001 if event["kind"] == END else number)

@@ -1,19 +1,19 @@
 """Flows over an imperfect backhaul. A shared flow waits for an answer, and the verdict on it travels with it."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from bs_agent.backhaul import stale_views
-from bs_agent.backhaul.links import NEVER, Links, links_of
-from bs_agent.backhaul.rounds import Rounds, rounds_of
-from bs_agent.backhaul.stale_views import StaleViews
-from bs_agent.flows.model import FlowModel
+import numpy as np
+
+from bs_agent.backhaul.layer import StaleLayer
+from bs_agent.backhaul.links import NEVER, Links, Rounds, links_of, rounds_of
+from bs_agent.backhaul.settings import BackhaulSettings
+from bs_agent.backhaul.stale_views import stale_views_of
 from bs_agent.flows.stations import FlowStations
-from bs_agent.flows.traffic import ADMIT, DECIDE
-from bs_agent.host.model import Model
+from bs_agent.flows.traffic import ADMIT, DECIDE, Flows
+from bs_agent.host.model import Layer, Memory, Stations
 from bs_agent.host.partition import Partition
-from bs_agent.host.state import State
 from bs_agent.host.trace import Trace
-from bs_agent.metrics import Counters
 from bs_agent.service import Setup
 from simclock.events import Event
 from simclock.jit.kernel import jit_methods
@@ -44,7 +44,7 @@ class Questions(NamedTuple):
             else:
                 arrived, answered = self.links.is_answered(owner, asked, sent_us)
             messages += 1 + arrived
-            if answered:
+            if answered and self.rounds.trip_us >= 2 * self.links.delay_us:
                 return number + 1, True, messages
         return self.rounds.most, False, messages
 
@@ -55,32 +55,34 @@ class Questions(NamedTuple):
 
 
 @jit_methods
-class StaleStations(NamedTuple):
+class WaitingStations(NamedTuple):
     """A zone's owner decides on the last report that it has from the other station: the answer, if one came."""
 
     flows: FlowStations
-    views: StaleViews
     questions: Questions
 
     def act(self, event: Event, trace: Trace) -> bool:
-        if self.views.is_crowded():
-            return False
-        if self.flows.consults(event):
-            self.views.rewind(event["station"], event["time_us"])
-        waited_us = self.questions.rounds.after_us(event["round"])
-        self.flows.waited_s[0] = waited_us / SECOND_US
-        if not self.flows.act(event, trace):
-            return False
-        if event["step"] == DECIDE:
-            asked = self.questions.ask(event["station"], event["other"], event["other"], event["time_us"] - waited_us)
-            self.flows.queues.ledger[event["station"]]["questions"] += asked[2] - asked[1]
-        self.views.restore()
-        self.views.record(event["station"], event["time_us"])
-        return True
+        self.flows.waited_s[0] = self.questions.rounds.after_us(np.int64(event["round"])) / SECOND_US
+        return self.flows.act(event, trace)
 
-    def hear(self, event: Event) -> bool:
+    def hear(self, event: Event) -> None:
         self.flows.hear(event)
-        return self.views.record(event["station"], event["time_us"])
+
+    def is_void(self, event: Event) -> bool:
+        return False
+
+    def consults(self, event: Event) -> bool:
+        return self.flows.policy.consults(event)
+
+    def after_rewind(self, event: Event, count: Any) -> None:
+        pass
+
+    def after_restore(self, event: Event, count: Any) -> None:
+        """Count the flow's messages, but for the answer that came, which is a report."""
+        if event["kind"] == DECIDE:
+            arrival_us = event["time_us"] - self.questions.rounds.after_us(np.int64(event["round"]))
+            _, answered, messages = self.questions.ask(event["station"], event["other"], event["other"], arrival_us)
+            self.flows.queues.ledger[event["station"]]["questions"] += messages - answered
 
 
 @jit_methods
@@ -92,14 +94,15 @@ class RemoteStations(NamedTuple):
 
     flows: FlowStations
     questions: Questions
+    waits: bool  # False under the optimistic protocol
 
     def act(self, event: Event, trace: Trace) -> bool:
-        deciding, rounds, answered, messages = event["step"] == DECIDE, 0, True, 0
-        if deciding or event["step"] == ADMIT:
+        deciding, rounds, answered, messages = event["kind"] == DECIDE, 0, True, 0
+        if deciding or event["kind"] == ADMIT:
             owner, other = (event["station"], event["other"]) if deciding else (event["other"], event["station"])
             controller = self.questions.links.controller
             rounds, answered, messages = self.questions.ask(owner, other, controller, event["time_us"])
-        self.flows.waited_s[0] = self.questions.rounds.after_us(rounds) / SECOND_US
+        self.flows.waited_s[0] = self.waits * self.questions.rounds.after_us(rounds) / SECOND_US
         # Left alone, an owner that is up does as it would were the other station down.
         alone = deciding and not answered and not self.flows.outages[event["station"]]
         self.flows.outages[event["other"]] += alone
@@ -112,52 +115,32 @@ class RemoteStations(NamedTuple):
         pass
 
 
-class BackhaulFlowModel(Model):
-    """Wraps the model of a perfect backhaul, whose stations change as their arrays grow."""
+class _QuestionsLayer(Layer):
+    def __init__(self, stations: Callable[..., Stations], *fields: Any) -> None:
+        self._stations, self._fields = stations, fields
 
-    def __init__(self, setup: Setup, partition: Partition) -> None:
-        self.inner = inner = FlowModel(setup, partition)
-        self.traffic, self.agent, self.memory = inner.traffic, inner.agent, inner.memory
-        links, backhaul, self._views = links_of(setup, partition), setup.backhaul, None
-        if setup.policy.centralized:
-            self._questions = Questions(links, rounds_of(backhaul))
-        else:
-            # No rule rests on who spoke first, so a link without delay can be as instant as a perfect one.
-            links, asks = links._replace(delay_us=backhaul.delay), setup.policy.reads_load
-            rounds = rounds_of(backhaul) if asks and backhaul.protocol == "claims" else Rounds()
-            self._questions = Questions(links, rounds._replace(trip_us=2 * backhaul.delay))
-            if rounds.most:
-                self.traffic = inner.traffic._replace(questions=self._questions, longest_us=backhaul.setup_limit)
-            reported = inner.memory | inner.agent.memory
-            del reported.reported["verdict"]
-            self._views = stale_views.stale_views_of(links, partition, reported, 0)
-        self._wrap()
+    def wrap(self, inner: FlowStations) -> Stations:
+        return self._stations(inner, *self._fields)
 
-    def resolve(self) -> bool:
-        done = bool(self._views and self._views.is_crowded()) or self.inner.resolve()
-        self._wrap()
-        return done
 
-    def counters(self, time_us: int) -> Counters:
-        counters = self.inner.counters(time_us)
-        if self._views:
-            counters |= stale_views.counters_of(self._views, time_us)
-            counters["reports"] += counters["questions"]
-            counters["report_bytes"] += counters["questions"] * _QUESTION_BYTES
-        return counters
+def over_backhaul(setup: Setup, partition: Partition, traffic: Flows, memory: Memory) -> tuple[list[Layer], Flows]:
+    """The layers to add, and the traffic with its waits. `memory` is that of the stations and their policy."""
+    links, backhaul = links_of(setup, partition), setup.backhaul
+    waits = backhaul.protocol == "claims"
+    if setup.policy.centralized:
+        rounds = _rounds(backhaul, links) if waits else rounds_of(backhaul)
+        return [_QuestionsLayer(RemoteStations, Questions(links, rounds), waits)], traffic
+    # No rule rests on who spoke first, so a link without delay can be as instant as a perfect one.
+    links = links._replace(delay_us=backhaul.delay)
+    questions = Questions(links, _rounds(backhaul, links) if waits and setup.policy.reads_load else Rounds())
+    if questions.rounds.most:
+        traffic = traffic._replace(questions=questions, longest_us=backhaul.setup_limit)
+    del memory.reported["verdict"]  # It travels with the flow.
+    stale = StaleLayer(stale_views_of(links, partition, memory, 0), _QUESTION_BYTES)
+    return [_QuestionsLayer(WaitingStations, questions), stale], traffic
 
-    def save(self, own: int) -> State:
-        return self.inner.save(own) | (stale_views.memory_of(self._views).save(own) if self._views else State())
 
-    def load(self, state: State) -> None:
-        self.inner.load(state)
-        self._wrap(state)
-        if self._views:
-            stale_views.memory_of(self._views).load(state)
-
-    def _wrap(self, state: State | None = None) -> None:
-        if self._views:
-            self._views = stale_views.with_room(self._views, state)
-            self.stations = StaleStations(self.inner.stations, self._views, self._questions)
-        else:
-            self.stations = RemoteStations(self.inner.stations, self._questions)
+def _rounds(backhaul: BackhaulSettings, links: Links) -> Rounds:
+    """Where no answer can come in time, the owner still waits for one until the limit."""
+    rounds = rounds_of(backhaul)
+    return rounds._replace(most=max(rounds.most, 1), trip_us=min(2 * links.delay_us, backhaul.setup_limit))

@@ -11,24 +11,37 @@ from bs_agent.service import Outlook
 from cellplan.graph import Graph
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
+from simclock.errors import InputError
 from simclock.settings import SECOND_US
 
 OVERLOADED_FROM = "overloaded_from_s"  # the name of each station's row in the inputs
 
+MAX_FLOWS, MAX_FLOWS_PER_STATION = 10_000_000, 100
 _MAX_STATIONS = 2000  # in the linear program; any part of a network gives a valid bound
 
 
 log = logging.getLogger("bsemu")
 
 
-def known_overload(table: ZoneTable, plan: CellPlan, outlook: Outlook) -> State:
+def max_flows(stations: int) -> int:
+    """How many flows a host may have in progress. Only an overload brings more, and it would fill the memory."""
+    return MAX_FLOWS + MAX_FLOWS_PER_STATION * stations
+
+
+def known_overload(table: ZoneTable, plan: CellPlan, outlook: Outlook, file_mb: float) -> State:
     """From when each station counts as overloaded. Where traffic varies, that is known only of the whole run."""
     stations, load = bottleneck(table, plan.adjacency, outlook.load, outlook.is_down)
     from_s = np.full(plan.stations, np.inf)
     from_s[stations] = 0 if outlook.is_steady else outlook.end_us / SECOND_US
     if len(stations):
         more = f" and {len(stations) - 1:,} more are" if len(stations) > 1 else " is"
-        _warn(f"station {str(plan.ids[stations[0]])!r}{more} overloaded under any policy, at a load of {load:.0%}")
+        fault = f"station {str(plan.ids[stations[0]])!r}{more} overloaded under any policy, at a load of {load:,.0%}"
+        unserved = outlook.load[stations].sum() * (1 - 1 / load) * outlook.end_us / SECOND_US / file_mb
+        if unserved > max_flows(plan.stations):
+            raise InputError(
+                f"traffic: {fault}, and about {unserved:,.0f} flows would pile up: lower it or the duration"
+            )
+        _warn(fault)
     return State({OVERLOADED_FROM: from_s})
 
 

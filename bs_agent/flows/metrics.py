@@ -1,17 +1,13 @@
 """What is measured of flows."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from bs_agent.backhaul.metrics import STALE_VIEW_METRICS
 from bs_agent.flows.stability import is_overloaded, is_unstable
-from bs_agent.metrics import TRAFFIC_READINGS, Metric, Reading, Span, ratio
+from bs_agent.metrics import STALE_VIEW_METRICS, TRAFFIC_READINGS, Compute, Metric, Reading, Span, ratio, share, sum_of
 from simclock.jit.kernel import inline
-
-Compute = Callable[[Span], float | None]
 
 # From a millisecond to four hours, by 1, 1.5, 2, 3, 4, 6: a number's leading bits are then its bin.
 TIME_BOUNDS_S = (*(step * 2.0**power for power in range(-10, 14) for step in (1, 1.5)), 2.0**14, math.inf)
@@ -54,20 +50,8 @@ def _if_stable(compute: Compute) -> Compute:
     return lambda span: None if is_overloaded(span) else compute(span)
 
 
-def _share(part: str, whole: str) -> Compute:
-    return lambda span: ratio(span.total(part), span.total(whole))
-
-
-def _per_flow(*names: str) -> Compute:
-    return lambda span: ratio(span.total(*names), span.total("flows_admitted", "flows_blocked"))
-
-
 def _per_station_second(name: str) -> Compute:
     return lambda span: ratio(span.total(name), span.seconds * len(span.readings[name]))
-
-
-def _sum(*names: str) -> Compute:
-    return lambda span: span.total(*names)
 
 
 def _highest_load(span: Span) -> float | None:
@@ -76,37 +60,42 @@ def _highest_load(span: Span) -> float | None:
 
 def _percentile(fraction: float) -> Compute:
     def compute(span: Span) -> float | None:
-        counts = span.readings["transfer_time_seconds"].sum(axis=0).cumsum().tolist()
-        wanted = fraction * counts[-1]
-        place = next(place for place, count in enumerate(counts) if count >= wanted)
+        place, counts = span.percentile_bin("transfer_time_seconds", fraction)
         if not 0 < place < _LAST_BIN:
             return None
         # The share of flows that take longer falls about exponentially within a bin.
         before, after = (counts[-1] - count + 0.5 for count in counts[place - 1 : place + 1])
-        part = math.log(before / (counts[-1] - wanted + 0.5)) / math.log(before / after)
+        part = math.log(before / (counts[-1] - fraction * counts[-1] + 0.5)) / math.log(before / after)
         return TIME_BOUNDS_S[place - 1] + part * (TIME_BOUNDS_S[place] - TIME_BOUNDS_S[place - 1])
 
     return _if_stable(compute)
 
 
-_FAILURES = ("flows_blocked", "flows_dropped")
-_transfer_time = _if_stable(_share("transfer_time_seconds_sum", "flows_finished"))
+_OFFERED = "flows_admitted flows_blocked"
+_transfer_time = _if_stable(share("transfer_time_seconds_sum", "flows_finished"))
 
 METRICS = (
     Metric("transfer_time_s", "Transfer time", "seconds", _transfer_time, True),
-    Metric("failed_total", "Blocked or dropped", "fraction", _per_flow(*_FAILURES), True, only_with_drops=True),
+    Metric(
+        "failed_total",
+        "Blocked or dropped",
+        "fraction",
+        share("flows_blocked flows_dropped", _OFFERED),
+        True,
+        only_with_drops=True,
+    ),
     Metric("transfer_time_p50_s", "Transfer time, median", "seconds", _percentile(0.5)),
     Metric("transfer_time_p95_s", "Transfer time, 95th percentile", "seconds", _percentile(0.95), True),
     Metric("transfer_time_p99_s", "Transfer time, 99th percentile", "seconds", _percentile(0.99)),
-    Metric("outage", "Users in outage", "fraction", _share("slow_user_seconds", "user_seconds"), True),
+    Metric("outage", "Users in outage", "fraction", share("slow_user_seconds", "user_seconds"), True),
     Metric("station_outage", "Time with a user in outage", "fraction", _per_station_second("outage_seconds")),
     Metric("load", "Load", "fraction", _per_station_second("airtime_seconds")),
     Metric("load_highest", "Highest load", "fraction", _highest_load, True),
     Metric("unstable", "Unstable", "flag", is_unstable, True),
     Metric("mean_users", "Users per station", "number", _if_stable(_per_station_second("user_seconds"))),
-    Metric("flows_offered", "Flows offered", "count", _sum("flows_admitted", "flows_blocked")),
-    Metric("flows_lost", "Flows blocked or dropped", "count", _sum(*_FAILURES)),
-    Metric("messages_per_flow", "Messages per flow", "number", _per_flow("reports")),
-    Metric("bytes_per_flow", "Bytes per flow", "number", _per_flow("report_bytes")),
+    Metric("flows_offered", "Flows offered", "count", sum_of("flows_admitted", "flows_blocked")),
+    Metric("flows_lost", "Flows blocked or dropped", "count", sum_of("flows_blocked", "flows_dropped")),
+    Metric("messages_per_flow", "Messages per flow", "number", share("reports", _OFFERED)),
+    Metric("bytes_per_flow", "Bytes per flow", "number", share("report_bytes", _OFFERED)),
     *STALE_VIEW_METRICS,
 )

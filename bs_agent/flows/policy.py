@@ -3,13 +3,13 @@
 from abc import abstractmethod
 from typing import Any, ClassVar, Protocol, TypeVar
 
-from bs_agent.flows.traffic import DECIDE
+from bs_agent.flows.traffic import DECIDE, key_of
 from bs_agent.flows.zones import Zones
 from bs_agent.host.model import Agent
 from bs_agent.host.partition import Partition
 from bs_agent.service import PolicySettings, Setup
 from simclock.arrays import Array
-from simclock.events import Event, key_of
+from simclock.events import Event
 from simclock.jit.kernel import inline, jit_methods
 from simclock.streams import Key, uniform
 
@@ -27,16 +27,19 @@ class FlowPolicy(Protocol):
         """KEEP or PASS, for a flow in this zone of `event["station"]`. It and `event["other"]` are both up."""
 
     def learn(self, loads: Array, zones: Zones, event: Event, verdict: Any) -> None:
-        """Called once after each of a station's events. Only the steps DECIDE and ADMIT have a verdict."""
+        """Called once after each of a station's events. Only the kinds DECIDE and ADMIT have a verdict."""
+
+    def on_timer(self, loads: Array, zones: Zones, event: Event) -> None:
+        """Called at each station as often as its settings' `timer_us` says, from time zero."""
 
     def consults(self, event: Event) -> bool:
         """Whether the policy reads the report of `event["other"]` at this event."""
-        return event["step"] == DECIDE
+        return event["kind"] == DECIDE
 
 
 def flow_policy(cls: Decorated) -> Decorated:
     """Compile a policy, which gets the defaults above for the methods that it leaves out."""
-    for name in ("learn", "consults"):
+    for name in ("learn", "on_timer", "consults"):
         if not hasattr(cls, name):
             setattr(cls, name, getattr(FlowPolicy, name))
     return jit_methods(cls)

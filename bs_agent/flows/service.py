@@ -1,9 +1,8 @@
 """Flows, as a service."""
 
-from bs_agent.flows.backhaul import BackhaulFlowModel
 from bs_agent.flows.capacity import known_overload
 from bs_agent.flows.metrics import METRICS, READINGS
-from bs_agent.flows.model import FlowModel
+from bs_agent.flows.model import build_model
 from bs_agent.flows.stations import TRACE_ACTIONS
 from bs_agent.flows.traffic import FlowTraffic
 from bs_agent.host.state import State
@@ -13,7 +12,7 @@ from cellplan.plan import CellPlan
 
 def _inputs(setup: Setup, plan: CellPlan, outlook: Outlook) -> State:
     zones = setup.traffic.zones(plan)
-    return zones.to_state() | known_overload(zones, plan, outlook) | setup.policy.inputs(plan)
+    return zones.to_state() | known_overload(zones, plan, outlook, setup.traffic.file_mb) | setup.policy.inputs(plan)
 
 
 FLOWS = Service(
@@ -24,6 +23,6 @@ FLOWS = Service(
     metrics=METRICS,
     trace_actions=TRACE_ACTIONS,
     events_per_arrival=lambda setup: 3 - 2 * setup.traffic.centre_share,
-    build=lambda setup, partition: (BackhaulFlowModel if setup.imperfect else FlowModel)(setup, partition),
+    build=build_model,
     inputs=_inputs,
 )

@@ -68,4 +68,4 @@ def _all_keep_up(span: Span) -> bool:
         return True
     idle_s = up_s - readings["busy_seconds"]
     had_time = idle_s**2 > alarm_level(1) * readings["expected_airtime_square_seconds"]
-    return bool((stayed_short | (had_time & (readings["users"] <= short))).all())
+    return bool((stayed_short | (had_time & (readings["users"] + readings["flows_dropped"] <= short))).all())

@@ -8,10 +8,9 @@ from bs_agent.flows.policy import ASK, KEEP, NO_VERDICT, PASS, FlowPolicy
 from bs_agent.flows.queues import Queues
 from bs_agent.flows.traffic import ADMIT, ARRIVE, DECIDE, REPORT
 from bs_agent.flows.zones import CENTRE, Zones
-from bs_agent.host.digest import fold
-from bs_agent.host.trace import Trace
+from bs_agent.host.trace import Trace, fold
 from simclock.arrays import Array
-from simclock.events import DOWN, UP, Event
+from simclock.events import DOWN, TIMER, UP, Event
 from simclock.jit.kernel import jit_methods
 from simclock.settings import SECOND_US
 
@@ -33,37 +32,36 @@ class FlowStations(NamedTuple):
     waited_s: Array  # one number: how long the event's flow has waited for answers over the backhaul
 
     def act(self, event: Event, trace: Trace) -> bool:
-        station, step = event["station"], event["step"]
+        station, kind = event["station"], event["kind"]
         if not self.queues.heaps.make_room(station):
             self.is_full[0] = True
             return False
         time_s = event["time_us"] / SECOND_US
-        if step != ADMIT or self.queues.loads[station]["time_s"] < time_s:  # It may have caught up to report.
+        if kind != ADMIT or self.queues.loads[station]["time_s"] < time_s:  # It may have caught up to report.
             self.queues.catch_up(station, time_s)
-        verdict, zone, chosen = np.int64(NO_VERDICT), np.uint64(CENTRE), step == ARRIVE
-        if step == DECIDE:
+        verdict, zone, chosen = np.int64(NO_VERDICT), np.uint64(CENTRE), kind == ARRIVE
+        if kind == DECIDE:
             zone = self.zones.between(station, event["other"])
             verdict = self.decide(event, zone)
             if verdict == ASK:
                 return False
             self.verdict[station], chosen = verdict, verdict == KEEP
-        elif step == ADMIT:
+        elif kind == ADMIT:
             verdict = np.int64(self.verdict[event["other"]])
             zone, chosen = self.zones.between(station, event["other"]), verdict == PASS
-        elif step < ARRIVE:
+        elif kind == TIMER:
+            self.policy.on_timer(self.queues.loads, self.zones, event)
+            return True
+        elif kind < ARRIVE:
             self.switch(event, trace)
-        self.queues.ledger[station]["reports"] += (step == REPORT) | (step == DECIDE)
+        self.queues.ledger[station]["reports"] += (kind == REPORT) | (kind == DECIDE)
         if chosen:
             self.serve(event, zone, trace)
         self.policy.learn(self.queues.loads, self.zones, event, verdict)
         return True
 
     def hear(self, event: Event) -> None:
-        self.outages[event["station"]] += np.int32(event["step"] == DOWN) - np.int32(event["step"] == UP)
-
-    def consults(self, event: Event) -> bool:
-        """Whether `act` reads the load or cost of `event["other"]`. It reads no other station's."""
-        return self.policy.consults(event)
+        self.outages[event["station"]] += np.int32(event["kind"] == DOWN) - np.int32(event["kind"] == UP)
 
     def decide(self, event: Event, zone: Any) -> Any:
         if self.outages[event["other"]]:
@@ -92,4 +90,4 @@ class FlowStations(NamedTuple):
             self.queues.drop_all(station)
         if was_up or not self.outages[station]:
             self.queues.ledger[station]["down_seconds"] += event["time_us"] / SECOND_US * (-1 if was_up else 1)
-        trace.write(event, station, GO_DOWN if event["step"] == DOWN else COME_UP, _NO_CHANNEL)
+        trace.write(event, station, GO_DOWN if event["kind"] == DOWN else COME_UP, _NO_CHANNEL)

@@ -12,14 +12,14 @@ from bs_agent.service import ServiceTraffic
 from cellplan.graph import OUTSIDE, Graph
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
-from simclock.events import PendingEvents
-from simclock.jit.kernel import jit_methods
+from simclock.events import Event, PendingEvents, event_key
+from simclock.jit.kernel import inline, jit_methods
 from simclock.jit.maths import exp
-from simclock.schedule import FIRST_FREE_DRAW
+from simclock.sources.poisson import FIRST_FREE_DRAW
 from simclock.streams import Key, exponential, uniform
 
-# A flow in a centre has one step. One in a shared zone has three: the other station reports its load, the zone's
-# owner decides, and at that same instant the other station admits the flow if it was chosen.
+# The kinds of event. A flow in a centre has one. A flow in a shared zone has three: the other station reports its
+# load, the zone's owner decides, and at that same instant the other station admits the flow if it was chosen.
 ARRIVE, REPORT, DECIDE, ADMIT = range(4)
 
 _ZONE, _SIZE = range(FIRST_FREE_DRAW, FIRST_FREE_DRAW + 2)
@@ -104,7 +104,7 @@ class Flows(NamedTuple):
         for column in range(self.limits.shape[1]):
             zone += self.limits[origin, column] < drawn
         if zone == CENTRE:
-            pending.enter(time_us, call, ARRIVE, origin, origin, size_mb, 0)
+            pending.add(time_us, call, ARRIVE, origin, origin)["size"] = size_mb
             return
         adjacent = np.int64(self.adjacency.members[np.int64(self.adjacency.starts[origin]) + zone - 1])
         if adjacent == OUTSIDE:
@@ -113,12 +113,20 @@ class Flows(NamedTuple):
         other = origin + adjacent - owner
         rounds, report_us, decision_us = self.questions.timing(owner, other, time_us)
         if report_us != NEVER:
-            pending.enter(report_us, call, REPORT, other, owner, size_mb, rounds)
-        pending.enter(decision_us, call, DECIDE, owner, other, size_mb, rounds)
-        pending.enter(decision_us, call, ADMIT, other, owner, size_mb, rounds)
+            pending.add(report_us, call, REPORT, other, owner)["round"] = rounds
+        decision = pending.add(decision_us, call, DECIDE, owner, other)
+        decision["size"], decision["round"] = size_mb, rounds
+        admission = pending.add(decision_us, call, ADMIT, other, owner)
+        admission["size"], admission["round"] = size_mb, rounds
 
     def size_mb(self, key: Key) -> Any:
         if self.sizes == _FIXED:
             return self.scale_mb
         drawn = exponential(key, _SIZE)
         return self.scale_mb * (drawn if self.sizes == _EXPONENTIAL else exp(drawn * self.tail))
+
+
+@inline
+def key_of(event: Event, key: Key) -> Key:
+    """The key of a policy's draws at this event."""
+    return event_key(event, key, event["kind"])

@@ -5,7 +5,6 @@ from typing import Protocol
 
 import numpy as np
 
-from bs_agent.backhaul.outages import timers
 from bs_agent.host.event_loop import PLACE, LoopState, Status, run_events
 from bs_agent.host.mailbox import Mailbox
 from bs_agent.host.model import Stations
@@ -38,14 +37,10 @@ class Host:
         self.partition = partition
         self.model = service.build(setup, partition)
         self.time_us = 0
-        self._columns = self.model.report_columns()
+        self._columns = self.model.report_columns
         self._mailbox = Mailbox(partition, sum(column.shape[1] for column in self._columns))
         self.peers = self._mailbox.peers
-        outages = timers(partition.outages, partition.struck[: partition.with_halo], partition.index)
-        per_second = partition.demand.load * setup.traffic.arrivals_per_second()
-        self._schedule = Schedule(
-            self.model.traffic, setup.seed, partition.index, partition.with_halo, per_second, partition.demand, outages
-        )
+        self._schedule = Schedule(self.model.sources, partition.with_halo)
         self._batch = np.zeros(0, EVENT)
         self._state = _new_loop_state(partition, self.model.stations)
         self._status = Status.DONE
@@ -108,8 +103,16 @@ class Host:
         return status
 
     def _arguments(self) -> tuple:
-        post = self._mailbox
-        return (self.model.stations, self._columns, self._batch, self._state, post.inbox, post.outbox, self._trace)
+        mailbox = self._mailbox
+        return (
+            self.model.stations,
+            self._columns,
+            self._batch,
+            self._state,
+            mailbox.inbox,
+            mailbox.outbox,
+            self._trace,
+        )
 
     def _start_batch(self, until_us: int) -> None:
         batch_us = self.partition.batch_us
@@ -135,5 +138,5 @@ def _new_loop_state(partition: Partition, stations: Stations) -> LoopState:
         held_back,
         np.zeros(0, np.int64),
         np.zeros(1, PLACE),
-        prefetcher_for(stations, partition),
+        prefetcher_for(stations, partition.owned, partition.with_halo),
     )

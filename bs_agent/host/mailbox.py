@@ -13,7 +13,7 @@ from bs_agent.host.partition import Partition
 from bs_agent.host.relay import Relay
 from cellplan.graph import Graph, from_sizes
 from simclock.arrays import Array, grown
-from simclock.events import Event, key_of
+from simclock.events import Event, event_key, place_in_call
 from simclock.jit.kernel import inline, jit_methods
 from simclock.settings import SECOND_US
 
@@ -43,7 +43,7 @@ def unpack(columns: Columns, station: Any, rows: Array, row: Any, offset: int) -
 
 @inline
 def _tag(event: Event) -> Any:
-    return np.uint32(key_of(event, event["time_us"]) >> np.uint64(32))
+    return np.uint32(event_key(event, event["time_us"], place_in_call(event)) >> np.uint64(32))
 
 
 @inline

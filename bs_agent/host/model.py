@@ -1,7 +1,10 @@
 """What a host runs: one service's stations under one policy."""
 
+import operator
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,11 +14,11 @@ from bs_agent.host.trace import Trace
 from bs_agent.metrics import Counters
 from simclock.arrays import Array
 from simclock.events import Event
-from simclock.schedule import Traffic
+from simclock.schedule import Source
 
 
 class Stations(Protocol):
-    """The compiled side of a model: a named tuple of arrays."""
+    """What the event loop calls: a compiled named tuple of arrays."""
 
     def act(self, event: Event, trace: Trace) -> bool:
         """Run an owned station's event; or return False to leave the loop, which later offers the event again."""
@@ -53,12 +56,13 @@ class Memory:
         return State(rows, dict(self.whole))
 
     def load(self, state: State) -> None:
+        """An array that is newer than the checkpoint keeps its starting values."""
         for name, rows in (self.reported | self.private).items():
-            saved = state.rows[name]
+            saved = state.rows.get(name, rows)
             shared = tuple(map(slice, np.minimum(rows.shape, saved.shape)))
             rows[shared] = saved[shared]
         for name, array in self.whole.items():
-            array[...] = state.whole[name]
+            array[...] = state.whole.get(name, array)
 
 
 @dataclass
@@ -86,29 +90,68 @@ class Agent:
         self.memory.load(state)
 
 
-class Model(ABC):
-    """The Python side of a model. `stations` may be replaced by a tuple of the same types, when an array grows."""
-
-    stations: Stations
-    traffic: Traffic
-    agent: Agent
-    memory: Memory  # the service's own; the agent has the policy's
+class Layer(ABC):
+    """The Python side of some compiled stations: a service's own, or a wrapper that adds something to them."""
 
     @abstractmethod
+    def wrap(self, inner: Any) -> Stations:
+        """This layer's stations around those of the layer below, if there is one."""
+
+    def memory(self) -> Memory:
+        return Memory()
+
+    def count(self, counters: Counters, time_us: int) -> None:  # noqa: B027
+        """Add its readings at a window's end to those of the layers below. This changes no state."""
+
+    def is_full(self) -> bool:
+        """Whether the loop was left because one of its arrays must grow."""
+        return False
+
+    def grow(self, state: State | None = None) -> None:  # noqa: B027
+        """Make room for what it holds now, or for what a saved state holds, and for a little more."""
+
+    def save(self, owned: int) -> State:
+        return self.memory().save(owned)
+
+    def load(self, state: State) -> None:
+        self.grow(state)
+        self.memory().load(state)
+
+
+class Model:
+    """An agent, the layers of stations that call it, and the sources of their events."""
+
+    def __init__(self, agent: Agent, layers: Sequence[Layer], sources: Sequence[Source]) -> None:
+        self.agent, self.layers, self.sources = agent, layers, sources
+        memory = reduce(operator.or_, [*(layer.memory() for layer in layers), agent.memory])
+        self.report_columns, self._report_bytes = memory.report_columns(), 4 * memory.report_words()
+        self._assemble()
+
     def counters(self, time_us: int) -> Counters:
-        """The readings at a window's end. Taking them changes nothing."""
+        counters = self.agent.readings()
+        for layer in self.layers:
+            layer.count(counters, time_us)
+        return {"report_bytes": counters["reports"] * self._report_bytes} | counters
 
     def resolve(self) -> bool:
         """Do what `act` left the loop for; or return False to leave it to the host's caller."""
+        for layer in self.layers:
+            if layer.is_full():
+                layer.grow()
+                self._assemble()
+                return True
         return self.agent.answer()
 
-    def report_columns(self) -> tuple[Array, ...]:
-        return (self.memory | self.agent.memory).report_columns()
-
     def save(self, owned: int) -> State:
-        return self.memory.save(owned) | self.agent.save(owned)
+        return reduce(operator.or_, [layer.save(owned) for layer in self.layers]) | self.agent.save(owned)
 
     def load(self, state: State) -> None:
-        """Take a state's rows. Subclasses then rebuild what they derive from them."""
-        self.memory.load(state)
+        for layer in self.layers:
+            layer.load(state)
         self.agent.load(state)
+        self._assemble()
+
+    def _assemble(self) -> None:
+        """Named tuples cannot change, so they are made again, with the same types, when an array has grown."""
+        self.core: Any = self.layers[0].wrap(None)
+        self.stations: Stations = reduce(lambda inner, layer: layer.wrap(inner), self.layers[1:], self.core)

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from typing import Any, ClassVar
 
-import numba
 import numpy as np
 from pydantic import ConfigDict
 
@@ -15,6 +14,7 @@ from bs_agent.plugins.source import Source, UsersClass, parameters_of
 from bs_agent.plugins.view import Neighbourhood, View
 from bs_agent.service import PolicySettings, Setup
 from cellplan.plan import CellPlan
+from simclock.jit.kernel import is_compiling
 
 
 class UserPolicySettings(PolicySettings):
@@ -34,7 +34,7 @@ class UserPolicySettings(PolicySettings):
         return UsersClass.of(source, self.methods, self.model_extra or {}, channels)
 
     def agent_for(self, user: UsersClass) -> type[CompiledAgent | PlainAgent]:
-        compiles = user.is_compiled and not self.plain and not numba.config.DISABLE_JIT
+        compiles = user.is_compiled and not self.plain and is_compiling()
         return CompiledAgent if compiles else PlainAgent
 
     def inputs(self, plan: CellPlan) -> State:

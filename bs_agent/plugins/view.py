@@ -4,17 +4,14 @@ A view's methods are written once. Compiled code runs them on the host's own arr
 (see `simclock.jit.opaque`). Plain Python runs them on a copy of the station's neighbourhood, and nothing else.
 """
 
-from collections.abc import Callable
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import overload
 
 from bs_agent.host.partition import Partition
 from simclock.arrays import Array
-from simclock.events import Event, key_of
-from simclock.jit.kernel import inline, jit_methods, kernel
+from simclock.events import Event
+from simclock.jit.kernel import inline, inline_or_kernel, jit_methods
 from simclock.settings import SECOND_US
 from simclock.streams import Key, uniform
 
@@ -36,10 +33,11 @@ class Neighbourhood(NamedTuple):
     reports: Array  # per station, what its policy has attached
 
     def begin(self, event: Event, method: int, number: Any, key: Key) -> None:
+        """`key` is that of the event's random draws."""
         context = self.context
         context[TIME_US], context[STATION], context[METHOD] = event["time_us"], number, method
         context[ROW], context[OTHER] = event["station"], event["other"]
-        context[KEY], context[DRAWS] = key_of(event, key), 0
+        context[KEY], context[DRAWS] = key, 0
 
     def size(self) -> int:
         return self.starts[self.context[ROW] + 1] - self.starts[self.context[ROW]]
@@ -142,16 +140,5 @@ class View(_Parts):
         return _draw(context[KEY], context[DRAWS] - 1)
 
 
-def _draw(key: int, draw: int) -> float:
-    return _compiled_uniform()(key, draw)
-
-
-@overload(_draw)
-def _draw_in_compiled_code(key, draw):  # type: ignore[no-untyped-def]
-    return lambda key, draw: uniform(key, draw)
-
-
-@cache
-def _compiled_uniform() -> Callable[[int, int], float]:
-    """NumPy's scalars would take ten times as long, and warn of the overflow that the hash lives on."""
-    return kernel(uniform).bind(0, 0)
+# NumPy's scalars would take ten times as long as a kernel, and warn of the overflow that the hash lives on.
+_draw = inline_or_kernel(uniform, 0, 0)

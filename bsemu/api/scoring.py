@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from bs_agent.host.digest import combine
+from bs_agent.host.trace import combine
 from bsemu.backends.job import Outcome, Sample, Side
 from bsemu.results.measure import measure_all
 from bsemu.results.run import RunResult, Score

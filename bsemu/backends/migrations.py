@@ -38,7 +38,6 @@ def _from_version_1(stored: Stored) -> Stored:
             arrays[name] = np.insert(array, [-1] * 14, 0, axis=1)
         if name.endswith("/rows/flows_dropped"):
             rows = name.removesuffix("flows_dropped")
-            arrays[rows + "overloads_dropped"] = arrays[rows + "questions"] = np.zeros_like(array)
             arrays[rows + "down_seconds"] = np.where(arrays[rows + "outages"] > 0, -header["time_us"] / 1e6, 0.0)
     return header, arrays
 

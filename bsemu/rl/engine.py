@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from bs_agent.host.digest import combine
 from bs_agent.host.event_loop import Status
 from bs_agent.host.state import gather
+from bs_agent.host.trace import combine
 from bs_agent.metrics import Counters
 from bs_agent.plugins.view import ROW, TIME_US
 from bsemu.api.session import build_world

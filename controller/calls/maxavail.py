@@ -4,10 +4,11 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from bs_agent.calls.policy import CallPolicySettings, call_policy
 from bs_agent.calls.spectrum import Spectrum
+from bs_agent.calls.traffic import key_of
 from bs_agent.host.model import Agent
 from bs_agent.host.partition import Partition
 from bs_agent.service import Setup
-from simclock.events import Event, key_of
+from simclock.events import Event
 from simclock.jit.kernel import inline
 from simclock.jit.maths import count_bits
 from simclock.streams import CHOICES, Key, one_of, stream

@@ -21,7 +21,7 @@ import numba
 from filelock import FileLock
 from numba.core import event, types
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
-from numba.extending import lower_builtin, register_jitable
+from numba.extending import lower_builtin, overload, register_jitable
 
 from simclock.jit.cache import folder_for
 
@@ -41,6 +41,11 @@ _configuring = threading.Lock()
 def inline(function: Decorated) -> Decorated:
     """Let compiled code call the function. From Python it stays a plain function."""
     return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def is_compiling() -> bool:
+    """False under NUMBA_DISABLE_JIT, where every kernel runs as plain Python."""
+    return not numba.config.DISABLE_JIT
 
 
 def jit_methods(cls: Decorated) -> Decorated:
@@ -82,6 +87,17 @@ def _call_template(method: FunctionType) -> type:
     return Call
 
 
+def inline_or_kernel(function: Callable[..., Result], *example: Any) -> Callable[..., Result]:
+    """The function, inlined in compiled code. From Python it is a kernel for arguments like those of the example."""
+    bound = cache(lambda: kernel(function).bind(*example))
+
+    def call(*arguments: Any) -> Result:
+        return bound()(*arguments)
+
+    overload(call, jit_options={"forceinline": True, "_nrt": False})(lambda *_: lambda *_: function(*_))
+    return call
+
+
 class kernel(Generic[Arguments, Result]):
     """A function that is compiled on its first call, and cached on disk."""
 
@@ -95,7 +111,7 @@ class kernel(Generic[Arguments, Result]):
 
     def bind(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Callable[Arguments, Result]:
         """The machine code for arguments of exactly these types. It checks none, and so is quick to call."""
-        if numba.config.DISABLE_JIT:
+        if not is_compiling():
             return self.function
         signature = tuple(numba.typeof(argument) for argument in args)
         if signature not in self._entries:

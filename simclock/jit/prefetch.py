@@ -12,9 +12,6 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from bs_agent.host.partition import Partition
-from bs_agent.host.sets import StationSets
-from cellplan.graph import Graph
 from simclock.arrays import Array
 from simclock.jit.kernel import jit_methods
 from simclock.jit.primitive import primitive
@@ -57,20 +54,21 @@ class Prefetcher(NamedTuple):
         _fetch(self.starts.ctypes.data + later * self.starts.strides[0])
 
 
-def prefetcher_for(stations: Any, partition: Partition) -> Prefetcher:
+def prefetcher_for(stations: Any, owned: int, with_halo: int) -> Prefetcher:
+    """For the arrays in `stations` that have a row for each of so many stations, or lists with `starts`."""
     lines: dict[int, int] = {}
     lists: dict[int, tuple[int, int]] = {}
     starts: list[Array] = []
-    for member in _members(stations) if partition.with_halo >= _FEWEST_STATIONS else ():
+    for member in _members(stations) if with_halo >= _FEWEST_STATIONS else ():
         if isinstance(member, np.ndarray):
-            if member.ndim and len(member) in (partition.owned, partition.with_halo):
+            if member.ndim and len(member) in (owned, with_halo):
                 stride = member.strides[0]
                 lines |= dict.fromkeys(_lines(member, min(stride, _MAX_ROW_BYTES)), stride)
             continue
         for rows in member[1:]:
             mean_bytes = rows.nbytes // max(len(member.starts) - 1, 1)
             lists |= dict.fromkeys(_lines(rows, min(mean_bytes, 3 * _MAX_ROW_BYTES)), (rows.strides[0], len(starts)))
-        starts.append(np.resize(member.starts, partition.with_halo))
+        starts.append(np.resize(member.starts, with_halo))
     return Prefetcher(
         firsts=np.array([*lines], np.int64),
         strides=np.array([*lines.values()], np.int64),
@@ -84,7 +82,7 @@ def _lines(array: Array, size_bytes: int) -> range:
 
 
 def _members(value: Any) -> Iterator[Any]:
-    if isinstance(value, np.ndarray | StationSets | Graph):
+    if isinstance(value, np.ndarray) or hasattr(value, "starts"):
         yield value
     elif isinstance(value, tuple):
         for member in value:

@@ -1,8 +1,8 @@
-"""Short vectors that live in registers: 8, 16 or 64 numbers worked on at once.
+"""SIMD: vectors of 8, 16 or 64 numbers that live in registers and are worked on at once. Each number is a *lane*.
 
-Numba vectorises only long loops, and an event is too short for those. Lanes take + − * / and &, with lanes or a
-number on the right. Every operation is exact or in a fixed order, so the result is the same on any processor.
-Uncompiled, lanes are NumPy arrays. A *mask* is an integer with one bit per lane.
+Numba vectorises only long loops, and an event is too short for those. Vectors take + − * / and &, with a vector or
+a number on the right. Every operation is exact or in a fixed order, so the result is the same on any processor.
+Uncompiled, vectors are NumPy arrays. A *mask* is an integer with one bit per lane.
 """
 
 import operator
@@ -171,13 +171,16 @@ def total(lanes: Vector) -> Any:
 
 
 def _call(builder: Any, name: str, lanes: Any) -> Any:
+    if not isinstance(lanes.type, ir.VectorType):
+        return builder.call(builder.module.declare_intrinsic(f"llvm.{name}", [lanes.type]), [lanes])
     name = f"llvm.{name}.v{lanes.type.count}{lanes.type.element.intrinsic_name}"
     declared = cgutils.get_or_insert_function(builder.module, ir.FunctionType(lanes.type, [lanes.type]), name)
     return builder.call(declared, [lanes])
 
 
-@primitive(_same, lambda context, builder, called, lanes: _call(builder, "sqrt", lanes), SimdType)
+@primitive(_same, lambda context, builder, called, lanes: _call(builder, "sqrt", lanes), types.Type)
 def root(lanes: Vector) -> Vector:
+    """The square root of each lane, or of a single float."""
     return np.sqrt(lanes)
 
 

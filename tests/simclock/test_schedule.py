@@ -2,25 +2,37 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bs_agent.backhaul.rounds import Rounds
-from bs_agent.calls.traffic import ARRIVE, END, ENTER, LEAVE, CallTraffic
+from bs_agent.backhaul.links import Rounds
+from bs_agent.calls.traffic import ARRIVE, END, LEAVE, CallTraffic
 from cellplan.graph import from_pairs
 from simclock.demand import Demand, steady
-from simclock.events import EVENT
+from simclock.events import EVENT, ORDER, TIMER
 from simclock.schedule import Schedule
 from simclock.settings import HOUR_US
+from simclock.sources.poisson import PoissonArrivals
+from simclock.sources.timers import Timers
 
 RING = from_pairs(5, np.arange(5), np.roll(np.arange(5), 1))
 
 
-def schedule(demand=None, **traffic):
+def schedule(demand=None, intervals_us=None, **traffic):
     demand = demand or steady(np.array([0.1, 0.1, 0.2, 0.001, 0]))
-    calls = CallTraffic(**traffic).calls(RING, Rounds(), 0)
-    return Schedule(calls, 7, np.arange(5), 5, demand.load, demand, np.zeros(0, EVENT))
+    calls = CallTraffic(**traffic).calls(RING, Rounds())
+    return Schedule(
+        [
+            Timers(np.zeros(0, EVENT), intervals_us or {}, np.arange(5)),
+            PoissonArrivals(calls, 7, np.arange(5), demand.load, demand),
+        ],
+        5,
+    )
 
 
-def times_s(events, step, station=None):
-    chosen = events[(events["step"] == step) & ((events["station"] == station) if station is not None else True)]
+def times_s(events, kind, station=None):
+    chosen = events[
+        (events["kind"] == kind)
+        & (events["leg"] == 0)
+        & ((events["station"] == station) if station is not None else True)
+    ]
     return chosen["time_us"] / 1e6
 
 
@@ -37,12 +49,14 @@ def test_arrivals_are_poisson_at_each_stations_own_rate():
 
 def test_calls_last_and_move_as_set():
     events = schedule().next_batch(100 * HOUR_US)
-    events = np.sort(events[np.isin(events["call"], events["call"][events["step"] == END])], order=["call", "step"])
-    steps, lasted_s = events["step"][:-1], np.diff(events["time_us"]) / 1e6
-    assert stats.kstest(lasted_s[steps == ARRIVE] / 180, "expon").pvalue > 0.001
-    assert stats.kstest(lasted_s[steps == ENTER] / 60, "expon").pvalue > 0.001
-    assert stats.binomtest(sum(steps == LEAVE), sum(steps == ARRIVE), 0.15).pvalue > 0.001
-    leaving = events[events["step"] == LEAVE]
+    events = np.sort(
+        events[np.isin(events["call"], events["call"][events["kind"] == END])], order=["call", "leg", "kind"]
+    )
+    kinds, legs, lasted_s = events["kind"][:-1], events["leg"][:-1], np.diff(events["time_us"]) / 1e6
+    assert stats.kstest(lasted_s[(kinds == ARRIVE) & (legs == 0)] / 180, "expon").pvalue > 0.001
+    assert stats.kstest(lasted_s[(kinds == ARRIVE) & (legs == 1)] / 60, "expon").pvalue > 0.001
+    assert stats.binomtest(sum(kinds == LEAVE), sum((kinds == ARRIVE) & (legs == 0)), 0.15).pvalue > 0.001
+    leaving = events[events["kind"] == LEAVE]
     ways = np.bincount((leaving["other"].astype(int) - leaving["station"]) % 5)
     assert ways[[0, 2, 3]].sum() == 0
     assert stats.chisquare(ways[[1, 4]]).pvalue > 0.001
@@ -58,13 +72,14 @@ def test_arrivals_follow_the_demand_curve():
 
 
 @pytest.mark.parametrize(("per_second", "call_duration", "end_us"), [(0.1, "3min", 5 * HOUR_US), (900, "5us", 10**7)])
-def test_pages_and_seeking_change_nothing_and_ties_keep_the_total_order(per_second, call_duration, end_us):
+def test_batches_and_seeking_change_nothing_and_ties_keep_the_total_order(per_second, call_duration, end_us):
     def fresh():
-        return schedule(steady(np.full(5, per_second)), call_duration=call_duration)
+        return schedule(steady(np.full(5, per_second)), {TIMER: end_us // 700}, call_duration=call_duration)
 
-    whole, paged, sought = fresh().next_batch(end_us), fresh(), fresh()
-    np.testing.assert_array_equal(whole, np.sort(whole, order=["time_us", "call", "step"]))
+    whole, batched, sought = fresh().next_batch(end_us), fresh(), fresh()
+    np.testing.assert_array_equal(whole, np.sort(whole, order=ORDER))
+    assert (whole["kind"] == TIMER).sum() == 5 * 701
     ends_us = [*np.sort(np.random.default_rng(0).integers(1, end_us, 40)).tolist(), end_us]
-    np.testing.assert_array_equal(np.concatenate([paged.next_batch(each).copy() for each in ends_us]), whole)
+    np.testing.assert_array_equal(np.concatenate([batched.next_batch(each).copy() for each in ends_us]), whole)
     sought.seek(ends_us[30], end_us // 50)
     np.testing.assert_array_equal(sought.next_batch(end_us), whole[whole["time_us"] >= ends_us[30]])

@@ -22,7 +22,7 @@ from bs_agent.calls.traffic import is_departure, is_handoff, round_of
 from bs_agent.host.trace import Trace
 from cellplan.graph import Graph
 from simclock.arrays import Array
-from simclock.events import DOWN, REVIEW, Event
+from simclock.events import DOWN, REVIEW, Event, is_timer
 from simclock.jit.kernel import jit_methods
 from simclock.jit.maths import bit
 
@@ -42,48 +42,46 @@ class ClaimingStations(NamedTuple):
     claimed: Array  # reported: a set of channels per station
     repeats: Array  # reported: counts the rounds, so that each sends a report
     refused: Array  # per owned station: the channels refused to the calls that still wait
+    taken: Array  # one number: the channel that the event has put a call on, to be checked against the true reports
 
     def act(self, event: Event, trace: Trace) -> bool:
-        station, calls = event["station"], self.calls
         place = self.setups.place_of(event)
-        if event["step"] >= 0 and self.is_void(event, place):
-            if self.views.kept[station] == 0:  # Other hosts keep a station's first report, whatever it is on.
-                self.views.record(station, event["time_us"])
-            return True
-        if self.views.is_crowded() or (place == NO_SLOT and self.setups.is_full(station)):
-            return False
-        self.look_back(station, event["time_us"])
-        if event["step"] < 0:
-            taken = self.on_timer(event, trace)
+        if is_timer(event):
+            self.taken[0] = self.on_timer(event, trace)
         elif is_departure(event):
-            taken = self.on_departure(event, place, trace)
+            self.taken[0] = self.on_departure(event, place, trace)
+        elif place != NO_SLOT or self.setups.has_room(event):
+            self.taken[0] = self.on_round(event, self.setups.begin(event), trace)
         else:
-            taken = self.on_round(event, self.setups.begin(event), trace)
-        if taken == ASK:
             return False
-        for rewound in range(self.views.restore()):
-            calls.spectrum.catch_up(self.views.rewound[rewound])
-        calls.check_reuse(station, taken)
-        self.views.record(station, event["time_us"])
+        return self.taken[0] != ASK
+
+    def hear(self, event: Event) -> None:
+        self.calls.hear(event)
+
+    def is_void(self, event: Event) -> bool:
+        if is_timer(event):
+            return False
+        if not is_departure(event):
+            return self.setups.place_of(event) == NO_SLOT if round_of(event) else self.calls.is_void(event)
+        self.calls.live[event["station"]] = self.calls.slot_of(event) != NO_SLOT
+        return not self.calls.live[event["station"]] and self.setups.place_of(event) == NO_SLOT
+
+    def consults(self, event: Event) -> bool:
         return True
 
-    def hear(self, event: Event) -> bool:
-        self.calls.hear(event)
-        return self.views.record(event["station"], event["time_us"])
-
-    def is_void(self, event: Event, place: Any) -> bool:
-        if not is_departure(event):
-            return place == NO_SLOT if round_of(event) else self.calls.is_void(event)
-        self.calls.live[event["station"]] = self.calls.slot_of(event) != NO_SLOT
-        return place == NO_SLOT and not self.calls.live[event["station"]]
+    def after_restore(self, event: Event, count: Any) -> None:
+        for rewound in range(count):
+            self.calls.spectrum.catch_up(self.views.rewound[rewound])
+        self.calls.check_reuse(event["station"], self.taken[0])
 
     def neighbours(self, station: Any) -> Any:
         return range(self.interferers.starts[station], self.interferers.starts[np.int64(station) + 1])
 
-    def look_back(self, station: Any, now_us: Any) -> None:
-        """Rewind to what the station has heard, less the loans that have ended."""
-        spectrum = self.calls.spectrum
-        for rewound in range(self.views.rewind(station, now_us)):
+    def after_rewind(self, event: Event, count: Any) -> None:
+        """Take the loans that have ended out of what the station has heard."""
+        station, now_us, spectrum = event["station"], event["time_us"], self.calls.spectrum
+        for rewound in range(count):
             other = self.views.rewound[rewound]
             down = self.views.links.is_down(other, now_us)
             if down or (self.asks and self.leases.has_expired(other, station, self.views.rewound_us[rewound], now_us)):
@@ -214,13 +212,13 @@ class ClaimingStations(NamedTuple):
         return calls.release(event, slot, borrowed if borrowed else count, trace)
 
     def on_timer(self, event: Event, trace: Trace) -> Any:
-        if event["step"] == REVIEW:
+        if event["kind"] == REVIEW:
             for entry in self.neighbours(event["station"]):
                 if self.leases.may_expire(event["station"], self.interferers.members[entry], event["time_us"]):
                     self.return_loans(event, self.interferers.members[entry], trace)
             return NO_CHANNEL
-        self.calls.switch(event, trace)
-        while event["step"] == DOWN and self.setups.stats[event["station"]]["waiting"]:
+        self.calls.on_timer(event, trace)
+        while event["kind"] == DOWN and self.setups.stats[event["station"]]["waiting"]:
             self.finish(event, 0, NO_CHANNEL, trace)
         return NO_CHANNEL
 

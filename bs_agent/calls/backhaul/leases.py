@@ -53,7 +53,11 @@ class Leases(NamedTuple):
         return self.links.last_tick_heard(other, lender, down_us, now_us) == NEVER
 
 
+def review_interval_us(backhaul: BackhaulSettings) -> int:
+    return backhaul.lease // 3
+
+
 def leases_of(links: Links, backhaul: BackhaulSettings) -> Leases:
     missing = math.ceil(math.log(_FALSE_SILENCE) / math.log(backhaul.loss)) if 0 < backhaul.loss < 1 else 1
     patience_us = min(links.delay_us + (missing + 1) * backhaul.refresh, backhaul.lease // 3)
-    return Leases(links, backhaul.lease, backhaul.lease // 3, patience_us)
+    return Leases(links, backhaul.lease, review_interval_us(backhaul), patience_us)

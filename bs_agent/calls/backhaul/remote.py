@@ -16,7 +16,7 @@ from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum
 from bs_agent.calls.stations import NO_SLOT, CallStations
 from bs_agent.calls.traffic import is_departure, round_of
 from bs_agent.host.trace import Trace
-from simclock.events import DOWN, Event
+from simclock.events import DOWN, Event, is_timer
 from simclock.jit.kernel import jit_methods
 
 
@@ -29,6 +29,9 @@ class Unreached(NamedTuple):
     def learn(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
         self.policy.track(spectrum, event, channel, change)
 
+    def on_timer(self, spectrum: Spectrum, event: Event) -> None:
+        self.policy.on_timer(spectrum, event)
+
 
 @jit_methods
 class RemoteStations(NamedTuple):
@@ -39,14 +42,14 @@ class RemoteStations(NamedTuple):
 
     def act(self, event: Event, trace: Trace) -> bool:
         station, place = event["station"], self.setups.place_of(event)
-        if event["step"] < 0:
-            self.alone.switch(event, trace)
-            while event["step"] == DOWN and self.setups.stats[station]["waiting"]:
+        if is_timer(event):
+            self.alone.on_timer(event, trace)
+            while event["kind"] == DOWN and self.setups.stats[station]["waiting"]:
                 self.setups.end(self.alone, event, 0, NO_CHANNEL, trace)
         elif is_departure(event):
             self.depart(event, place, trace)
         elif round_of(event) == 0 and not self.calls.is_void(event):
-            if self.setups.is_full(station):
+            if not self.setups.has_room(event):
                 return False
             self.go_on(event, self.setups.begin(event), trace)
         elif place != NO_SLOT:

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bs_agent.backhaul.rounds import Rounds
+from bs_agent.backhaul.links import Rounds
 from bs_agent.calls.spectrum import NO_CHANNEL
 from bs_agent.calls.stations import NO_SLOT, CallStations
 from bs_agent.calls.traffic import is_handoff, round_of
-from bs_agent.host.model import Memory
+from bs_agent.host.model import Layer, Memory
 from bs_agent.host.state import State
 from bs_agent.host.trace import Trace
 from bs_agent.metrics import Counters
@@ -30,9 +30,11 @@ class Setups(NamedTuple):
     stats: Array
     bins: Array  # the histogram's column for each round
     histogram: Array
+    is_full: Array  # one flag: the loop was left so that `waiting` can grow
 
-    def is_full(self, station: Any) -> bool:
-        return self.stats[station]["waiting"] == self.waiting.shape[1]
+    def has_room(self, event: Event) -> bool:
+        self.is_full[0] = self.stats[event["station"]]["waiting"] == self.waiting.shape[1]
+        return not self.is_full[0]
 
     def place_of(self, event: Event) -> Any:
         """Where the event's call waits, or NO_SLOT."""
@@ -67,34 +69,38 @@ class Setups(NamedTuple):
         return event["time_us"] - self.rounds.after_us(round_of(event)) + self.rounds.after_us(number)
 
 
-def setups_of(rounds: Rounds, owned: int) -> Setups:
-    # The microsecond that even a link without delay takes is no waiting.
-    waits_s = [max(rounds.after_us(number) - 2, 0) / SECOND_US for number in range(rounds.most + 1)]
-    histogram = np.zeros((owned, len(BOUNDS_S)), np.int64)
-    return Setups(
-        rounds, np.zeros((owned, 1), WAITING), np.zeros(owned, STATS), np.searchsorted(BOUNDS_S, waits_s), histogram
-    )
+class SetupsLayer(Layer):
+    """What the claim protocol and the controller's stations share."""
 
+    def __init__(self, rounds: Rounds, owned: int) -> None:
+        # The microsecond that even a link without delay takes is no waiting.
+        waits_s = [max(rounds.after_us(number) - 2, 0) / SECOND_US for number in range(rounds.most + 1)]
+        self.setups = Setups(
+            rounds=rounds,
+            waiting=np.zeros((owned, 1), WAITING),
+            stats=np.zeros(owned, STATS),
+            bins=np.searchsorted(BOUNDS_S, waits_s),
+            histogram=np.zeros((owned, len(BOUNDS_S)), np.int64),
+            is_full=np.zeros(1, bool),
+        )
 
-def with_room(setups: Setups, state: State | None = None) -> Setups:
-    """The same, with room for one more call at every station, as it is now or as a saved state has it."""
-    width = int((state.rows["setups.waiting"] if state else setups.stats["waiting"]).max()) + 1
-    if width <= setups.waiting.shape[1]:
-        return setups
-    return setups._replace(waiting=grown(setups.waiting, width + width // 2, axis=1))
+    def memory(self) -> Memory:
+        fields = Memory.of_fields(self.setups.waiting, "setups.") | Memory.of_fields(self.setups.stats, "setups.")
+        return fields | Memory(private={"setups.histogram": self.setups.histogram})
 
+    def count(self, counters: Counters, time_us: int) -> None:
+        stats = self.setups.stats.copy()
+        counters |= {"setup_seconds": self.setups.histogram.copy(), "setup_seconds_sum": stats["waited_us"] / SECOND_US}
+        counters |= {
+            "claims": stats["claims"],
+            "claims_refused": stats["refused"],
+            "claims_timed_out": stats["timed_out"],
+        }
 
-def memory_of(setups: Setups) -> Memory:
-    fields = Memory.of_fields(setups.waiting, "setups.") | Memory.of_fields(setups.stats, "setups.")
-    return fields | Memory(private={"setups.histogram": setups.histogram})
+    def is_full(self) -> bool:
+        return self.setups.is_full[0]
 
-
-def counters_of(setups: Setups) -> Counters:
-    stats = setups.stats
-    return {
-        "setup_seconds": setups.histogram.copy(),
-        "setup_seconds_sum": stats["waited_us"] / SECOND_US,
-        "claims": stats["claims"].copy(),
-        "claims_refused": stats["refused"].copy(),
-        "claims_timed_out": stats["timed_out"].copy(),
-    }
+    def grow(self, state: State | None = None) -> None:
+        self.setups.is_full[0] = False
+        width = int((state.rows["setups.waiting"] if state else self.setups.stats["waiting"]).max()) + 1
+        self.setups = self.setups._replace(waiting=grown(self.setups.waiting, width + width // 2, axis=1))

@@ -7,6 +7,7 @@ import numpy as np
 
 from bs_agent.calls.policy import ASK, CallPolicySettings, call_policy
 from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum
+from bs_agent.calls.traffic import key_of
 from bs_agent.host.model import Agent, Memory
 from bs_agent.host.partition import Partition
 from bs_agent.plugins.settings import UserPolicySettings
@@ -18,7 +19,6 @@ from simclock.arrays import Array
 from simclock.events import Event
 from simclock.jit.kernel import jit_methods
 from simclock.jit.opaque import leading, opaque_view
-from simclock.jit.simd import row64, total, where
 from simclock.streams import CHOICES, Key, stream
 
 TAKE, RELEASE = range(2)  # the methods
@@ -134,12 +134,9 @@ class UsersCalls(NamedTuple):
         answer = self.decider.take_answer(station)
         if answer != ASK:
             return answer
-        neighbourhood.begin(event, method, self.numbers[station], self.key)
+        neighbourhood.begin(event, method, self.numbers[station], key_of(event, self.key))
         neighbourhood.context[COUNT], neighbourhood.context[FREED] = count, freed
-        blocked = np.int64(0)
-        for part in spectrum.near.parts_of(station):
-            lanes = row64(spectrum.blocked, spectrum.near.blocks[part])
-            blocked += np.int64(total(where(spectrum.near.masks[part, 0], lanes, 0)))
+        blocked = spectrum.blocked_nearby(station)
         neighbourhood.reward[0], self.last_cost[station] = np.int32(self.last_cost[station] - blocked), blocked
         return self.decider.decide(self.view_on(spectrum))
 
@@ -172,4 +169,4 @@ class UserSettings(UserPolicySettings, CallPolicySettings):
         return CallView(neighbourhood, Channels(partition.channels, held, nominal, offered, np.zeros(0)))
 
     def live_view(self, model: Any) -> CallView:
-        return model.agent.policy.view_on(model.calls.spectrum)
+        return model.agent.policy.view_on(model.core.spectrum)

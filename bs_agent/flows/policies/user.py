@@ -5,6 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from bs_agent.flows.policy import ASK, KEEP, PASS, FlowPolicySettings, flow_policy
+from bs_agent.flows.traffic import key_of
 from bs_agent.flows.zones import Zones, ZoneTable
 from bs_agent.host.model import Agent, Memory, Model
 from bs_agent.host.partition import Partition
@@ -98,7 +99,7 @@ class UsersFlows(NamedTuple):
         answer = self.decider.take_answer(station)
         if answer != ASK:
             return answer
-        neighbourhood.begin(event, 0, self.numbers[station], self.key)
+        neighbourhood.begin(event, 0, self.numbers[station], key_of(event, self.key))
         neighbourhood.context[ZONE] = np.int64(zone) - 1
         cost = loads[station]["user_seconds"] + loads[other]["user_seconds"]
         neighbourhood.reward[0], self.last_cost[station, zone] = self.last_cost[station, zone] - cost, cost

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from bs_agent.backhaul.layer import StaleLayer
 from bs_agent.backhaul.links import links_of
-from bs_agent.backhaul.stale_views import stale_views_of, with_room
+from bs_agent.backhaul.stale_views import stale_views_of
 from bs_agent.host.model import Memory
 from tests.hosts import world_of
 from tests.networks import random_backhaul, random_network, random_outages
@@ -60,7 +61,9 @@ def test_a_station_sees_the_newest_report_to_have_reached_it(seed, tmp_path):
         np.testing.assert_array_equal(serial, truth)
         serial[station] = number
         views.record(station, now_us)
-        views = with_room(views)
+        layer = StaleLayer(views, 0)
+        layer.grow()
+        views = layer.views
     assert stale > 20
 
 

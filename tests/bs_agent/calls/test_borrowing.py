@@ -3,7 +3,7 @@ import pytest
 
 from bs_agent.calls.policies.local_pg.borrowing import MAX_HOLDERS
 from bs_agent.calls.stations import BLOCK, RELEASE, TAKE
-from bs_agent.calls.traffic import ARRIVE, ENTER
+from bs_agent.calls.traffic import ARRIVE
 from bs_agent.host.mailbox import _HEADER
 from bsemu.world import build_host
 from simclock.settings import MINUTE_US
@@ -65,7 +65,7 @@ def test_a_call_is_blocked_only_if_no_channel_can_be_cleared():
 def test_every_move_and_its_messages_are_counted():
     world = borrowing()
     ran = run_hosts(world, trace=True)
-    arriving = np.isin(ran.trace["step"], (ARRIVE, ENTER))
+    arriving = ran.trace["kind"] == ARRIVE
     assert moves_asked(ran) == (arriving & (ran.trace["action"] == RELEASE)).sum() > 100
     accepted = ran.total("new_calls", "handoffs") - ran.total("new_calls_blocked", "handoffs_blocked")
     assert ran.total("moves") == (ran.trace["action"] == TAKE).sum() - accepted
@@ -77,9 +77,7 @@ def test_every_move_and_its_messages_are_counted():
 @pytest.mark.parametrize(("borrow", "guard"), [("handoffs", 0), ("all", 1)])
 def test_only_hand_offs_borrow(borrow, guard):
     trace = run_hosts(borrowing(borrow, guard, traffic={"erlangs": 14}), trace=True).trace
-    steps = trace["step"][trace["action"] == RELEASE]
-    assert ENTER in steps
-    assert ARRIVE not in steps
+    assert set(trace["leg"][(trace["action"] == RELEASE) & (trace["kind"] == ARRIVE)]) == {1}
 
 
 def test_a_station_that_is_down_asks_for_nothing():

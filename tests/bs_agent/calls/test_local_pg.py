@@ -30,8 +30,8 @@ def choose(policy, spectrum, events, count, holding):
     return np.int64(policy.choose_take(spectrum, events[0], count))
 
 
-def event_at(station, step, time_us=STOP_US, call=1, other=0):
-    return np.array([(time_us, call, station, other, step, 0, 0)], EVENT)
+def event_at(station, kind, time_us=STOP_US, call=1, other=0):
+    return np.array([(time_us, call, station, other, 0, kind, 0, 0)], EVENT)
 
 
 class Stopped:
@@ -40,7 +40,7 @@ class Stopped:
         world = world_of({"name": "local-pg", **dict(policy)}, network=network, traffic=traffic)
         host = build_host(world.scenario, world.partition(world.owners(1), 0), False)
         host.run(STOP_US)
-        self.policy, self.spectrum = host.model.agent.policy, host.model.calls.spectrum
+        self.policy, self.spectrum = host.model.agent.policy, host.model.core.spectrum
         self.estimate, self.gradient = self.policy.features.estimate, self.policy.gradient
         flags = as_flags(self.spectrum.held, host.partition.channels)
         self.plain = Network(host.partition, [set(np.flatnonzero(row).tolist()) for row in flags])

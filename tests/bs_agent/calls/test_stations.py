@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from bs_agent.calls.stations import TRACE_ACTIONS
-from bs_agent.calls.traffic import ARRIVE, ENTER
+from bs_agent.calls.traffic import ARRIVE
 from simclock.events import DOWN, UP
 from tests.checker import hops_from
 from tests.hosts import events_of, run_hosts, world_of
@@ -37,14 +37,14 @@ def plain_nominal_first(world, adjacent, guard):
     }
     calls, down, left, rows = {at: {} for at in ids}, dict.fromkeys(ids, 0), set(), []
     for event in events_of(world):
-        at, call, step = ids[event["station"]], event["call"], event["step"]
-        if step in (DOWN, UP):
-            down[at] += 1 if step == DOWN else -1
+        at, call, kind = ids[event["station"]], event["call"], event["kind"]
+        if kind in (DOWN, UP):
+            down[at] += 1 if kind == DOWN else -1
             rows += [(at, "release", "any") for _ in calls[at]]
             calls[at] = {}
-        elif step == ARRIVE or (step == ENTER and call in left):
+        elif kind == ARRIVE and (event["leg"] == 0 or call in left):
             free = set(range(plan.channels)) - {channel for other in near[at] for channel in calls[other].values()}
-            if down[at] or len(free) <= (guard if step == ARRIVE else 0):
+            if down[at] or len(free) <= (guard if event["leg"] == 0 else 0):
                 rows.append((at, "block", -1))
             else:
                 calls[at][call] = min(free & nominal[at]) if free & nominal[at] else max(free)
@@ -70,7 +70,7 @@ def test_the_kernels_agree_with_a_plain_simulator(seed, tmp_path):
     policy = {"name": "nominal-first", "guard": guard}
     world = world_of(policy, network=network, traffic=traffic, outage=outages, duration=f"{duration_s}s", seed=seed)
     rows = [
-        (world.plan.ids[row["station"]], TRACE_ACTIONS[row["action"]], "any" if row["step"] == DOWN else row["channel"])
+        (world.plan.ids[row["station"]], TRACE_ACTIONS[row["action"]], "any" if row["kind"] == DOWN else row["channel"])
         for row in run_hosts(world, trace=True).trace
     ]
     assert len(rows) > 500

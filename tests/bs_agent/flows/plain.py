@@ -3,9 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from bsemu.world import build_host
-from simclock.schedule import Schedule
-
 
 @dataclass
 class Flow:
@@ -38,23 +35,3 @@ class PlainStation:
 
     def workload_s(self):
         return sum(flow.left_mb / flow.peak_mbps for flow in self.flows)
-
-
-def scheduled(world):
-    """Every potential event of a run, with stations numbered as in the plan."""
-    partition = world.partition(world.owners(1), 0)
-    host = build_host(world.scenario, partition, False)
-    per_second = partition.demand.load * world.setup.traffic.arrivals_per_second()
-    none = host.take_trace()[["time_us", "call", "step"]]
-    schedule = Schedule(
-        host.model.traffic,
-        world.scenario.seed,
-        partition.index,
-        partition.with_halo,
-        per_second,
-        partition.demand,
-        none,
-    )
-    events = schedule.next_batch(world.scenario.duration).copy()
-    events["station"], events["other"] = partition.index[events["station"]], partition.index[events["other"]]
-    return events

@@ -59,6 +59,10 @@ def test_stations_and_controller_pay_for_each_round_trip(policy):
         return slow["transfer_time_s"] - perfect["transfer_time_s"]
 
     assert added_s(delay="400ms") == pytest.approx(0.5 * 0.8, abs=0.01)
+    assert added_s(delay="600ms") == pytest.approx(
+        0.5 * 1.0, abs=0.03
+    )  # No answer comes, and the wait ends at the limit.
+    assert added_s(delay="400ms", protocol="optimistic") == pytest.approx(0, abs=0.001)
     # A round trip succeeds with a chance of 0.64, so 1 / 0.64 are needed.
     assert added_s(delay="100ms", loss=0.2, setup_limit="5s") == pytest.approx(0.5 * 0.2 / 0.64, abs=0.01)
 

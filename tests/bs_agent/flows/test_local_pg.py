@@ -5,8 +5,7 @@ from bs_agent.flows.traffic import DECIDE
 from bs_agent.learning.weights import save_weights
 from controller.flows.optimum import optimum
 from tests.bs_agent.flows.networks import HOT_SPOT, PAIR, UNEQUAL_PAIR, flows, metrics_of
-from tests.bs_agent.flows.plain import scheduled
-from tests.hosts import run_hosts
+from tests.hosts import events_of, run_hosts
 
 
 def learner(**keys):
@@ -75,8 +74,8 @@ def test_the_slides_estimator_is_their_recursion():
     """With files so large that none ends, the cost is known from the trace, and the steps can be taken one by one."""
     policy = learner(estimator="slides", step=0, period="1h", memory="35s")
     world = flows(policy, PAIR, traffic={"mbps": 1e6, "file_mb": 1e6, "sizes": "fixed"}, duration="2min")
-    ran, events = run_hosts(world, trace=True), scheduled(world)
-    owner = events["station"][events["step"] == DECIDE][0]
+    ran, events = run_hosts(world, trace=True), events_of(world)
+    owner = events["station"][events["kind"] == DECIDE][0]
     steps_per_second, admissions = 200, ran.trace.tolist()
     last_step = ran.trace["time_us"][ran.trace["action"] == 1][-1] * steps_per_second // 10**6
     users, trace, estimate = np.zeros((2, 2)), np.zeros(6), np.zeros(6)

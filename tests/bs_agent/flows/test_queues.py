@@ -5,8 +5,8 @@ from bs_agent.flows.metrics import METRICS, TIME_BOUNDS_S, time_bin
 from bs_agent.flows.traffic import ARRIVE, DECIDE
 from bs_agent.metrics import Span
 from tests.bs_agent.flows.networks import flows, metrics_of
-from tests.bs_agent.flows.plain import Flow, PlainStation, scheduled
-from tests.hosts import run_hosts
+from tests.bs_agent.flows.plain import Flow, PlainStation
+from tests.hosts import events_of, run_hosts
 
 RULES = {
     "best-peak-rate": lambda station, peak_mbps: -peak_mbps,
@@ -28,8 +28,8 @@ def test_stations_and_rules_agree_with_plain_processor_sharing(policy):
     world = flows(policy, {"rows": 2, "cols": 2}, traffic={"mbps": 24, "zone": ZONES}, duration="15min")
     ran, stations = run_hosts(world, trace=True), [PlainStation(1.0) for _ in range(4)]
     servers = dict(zip(ran.trace["call"].tolist(), ran.trace["station"].tolist(), strict=True))
-    events = scheduled(world)
-    for time_us, call, one, other, _, _, size_mb in events[np.isin(events["step"], [ARRIVE, DECIDE])].tolist():
+    events = events_of(world)
+    for time_us, call, one, other, *_, size_mb in events[np.isin(events["kind"], [ARRIVE, DECIDE])].tolist():
         peaks = {pair[0]: PEAKS_MBPS.get(pair, 10 if one == other else 5) for pair in ((one, other), (other, one))}
         for station in peaks:
             stations[station].serve_until(time_us / 1e6)
@@ -70,8 +70,8 @@ def test_best_peak_rate_meets_the_closed_form_whatever_the_sizes(sizes):
 
 def test_sizes_have_their_distributions():
     def sizes_mb(**traffic):
-        events = scheduled(flows(traffic=traffic, duration="2h"))
-        return events["size"][events["step"] == ARRIVE]
+        events = events_of(flows(traffic=traffic, duration="2h"))
+        return events["size"][events["kind"] == ARRIVE]
 
     assert set(sizes_mb(sizes="fixed", file_mb=4)) == {4}
     assert np.mean(sizes_mb() > 20) == pytest.approx(np.exp(-2), rel=0.05)

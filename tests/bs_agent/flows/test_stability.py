@@ -1,7 +1,7 @@
 import pytest
 
 from bs_agent.flows import capacity
-from simclock.errors import RunError
+from simclock.errors import InputError, RunError
 from simclock.settings import parse_duration
 from tests.bs_agent.flows.networks import HEXAGON, HOT_SPOT, PAIR, flows, metrics_of
 
@@ -110,7 +110,16 @@ def test_a_station_that_is_down_throughout_is_not_overloaded():
     assert (metrics["unstable"], metrics["failed_total"]) == (False, 1)
 
 
-def test_a_gross_overload_stops_the_run_before_it_fills_the_memory(monkeypatch):
-    monkeypatch.setattr("bs_agent.flows.model.MAX_FLOWS", 100_000)
-    with pytest.raises(RunError, match=r"the network is overloaded: after \d+ s, [\d,]+ flows are in progress"):
-        metrics_of(flows(traffic={"mbps": 100_000}))
+def test_an_outage_that_empties_a_long_queue_is_no_sign_of_stability():
+    keys = {"traffic": {"profile": [0.5, 1], "period": "2h"}, "duration": "2h"}
+    outage = [{"kind": "down", "stations": "all", "start": "119min"}]
+    assert metrics_of(lone_station(10.5, **keys))["unstable"] is not False
+    assert metrics_of(lone_station(10.5, outage=outage, **keys))["unstable"] is not False
+
+
+def test_a_gross_overload_is_refused_or_stopped_before_it_fills_the_memory(monkeypatch):
+    with pytest.raises(InputError, match=r"overloaded under any policy, at a load of 78,947%, and about 862,"):
+        flows(traffic={"mbps": 100_000})
+    monkeypatch.setattr(capacity, "MAX_FLOWS", 1000)
+    with pytest.raises(RunError, match=r"the network is overloaded: after [\d,]+ s, [\d,]+ flows are in progress"):
+        metrics_of(flows("best-peak-rate", traffic=HOT_SPOT))

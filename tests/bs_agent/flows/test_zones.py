@@ -5,13 +5,12 @@ from pydantic import ValidationError
 from bs_agent.flows.traffic import ARRIVE, DECIDE
 from simclock.errors import InputError
 from tests.bs_agent.flows.networks import HOT_SPOT, flows
-from tests.bs_agent.flows.plain import scheduled
-from tests.hosts import run_hosts
+from tests.hosts import events_of, run_hosts
 
 
 def test_each_zone_gets_its_traffic_and_has_one_owner():
-    events = scheduled(flows(traffic=HOT_SPOT, duration="10h"))
-    events = events[np.isin(events["step"], [ARRIVE, DECIDE])]
+    events = events_of(flows(traffic=HOT_SPOT, duration="10h"))
+    events = events[np.isin(events["kind"], [ARRIVE, DECIDE])]
     zones, counts = np.unique(events[["station", "other"]].tolist(), axis=0, return_counts=True)
     assert len(zones) == 19 + 57
     areas = np.where(zones[:, 0] == zones[:, 1], 1 / 2, 1 / 6) * np.where((zones == 0).any(axis=1), 3, 1)
@@ -20,7 +19,7 @@ def test_each_zone_gets_its_traffic_and_has_one_owner():
 
 
 def test_traffic_follows_the_profile():
-    times_us = scheduled(flows(traffic={"profile": [1, 0.25, 0], "period": "3h"}, duration="3h"))["time_us"]
+    times_us = events_of(flows(traffic={"profile": [1, 0.25, 0], "period": "3h"}, duration="3h"))["time_us"]
     assert np.bincount(times_us // 3_600_000_000) == pytest.approx([72_000, 18_000], rel=0.03)
 
 

@@ -7,13 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from tests.hosts import SlowLink, run_hosts, world_of
+from tests.hosts import SlowLink, assert_same, run_hosts, world_of
 from tests.networks import random_backhaul, random_network, random_outages, random_owners, random_traffic, violations_in
-
-
-def assert_same(ran, expected):
-    for name, rows in expected.counters.items():
-        np.testing.assert_array_equal(ran.counters[name], rows, err_msg=name)
 
 
 def random_world(rng, folder, policy, imperfect):

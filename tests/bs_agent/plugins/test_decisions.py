@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from bs_agent.calls.stations import BLOCK, RELEASE, TAKE
-from bs_agent.calls.traffic import ENTER
 from bs_agent.host.state import State
 from bs_agent.plugins.agents import SOURCE
 from bsemu.world import build_host
@@ -59,7 +58,7 @@ def test_the_view_of_calls_agrees_with_the_trace():
     hops = (abs(rows) + abs(cols) + abs(rows + cols)) // 2
     diaries = {policy.diary[0][1]: iter(policy.diary) for policy in host.model.agent.stations}
     held, unpaid = [set() for _ in hops], np.zeros(len(hops))
-    for time_us, call, step, station, action, channel in host.take_trace().tolist():
+    for time_us, call, leg, _, _, station, action, channel in host.take_trace().tolist():
         if action == TAKE:
             time_s, _, reward, candidates, own, theirs, distances, handoff = next(diaries[station])
             near = np.flatnonzero((hops[station] > 0) & (hops[station] <= 3))
@@ -69,7 +68,7 @@ def test_the_view_of_calls_agrees_with_the_trace():
             assert distances == sorted(distances)
             seen = sorted(zip(distances, map(sorted, theirs), strict=True))
             assert seen == sorted((hops[station, other], sorted(held[other])) for other in near)
-            assert (handoff >= 0) == (step == ENTER)
+            assert (handoff >= 0) == (leg == 1)
             assert handoff < 0 or theirs[handoff] == held[call >> ORIGIN_SHIFT]
             unpaid[station] = 0
             held[station].add(channel)

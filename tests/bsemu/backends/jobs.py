@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bs_agent.host.digest import combine
+from bs_agent.host.trace import combine
 from bsemu.backends.execute import execute
 from bsemu.backends.job import Job, Observer
 from tests.hosts import world_of

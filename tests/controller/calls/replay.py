@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
 
 from bs_agent.calls.stations import BLOCK, RELEASE, TAKE
-from bs_agent.calls.traffic import ARRIVE, ENTER, LEAVE
+from bs_agent.calls.traffic import ARRIVE, LEAVE
 
 
 class Grid:
@@ -47,15 +47,15 @@ class Choice:
 
 def choices(trace, grid):
     """Yield each choice with the grid as it was before it."""
-    targets = {row["call"]: row["station"] for row in trace[trace["step"] == ENTER]}
-    for (call, step), rows in itertools.groupby(trace.tolist(), key=lambda row: row[1:3]):
-        (time_us, _, _, station, action, channel), *rest = rows
-        moves = [(old[3], old[5], new[5]) for old, new in zip(rest[::2], rest[1::2], strict=True)]
+    targets = {row["call"]: row["station"] for row in trace[(trace["kind"] == ARRIVE) & (trace["leg"] == 1)]}
+    for (call, _, kind), rows in itertools.groupby(trace.tolist(), key=lambda row: row[1:4]):
+        (time_us, *_, station, action, channel), *rest = rows
+        moves = [(old[-3], old[-1], new[-1]) for old, new in zip(rest[::2], rest[1::2], strict=True)]
         if moves and moves[0][::2] == (station, channel):
             channel = moves.pop(0)[1]
-        assert step >= ARRIVE
+        assert kind >= ARRIVE
         change = {TAKE: 1, RELEASE: -1, BLOCK: 0}[action]
-        yield Choice(time_us, station, change, channel, targets[call] if step == LEAVE else None, moves)
+        yield Choice(time_us, station, change, channel, targets[call] if kind == LEAVE else None, moves)
         if change:
             grid.held[station, channel] += change
         for holder, old, new in moves:

@@ -49,8 +49,13 @@ class Features(NamedTuple):
     estimate: ContentionEstimate
     values: Array  # 16 lanes for each candidate
 
+    def fill(self, spectrum: Spectrum, station: Any, count: int, holding: int) -> None:
+        """Put each candidate's features in `values`. `holding` is 1 if the station holds the candidates, else 0."""
+        self.count_stations(spectrum, station, count, holding)
+        for place in range(count):
+            self.finish(spectrum, station, place)
+
     def count_stations(self, spectrum: Spectrum, station: Any, count: int, holding: int) -> None:
-        """Count stations for each candidate. `holding` is 1 if the station holds the candidates, else 0."""
         earlier = 0
         for part in self.around.parts_of(station):
             block, near = self.around.blocks[part], self.around.masks[part, _ALL]
@@ -80,15 +85,14 @@ class Features(NamedTuple):
         sets = where(1 << _WITH_2, near & below(eligible, 3 - holding), sets)
         return where(1 << _WITH_5, near & below(eligible, 6 - holding), sets)
 
-    def finish(self, spectrum: Spectrum, station: Any, place: int) -> Vector:
-        """A counted candidate's features, which are also left in `values`."""
+    def finish(self, spectrum: Spectrum, station: Any, place: int) -> None:
+        """Add the features that are not counts."""
         channel, values = spectrum.candidates[place], row16(self.values, place)
         values = where(1 << _ROOT, root(values), values)
         values = where(1 << 8 + _NOMINAL, np.float32(has(spectrum.nominal, station, channel)), values)
         contention = np.float32(self.estimate.contention[station, channel]) * np.float32(1 / UNIT)
         values = where(1 << 8 + _CONTENTION, contention, values)
         put(self.values, place, values)
-        return values
 
 
 def features_for(partition: Partition, estimate: ContentionEstimate) -> Features:

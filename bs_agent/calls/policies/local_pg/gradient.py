@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bs_agent.calls.spectrum import Spectrum
+from bs_agent.learning.optimiser import RmsProp, toward
 from cellplan.graph import Graph
 from simclock.arrays import Array
 from simclock.jit.kernel import inline, jit_methods
 from simclock.jit.maths import count_bits, exp
-from simclock.jit.simd import Vector, below, put, root, row16, row64, total, where
+from simclock.jit.simd import Vector, below, put, row16, row64
 from simclock.settings import MINUTE_US
 
 # A station with e eligible channels has the potential −sum(_SCARCITY[e:]), in thousandths of a blocked call.
 _SCARCITY = (400, 220, 140, 90, 60, 40, 20, 15, 15)
 _BASELINE_US = 30 * MINUTE_US
 _SQUARE_WEIGHT = 0.002
-_HALVING_STEPS = 1500  # A step that did not shrink would let noise carry the weights ever further off.
 _TINY = np.float32(1e-15)  # Keeps idle lanes from decaying to subnormal numbers, which are slow.
 TRACE, SQUARE = range(2)
 
@@ -40,7 +40,7 @@ HISTORY = np.dtype(
 
 @jit_methods
 class Gradient(NamedTuple):
-    step: float
+    optimiser: RmsProp
     averaging: float
     forgetting_per_us: float
     interferers: Graph
@@ -62,11 +62,10 @@ class Gradient(NamedTuple):
 
         trace, square = row16(self.traces, (station, TRACE)), row16(self.traces, (station, SQUARE))
         gradient = trace * np.float32(advantage)
-        square += (gradient * gradient - square) * np.float32(max(_SQUARE_WEIGHT, 1 / history["steps"]))
-        step = np.float32(self.step * _HALVING_STEPS / (_HALVING_STEPS + history["steps"]))
-        weights = row16(self.weights, station) + gradient * step / root(square + np.float32(1e-12))
+        square = toward(square, gradient * gradient, np.float32(max(_SQUARE_WEIGHT, 1 / history["steps"])))
+        weights = row16(self.weights, station) + self.optimiser.change(gradient, square, history["steps"])
         neighbour = row16(self.weights, self.any_interferer(station, drawn))
-        put(self.weights, station, weights + (neighbour - weights) * np.float32(self.averaging))
+        put(self.weights, station, toward(weights, neighbour, np.float32(self.averaging)))
         kept = np.float32(exp(-elapsed_us * self.forgetting_per_us))
         put(self.traces, (station, TRACE), trace * kept + _TINY)
         put(self.traces, (station, SQUARE), square)
@@ -74,7 +73,7 @@ class Gradient(NamedTuple):
     def advantage(self, spectrum: Spectrum, station: Any, elapsed_us: Any) -> float:
         """The reward since the last step, less its usual rate, plus the change in the potential."""
         history = self.history[station]
-        blocked, scarcity = _survey(spectrum, station)
+        blocked, scarcity = spectrum.blocked_nearby(station), _scarcity(spectrum, station)
         surprise = np.int32(history["blocked"] - blocked) - history["reward_per_us"] * elapsed_us
         relief = history["scarcity"] - scarcity
         history["reward_per_us"] += surprise / (_BASELINE_US + elapsed_us)
@@ -88,14 +87,11 @@ class Gradient(NamedTuple):
 
 
 @inline
-def _survey(spectrum: Spectrum, station: Any) -> tuple[Any, Any]:
-    """The calls blocked so far at a station and its interferers, and how short of channels they are."""
-    blocked = scarcity = np.int64(0)
+def _scarcity(spectrum: Spectrum, station: Any) -> Any:
+    """How short of channels a station and its interferers are."""
+    scarcity = np.int64(0)
     for part in spectrum.near.parts_of(station):
-        block, near = spectrum.near.blocks[part], spectrum.near.masks[part, 0]
-        blocked += np.int64(total(where(near, row64(spectrum.blocked, block), 0)))
-        eligible = row64(spectrum.eligible, block)
+        eligible, near = row64(spectrum.eligible, spectrum.near.blocks[part]), spectrum.near.masks[part, 0]
         for channels in range(len(_SCARCITY)):
             scarcity += _SCARCITY[channels] * count_bits(below(eligible, channels + 1) & near)
-    # Counts wrap at 32 bits, and where they do must not depend on how the host has cut its blocks.
-    return blocked & 0xFFFFFFFF, scarcity
+    return scarcity

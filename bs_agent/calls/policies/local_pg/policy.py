@@ -12,10 +12,12 @@ from bs_agent.calls.policies.local_pg.features import FEATURES, STARTING_WEIGHTS
 from bs_agent.calls.policies.local_pg.gradient import HISTORY, SQUARE, Gradient
 from bs_agent.calls.policy import CallPolicySettings, call_policy
 from bs_agent.calls.spectrum import Spectrum
-from bs_agent.calls.traffic import LEAVE, is_departure
+from bs_agent.calls.traffic import LEAVE, is_departure, key_of
 from bs_agent.host.model import Agent, Memory
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
+from bs_agent.learning.optimiser import RmsProp
+from bs_agent.learning.scorer import LinearScorer
 from bs_agent.learning.weights import LEARNER_READINGS, LearnerSettings
 from bs_agent.metrics import Counters, Reading
 from bs_agent.service import Setup
@@ -23,15 +25,14 @@ from cellplan.graph import Graph
 from cellplan.plan import CellPlan
 from simclock.arrays import Array, aligned_zeros
 from simclock.errors import RunError
-from simclock.events import Event, key_of
+from simclock.events import Event
 from simclock.jit.kernel import inline
-from simclock.jit.maths import exp
-from simclock.jit.simd import row16, total, zeros16
 from simclock.settings import MINUTE_US, PositiveDuration
 from simclock.streams import CHOICES, Key, stream, uniform
 
 _CHOICE, _NEIGHBOUR = range(2)
 _DEFAULT_STEP = {"prior": 0.05, "zero": 0.2}
+_HALVING_STEPS = 1500.0  # A step that did not shrink would let noise carry the weights ever further off.
 _MEMORY_CALLS, _SPAN_CALLS = 0.02, 20  # in mean call durations
 
 
@@ -39,9 +40,9 @@ _MEMORY_CALLS, _SPAN_CALLS = 0.02, 20  # in mean call durations
 class LocalPg(NamedTuple):
     key: Key
     features: Features
+    scorer: LinearScorer
     gradient: Gradient
     borrower: Borrower
-    odds: Array  # one for each candidate
 
     def observe(self, spectrum: Spectrum, event: Event) -> None:
         station, estimate = event["station"], self.features.estimate
@@ -51,7 +52,7 @@ class LocalPg(NamedTuple):
         if elapsed_us >= estimate.call_us:  # Any sooner, it would see mostly the same calls again.
             estimate.review(spectrum, station, elapsed_us, history["arrivals"])
             history["reviewed_us"], history["arrivals"] = event["time_us"], 0
-        if self.gradient.step != 0:
+        if self.gradient.optimiser.step != 0:
             drawn = uniform(key_of(event, self.key), _NEIGHBOUR)
             self.gradient.climb(spectrum, station, event["time_us"], drawn)
 
@@ -59,7 +60,7 @@ class LocalPg(NamedTuple):
         return self.draw(spectrum, event, count, 0)
 
     def choose_release(self, spectrum: Spectrum, event: Event, count: int, freed: Any) -> Any:
-        if event["step"] == LEAVE and spectrum.eligible_at(event["other"]) == 0:
+        if event["kind"] == LEAVE and spectrum.eligible_at(event["other"]) == 0:
             count = _keep_those_that_help(spectrum, event["other"], count)
         return self.draw(spectrum, event, count, 1)
 
@@ -73,22 +74,10 @@ class LocalPg(NamedTuple):
         """Draw a channel to take from softmax(θ·f), or one to give up from softmax(−θ·f)."""
         if count == 1:
             return spectrum.candidates[0]
-        station, values, sign = event["station"], self.features.values, np.float32(1 - 2 * holding)
-        self.features.count_stations(spectrum, station, count, holding)
-        weights, best = row16(self.gradient.weights, station) * sign, np.float32(-np.inf)
-        for place in range(count):
-            self.odds[place] = total(weights * self.features.finish(spectrum, station, place))
-            best = max(best, self.odds[place])
-        mass, mean = np.float32(0), zeros16()
-        for place in range(count):
-            odds = np.float32(exp(max(self.odds[place] - best, -40.0)))
-            mass += odds
-            mean += row16(values, place) * odds
-            self.odds[place] = mass
-        drawn, chosen = uniform(key_of(event, self.key), _CHOICE) * mass, 0
-        for place in range(count - 1):
-            chosen += self.odds[place] < drawn
-        self.gradient.credit(station, (row16(values, chosen) - mean / mass) * sign)
+        station, drawn = event["station"], uniform(key_of(event, self.key), _CHOICE)
+        self.features.fill(spectrum, station, count, holding)
+        chosen, score = self.scorer.draw(station, self.features.values, count, np.float32(1 - 2 * holding), drawn)
+        self.gradient.credit(station, score)
         return spectrum.candidates[chosen]
 
 
@@ -158,10 +147,10 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
         policy = LocalPg(
             key=stream(setup.seed, CHOICES),
             features=features_for(partition, estimate),
+            scorer=LinearScorer(gradient.weights, np.zeros(partition.channels, np.float32)),
             gradient=gradient,
             # Borrowing clears one channel, and that one would be a guard channel.
             borrower=borrower_for(estimate, for_new_calls=self.borrow == "all" and self.guard == 0),
-            odds=np.zeros(partition.channels, np.float32),
         )
         memory = Memory(
             reported={"weights": gradient.weights, "traffic": estimate.traffic.reshape(-1)[: partition.with_halo]},
@@ -172,7 +161,7 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
     def _gradient(self, partition: Partition, interferers: Graph, call_us: int) -> Gradient:
         step = _DEFAULT_STEP[self.init] if self.step is None else self.step
         return Gradient(
-            step=0.0 if self.frozen else float(step),
+            optimiser=RmsProp(0.0 if self.frozen else float(step), _HALVING_STEPS, floor=1e-12),
             averaging=float(self.averaging),
             forgetting_per_us=1 / (self.memory or _MEMORY_CALLS * call_us),
             interferers=interferers,

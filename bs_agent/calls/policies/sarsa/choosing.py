@@ -7,10 +7,10 @@ from pydantic import Field
 
 from bs_agent.calls.policy import CallPolicySettings
 from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum, has
-from bs_agent.calls.traffic import LEAVE
+from bs_agent.calls.traffic import LEAVE, key_of
 from bs_agent.learning.weights import LearnerSettings
 from simclock.arrays import Array
-from simclock.events import Event, key_of
+from simclock.events import Event
 from simclock.jit.kernel import inline, jit_methods
 from simclock.jit.maths import exp, log, lowest_bit
 from simclock.settings import SECOND_US
@@ -86,7 +86,7 @@ class Chooser(NamedTuple):
         Looking ahead to a hand-off, it is the one that lets the target take the channel worth most by
         `ahead`, less `share` times the worth of the one given up. Admitting the call comes before all else.
         """
-        looking = self.look_ahead and event["step"] == LEAVE
+        looking = self.look_ahead and event["kind"] == LEAVE
         otherwise = _best_eligible(ahead, spectrum, event["other"]) if looking else -np.inf
         chosen, best, admits = np.int64(NO_CHANNEL), -np.inf, False
         for place in range(count):

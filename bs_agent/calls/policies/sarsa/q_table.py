@@ -7,7 +7,6 @@ from pydantic import Field
 
 from bs_agent.calls.policies.sarsa.choosing import ChoosingSettings, Exploration
 from bs_agent.calls.spectrum import Spectrum
-from bs_agent.calls.traffic import ARRIVE
 from bs_agent.host.model import Agent, Memory
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
@@ -15,7 +14,7 @@ from bs_agent.metrics import Counters
 from cellplan.plan import CellPlan
 from simclock.arrays import Array, Record
 from simclock.errors import InputError, RunError
-from simclock.events import Event
+from simclock.events import Event, is_timer
 from simclock.jit.kernel import inline, jit_methods
 from simclock.jit.maths import count_bits
 
@@ -55,7 +54,7 @@ class QTable(NamedTuple):
         A blocked or dropped call is no choice, and leaves the value as it is. The caller sets the reward.
         """
         level = self.level(spectrum, event["station"], change)
-        if pending["reward"] and change and event["step"] >= ARRIVE:
+        if pending["reward"] and change and not is_timer(event):
             gauges, entry = self.gauges[owner], (owner, pending["level"], pending["channel"])
             old, following = np.float64(self.values[entry]), self.values[event["station"], level, channel]
             error = pending["reward"] + self.discount * following - old

@@ -22,6 +22,7 @@ from bs_agent.flows.policies.local_pg.softmax import (
 )
 from bs_agent.flows.policy import KEEP
 from bs_agent.host.model import Memory
+from bs_agent.learning.optimiser import RmsProp, toward
 from simclock.arrays import Array
 from simclock.events import Event
 from simclock.jit.kernel import jit_methods
@@ -39,7 +40,7 @@ HISTORY = np.dtype([("time_s", np.float64), ("cost", np.float64), ("mean_square"
 class Eligibility(NamedTuple):
     softmax: Softmax
     gradients: Gradients
-    step: float
+    optimiser: RmsProp
     learn_after_s: float
     memory_s: float
     traces: Array  # z
@@ -52,7 +53,7 @@ class Eligibility(NamedTuple):
         self.credit(station, shared, time_s, cost)
         length = self.gradients.close_period(station, shared, time_s)
         if length >= 0:
-            self.descend(station, shared, length, self.step * (time_s >= self.learn_after_s))
+            self.descend(station, shared, length, time_s >= self.learn_after_s)
         chance, seen = self.softmax.chance_to_keep(loads, event, zone), features(loads, event)
         verdict = self.softmax.draw(event, chance)
         for place in range(WEIGHTS):
@@ -70,15 +71,15 @@ class Eligibility(NamedTuple):
             self.gradients.sums[station, shared, place] += mean_cost * trace * self.memory_s * (1 - decay)
             self.traces[station, shared, place] = trace * decay
         history["time_s"], history["cost"] = time_s, cost
-        self.mean_cost[station] += _COST_WEIGHT * (mean_cost - self.mean_cost[station])
+        self.mean_cost[station] = toward(self.mean_cost[station], mean_cost, _COST_WEIGHT)
 
-    def descend(self, station: Any, shared: Any, length: Any, step: Any) -> None:
-        """The slides give no step size. Dividing by the gradient's usual length makes one fit any load."""
+    def descend(self, station: Any, shared: Any, length: Any, is_learning: bool) -> None:
+        """The slides give no step size, so the gradient is divided by its usual length."""
         history = self.history[station, shared]
-        history["mean_square"] += _SQUARE_WEIGHT * (length * length - history["mean_square"])
-        scale = step / np.sqrt(history["mean_square"] + 1e-30)
-        for place in range(WEIGHTS):
-            self.softmax.weights[station, shared, place] -= scale * self.gradients.sums[station, shared, place]
+        history["mean_square"] = toward(history["mean_square"], length * length, _SQUARE_WEIGHT)
+        for place in range(WEIGHTS if is_learning else 0):
+            gradient = self.gradients.sums[station, shared, place]
+            self.softmax.weights[station, shared, place] -= self.optimiser.change(gradient, history["mean_square"], 0)
         self.gradients.clear(station, shared)
 
 
@@ -86,7 +87,7 @@ def add_eligibility(agent: SoftmaxAgent, settings: SoftmaxSettings) -> Eligibili
     estimator = Eligibility(
         softmax=agent.softmax,
         gradients=agent.gradients,
-        step=_DEFAULT_STEP if settings.step is None else float(settings.step),
+        optimiser=RmsProp(_DEFAULT_STEP if settings.step is None else float(settings.step), 1.0, floor=1e-30),
         learn_after_s=settings.learn_after / SECOND_US,
         memory_s=settings.memory / SECOND_US,
         traces=np.zeros_like(agent.gradients.sums),

@@ -26,6 +26,7 @@ from bs_agent.flows.traffic import ADMIT, DECIDE, REPORT
 from bs_agent.flows.zones import Zones
 from bs_agent.host.model import Agent, Memory
 from bs_agent.host.partition import Partition
+from bs_agent.learning.optimiser import toward
 from bs_agent.service import Setup
 from simclock.arrays import Array
 from simclock.events import DOWN, UP, Event
@@ -80,16 +81,16 @@ class ActorCritic(NamedTuple):
             self.gradients.sums[station, shared, place] += chance * (1 - chance) * dearer * seen[place]
             # The advantage is linear in the policy's own features, so its weights are the natural gradient.
             weight = self.softmax.weights[station, shared, place]
-            self.softmax.weights[station, shared, place] += step * (self.odds_per_cost * prices[place] - weight)
+            self.softmax.weights[station, shared, place] = toward(weight, self.odds_per_cost * prices[place], step)
         return self.softmax.draw(event, chance)
 
     def learn(self, loads: Array, zones: Zones, event: Event, verdict: Any) -> None:
-        station, step = event["station"], event["step"]
-        if step == REPORT:
+        station, kind = event["station"], event["kind"]
+        if kind == REPORT:
             return
-        self.outages[station] += np.int32(step == DOWN) - np.int32(step == UP)
+        self.outages[station] += np.int32(kind == DOWN) - np.int32(kind == UP)
         cost = cost_until(loads[station], self.outage, loads[station]["time_s"])
-        if self.outages[station] or step == UP or loads[station]["time_s"] < self.learn_after_s:
+        if self.outages[station] or kind == UP or loads[station]["time_s"] < self.learn_after_s:
             self.critic.restart(station, loads[station], cost)
         else:
             self.critic.learn(station, loads[station], cost, self.charge(loads, zones, event, verdict))
@@ -101,7 +102,7 @@ class ActorCritic(NamedTuple):
         such charges too, so the cost of crowding travels across the network, one report at a time. The price of
         the moment would do worse: both queues are long at once, and each would take the blame for the other.
         """
-        if verdict != (PASS if event["step"] == DECIDE else KEEP):
+        if verdict != (PASS if event["kind"] == DECIDE else KEEP):
             return 0.0
         station, there = event["station"], loads[event["other"]]
         zone = zones.between(station, event["other"])
@@ -110,11 +111,11 @@ class ActorCritic(NamedTuple):
         price = min(self.critic.price(event["other"], counts, there["centre"], shared), self.highest_price)
         passed = self.passed[station, shared_index(zone)]
         passed["flows"] += 1
-        passed["price"] += max(_PRICE_WEIGHT, 2 / (passed["flows"] + 1)) * (price - passed["price"])
+        passed["price"] = toward(passed["price"], price, max(_PRICE_WEIGHT, 2 / (passed["flows"] + 1)))
         return self.spillover * passed["price"]
 
     def consults(self, event: Event) -> bool:
-        return event["step"] == DECIDE or event["step"] == ADMIT
+        return event["kind"] == DECIDE or event["kind"] == ADMIT
 
 
 class LocalPgSettings(SoftmaxSettings):

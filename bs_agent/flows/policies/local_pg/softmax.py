@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from bs_agent.flows.policy import KEEP, PASS, FlowPolicySettings, flow_policy
+from bs_agent.flows.traffic import key_of
 from bs_agent.flows.zones import Zones, ZoneTable, owned_zones, shared_columns
 from bs_agent.host.model import Agent, Memory
 from bs_agent.host.partition import Partition
@@ -20,7 +21,7 @@ from bs_agent.service import Setup
 from cellplan.plan import CellPlan
 from simclock.arrays import Array, Record
 from simclock.errors import RunError
-from simclock.events import Event, key_of
+from simclock.events import Event
 from simclock.jit.kernel import inline, jit_methods
 from simclock.jit.maths import exp
 from simclock.settings import SECOND_US, Duration, PositiveDuration, duration

@@ -1,0 +1,33 @@
+"""A linear score over each candidate's 16 features, and a choice drawn from the softmax of those scores."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simclock.arrays import Array
+from simclock.jit.kernel import jit_methods
+from simclock.jit.maths import exp
+from simclock.jit.simd import Vector, row16, total, zeros16
+
+
+@jit_methods
+class LinearScorer(NamedTuple):
+    weights: Array  # a row for each station
+    odds: Array  # room for one number for each candidate
+
+    def draw(self, station: Any, features: Array, count: int, sign: Any, drawn: float) -> tuple[int, Vector]:
+        """Choose among the first `count` rows by softmax(sign · θ·f). Return the row, and ∇log π of that choice."""
+        weights, best = row16(self.weights, station) * sign, np.float32(-np.inf)
+        for place in range(count):
+            self.odds[place] = total(weights * row16(features, place))
+            best = max(best, self.odds[place])
+        mass, mean = np.float32(0), zeros16()
+        for place in range(count):
+            odds = np.float32(exp(max(self.odds[place] - best, -40.0)))
+            mass += odds
+            mean += row16(features, place) * odds
+            self.odds[place] = mass
+        chosen = 0
+        for place in range(count - 1):
+            chosen += self.odds[place] < drawn * mass
+        return chosen, (row16(features, chosen) - mean / mass) * sign
