@@ -1,9 +1,10 @@
 """Each policy's decisions are pinned, so that a change to them is deliberate.
 
-After such a change, `python -m tests.test_digests` writes the digests again; say in the changelog what changed.
+After such a change, `python -m tests.test_digests [POLICY ...]` pins them again. Say in the changelog what changed.
 """
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -55,4 +56,6 @@ def test_the_digest_is_the_pinned_one(case):
 
 
 if __name__ == "__main__":
-    PINNED.write_text(json.dumps({case: digest_of(case) for case in CASES}, indent=1) + "\n")
+    pinned = json.loads(PINNED.read_text())
+    digests = {case: digest_of(case) for case in CASES if not sys.argv[1:] or case.split()[1] in sys.argv[1:]}
+    PINNED.write_text(json.dumps({case: (pinned | digests).get(case) for case in CASES}, indent=1) + "\n")

@@ -1,7 +1,7 @@
 """What a policy for calls is: settings that build a compiled named tuple with these methods."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol
 
 from pydantic import Field
 
@@ -10,11 +10,7 @@ from bs_agent.host.model import Agent
 from bs_agent.host.partition import Partition
 from bs_agent.service import PolicySettings, Setup
 from simclock.events import Event
-from simclock.jit.kernel import jit_methods
-
-ASK = -2  # Chosen instead of a channel, it leaves the loop; the same choice is put again on return.
-
-Decorated = TypeVar("Decorated")
+from simclock.jit.kernel import jit_methods_with
 
 
 class CallPolicy(Protocol):
@@ -40,12 +36,8 @@ class CallPolicy(Protocol):
         """Called instead of `learn` where the station could not reach the controller: there is nothing to learn."""
 
 
-def call_policy(cls: Decorated) -> Decorated:
-    """Compile a policy, which gets the defaults above for the methods that it leaves out."""
-    for name in ("choose_release", "observe", "learn", "on_timer", "track"):
-        if not hasattr(cls, name):
-            setattr(cls, name, getattr(CallPolicy, name))
-    return jit_methods(cls)
+# Marks a policy's class, which gets the defaults above for the methods that it leaves out.
+call_policy = jit_methods_with(CallPolicy, "choose_release", "observe", "learn", "on_timer", "track")
 
 
 class CallPolicySettings(PolicySettings):

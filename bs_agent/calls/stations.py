@@ -4,9 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bs_agent.calls.policy import ASK, CallPolicy
+from bs_agent.calls.policy import CallPolicy
 from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum, has
 from bs_agent.calls.traffic import ARRIVE, is_handoff
+from bs_agent.host.model import ASK
 from bs_agent.host.sets import block_of, lane_of
 from bs_agent.host.trace import Trace, fold
 from simclock.arrays import Array

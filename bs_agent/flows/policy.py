@@ -1,7 +1,7 @@
 """What a policy for flows is: settings that build a compiled named tuple with these methods."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol
 
 from bs_agent.flows.traffic import DECIDE, key_of
 from bs_agent.flows.zones import Zones
@@ -10,14 +10,11 @@ from bs_agent.host.partition import Partition
 from bs_agent.service import PolicySettings, Setup
 from simclock.arrays import Array
 from simclock.events import Event
-from simclock.jit.kernel import inline, jit_methods
+from simclock.jit.kernel import inline, jit_methods_with
 from simclock.streams import Key, uniform
 
 KEEP, PASS = 0, 1  # The zone's owner serves the flow, or the other station does.
-ASK = -2  # Chosen instead, it leaves the loop; the same choice is put again on return.
 NO_VERDICT = -1
-
-Decorated = TypeVar("Decorated")
 
 
 class FlowPolicy(Protocol):
@@ -37,12 +34,8 @@ class FlowPolicy(Protocol):
         return event["kind"] == DECIDE
 
 
-def flow_policy(cls: Decorated) -> Decorated:
-    """Compile a policy, which gets the defaults above for the methods that it leaves out."""
-    for name in ("learn", "on_timer", "consults"):
-        if not hasattr(cls, name):
-            setattr(cls, name, getattr(FlowPolicy, name))
-    return jit_methods(cls)
+# Marks a policy's class, which gets the defaults above for the methods that it leaves out.
+flow_policy = jit_methods_with(FlowPolicy, "learn", "on_timer", "consults")
 
 
 @inline

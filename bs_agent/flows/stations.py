@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bs_agent.flows.policy import ASK, KEEP, NO_VERDICT, PASS, FlowPolicy
+from bs_agent.flows.policy import KEEP, NO_VERDICT, PASS, FlowPolicy
 from bs_agent.flows.queues import Queues
 from bs_agent.flows.traffic import ADMIT, ARRIVE, DECIDE, REPORT
 from bs_agent.flows.zones import CENTRE, Zones
+from bs_agent.host.model import ASK
 from bs_agent.host.trace import Trace, fold
 from simclock.arrays import Array
 from simclock.events import DOWN, TIMER, UP, Event

@@ -30,7 +30,7 @@ class Status(IntEnum):
     DONE = 0
     BUSY = 1  # there is more to do at once
     WAITING = 2  # for reports
-    PAUSED = 3  # the stations left the loop for a decision
+    PAUSED = 3  # the stations left the loop, for a decision or for more room
 
 
 PLACE = np.dtype(

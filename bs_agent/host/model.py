@@ -16,6 +16,9 @@ from simclock.arrays import Array
 from simclock.events import Event
 from simclock.schedule import Source
 
+# A policy that chooses this leaves the event loop, and is put the same choice again when the loop goes on.
+ASK = -2
+
 
 class Stations(Protocol):
     """What the event loop calls: a compiled named tuple of arrays."""

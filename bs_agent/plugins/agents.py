@@ -7,18 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from bs_agent.host.model import Agent, Memory, Model
+from bs_agent.host.model import ASK, Agent, Memory, Model
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
 from bs_agent.plugins import serialization
-from bs_agent.plugins.deciders import (
-    NO_CHOICE,
-    UNANSWERED,
-    CompiledDecider,
-    Copier,
-    ExternalDecider,
-    IllegalChoiceError,
-)
+from bs_agent.plugins.deciders import ASK, NO_CHOICE, CompiledDecider, Copier, ExternalDecider, IllegalChoiceError
 from bs_agent.plugins.source import FAILURES, UsersClass, users_traceback
 from bs_agent.plugins.view import (
     CHOICE,
@@ -80,7 +73,7 @@ class PlainAgent(_UserAgent):
     def __init__(self, user: UsersClass, settings: Any, setup: Setup, partition: Partition) -> None:
         super().__init__(user, settings, partition)
         copy = settings.small_view(small_neighbourhood(self.neighbourhood), partition)
-        answers = np.full(partition.owned, UNANSWERED)
+        answers = np.full(partition.owned, ASK)
         self.connect(setup, ExternalDecider(answers, Copier(copy)))
         self.view = _for_python(copy)
         self.stations = [user.make() for _ in range(partition.owned)]

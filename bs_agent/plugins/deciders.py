@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bs_agent.host.model import ASK
 from bs_agent.plugins.view import CHOICE, METHOD, ROW, copy_row, copy_view
 from simclock.arrays import Array
 from simclock.jit.kernel import jit_methods
 from simclock.jit.opaque import make_opaque
 from simclock.jit.user_classes import Tag, call
 
-UNANSWERED = -2  # Both services' value for leaving the loop.
 NO_CHOICE = -3  # Stands for an answer that is no number.
 
 
@@ -29,7 +29,7 @@ class CompiledDecider(NamedTuple):
     before: Array  # the single numbers of the one that is deciding, as they were, should it fail
 
     def take_answer(self, station: Any) -> Any:
-        return UNANSWERED
+        return ASK
 
     def decide(self, view: Any) -> Any:
         context = view.neighbourhood.context
@@ -45,17 +45,17 @@ class CompiledDecider(NamedTuple):
 class ExternalDecider(NamedTuple):
     """Shows the view and leaves the loop. Another station's event may run before this one is offered again."""
 
-    answers: Array  # per owned station
+    answers: Array  # per owned station; ASK where there is none
     window: Any  # has `show(view)`
 
     def take_answer(self, station: Any) -> Any:
         answer = self.answers[station]
-        self.answers[station] = UNANSWERED
+        self.answers[station] = ASK
         return answer
 
     def decide(self, view: Any) -> Any:
         self.window.show(view)
-        return UNANSWERED
+        return ASK
 
 
 @jit_methods

@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bs_agent.host.model import Agent
+from bs_agent.host.model import ASK, Agent
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
-from bs_agent.plugins.deciders import UNANSWERED, ExternalDecider
+from bs_agent.plugins.deciders import ExternalDecider
 from bs_agent.plugins.settings import UserPolicySettings
 from bs_agent.plugins.view import neighbourhood_of
 from bs_agent.service import Setup
@@ -50,5 +50,5 @@ class EnvironmentSettings(UserPolicySettings):
             numbers=partition.index[: partition.stations * self.whole],
             interferers=partition.interferers.sizes(),
         )
-        decider = ExternalDecider(np.full(partition.owned, UNANSWERED), observer)
+        decider = ExternalDecider(np.full(partition.owned, ASK), observer)
         return self.wire(setup, partition, neighbourhood_of(partition, 0), decider, 1 + self.releases)

@@ -56,6 +56,17 @@ def jit_methods(cls: Decorated) -> Decorated:
     return cls
 
 
+def jit_methods_with(defaults: type, *names: str) -> Callable[[Decorated], Decorated]:
+    """The same, for a class that takes these methods from `defaults` unless it has its own."""
+
+    def decorate(cls: Decorated) -> Decorated:
+        for name in names:
+            setattr(cls, name, getattr(cls, name, getattr(defaults, name)))
+        return jit_methods(cls)
+
+    return decorate
+
+
 @infer_getattr
 class _Methods(AttributeTemplate):
     """Types `stations.act(event)` as a call of the class's plain function, with the tuple first."""

@@ -15,10 +15,10 @@ import numpy as np
 from bs_agent.backhaul.stale_views import NO_VERSION, StaleViews
 from bs_agent.calls.backhaul.leases import Leases
 from bs_agent.calls.backhaul.setups import Setups
-from bs_agent.calls.policy import ASK
 from bs_agent.calls.spectrum import NO_CHANNEL, has
 from bs_agent.calls.stations import NO_SLOT, CallStations
 from bs_agent.calls.traffic import is_departure, is_handoff, round_of
+from bs_agent.host.model import ASK
 from bs_agent.host.trace import Trace
 from cellplan.graph import Graph
 from simclock.arrays import Array

@@ -5,10 +5,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from bs_agent.calls.policy import ASK, CallPolicySettings, call_policy
+from bs_agent.calls.policy import CallPolicySettings, call_policy
 from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum
 from bs_agent.calls.traffic import key_of
-from bs_agent.host.model import Agent, Memory
+from bs_agent.host.model import ASK, Agent, Memory
 from bs_agent.host.partition import Partition
 from bs_agent.plugins.settings import UserPolicySettings
 from bs_agent.plugins.source import Source

@@ -4,10 +4,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from bs_agent.flows.policy import ASK, KEEP, PASS, FlowPolicySettings, flow_policy
+from bs_agent.flows.policy import KEEP, PASS, FlowPolicySettings, flow_policy
 from bs_agent.flows.traffic import key_of
 from bs_agent.flows.zones import Zones, ZoneTable
-from bs_agent.host.model import Agent, Memory, Model
+from bs_agent.host.model import ASK, Agent, Memory, Model
 from bs_agent.host.partition import Partition
 from bs_agent.plugins.settings import UserPolicySettings
 from bs_agent.plugins.view import FIRST_FREE, OTHER, ROW, Neighbourhood, View, copy_row

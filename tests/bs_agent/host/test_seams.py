@@ -7,11 +7,11 @@ import pytest
 
 from bs_agent.calls.policies.fixed import FixedSettings
 from bs_agent.calls.policies.local_pg.policy import LocalPgSettings
-from bs_agent.calls.policy import ASK, call_policy
+from bs_agent.calls.policy import call_policy
 from bs_agent.calls.traffic import ARRIVE, END
 from bs_agent.flows.policies.shortest_queue import ShortestQueueSettings
 from bs_agent.flows.policy import KEEP, flow_policy
-from bs_agent.host.model import Agent, Memory
+from bs_agent.host.model import ASK, Agent, Memory
 from bs_agent.service import Setup
 from simclock.settings import MINUTE_US, SECOND_US
 from tests.hosts import run_hosts, world_of
