@@ -11,7 +11,7 @@ from bs_agent.host.model import ASK, Agent, Memory, Model
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
 from bs_agent.plugins import serialization
-from bs_agent.plugins.deciders import ASK, NO_CHOICE, CompiledDecider, Copier, ExternalDecider, IllegalChoiceError
+from bs_agent.plugins.deciders import NO_CHOICE, CompiledDecider, Copier, ExternalDecider, IllegalChoiceError
 from bs_agent.plugins.source import FAILURES, UsersClass, users_traceback
 from bs_agent.plugins.view import (
     CHOICE,
