@@ -214,17 +214,18 @@ def _writers(job: Job, options: RunOptions, drafts: Drafts) -> Iterator[Sequence
     world = job.world
     writers: list[TraceWriter | StationSeriesWriter] = []
     if options.trace:
-        writers.append(TraceWriter(world, drafts.path(options, "trace")))
+        writers.append(TraceWriter(world, drafts.path(options, "trace"), job.checkpoints))
     if options.out:
         writers.append(series := StationSeriesWriter(job, options.out / out.STATION_SERIES, options.station_rows))
         if series.interval_us > world.sample_us:
             interval = format_duration(min(series.interval_us, world.scenario.duration))
             log.info("%s has a row per station every %s; --station-rows allows more", out.STATION_SERIES, interval)
     with ExitStack() as stack:
-        files = [stack.enter_context(closing(writer.file)) for writer in writers]
+        for writer in writers:
+            stack.enter_context(closing(writer.file))
         yield writers
-        for file in files:
-            file.finish()
+        for writer in writers:
+            writer.file.finish()
 
 
 def _save_weights(job: Job, outcome: Outcome, options: RunOptions, drafts: Drafts) -> None:

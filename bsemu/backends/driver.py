@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
+
 from bsemu.backends.backend import Backend, HostLost, Snapshot
 from bsemu.backends.checkpoint import Checkpoint, CheckpointFile
 from bsemu.backends.interrupt import Interrupted, Interrupts
@@ -144,8 +146,9 @@ class Driver:
         self._rewind()
 
     def _rewind(self) -> None:
+        when = {"time_us": np.array([self._checkpoint.time_us])}
         for observer in self._observers:
-            observer.rewind(self._checkpoint.marks.get(observer.name, {}))
+            observer.rewind(when | self._checkpoint.marks.get(observer.name, {}))
 
     def _run_seconds(self) -> float:
         return time.monotonic() - (self._began_s or 0.0)

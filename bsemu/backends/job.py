@@ -87,7 +87,7 @@ class Observer:
         return {}
 
     def rewind(self, mark: dict[str, Array]) -> None:
-        """Forget all that came after the mark was made. A resumed run begins with this."""
+        """Forget all that came after the mark, to which its `time_us` has been added. A resumed run begins here."""
 
 
 @dataclass(frozen=True)

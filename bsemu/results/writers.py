@@ -21,8 +21,8 @@ class TraceWriter(Observer):
 
     name = "trace"
 
-    def __init__(self, world: World, path: Path) -> None:
-        self.file = GrowingFile(path)
+    def __init__(self, world: World, path: Path, checkpoints: Path | None = None) -> None:
+        self.file = GrowingFile(path, checkpoints and checkpoints / "trace.receipt")
         self.ids = as_text(pl.Series("station", world.plan.ids))
         self.actions = pl.Series("action", world.service.trace_actions)
 
@@ -58,7 +58,7 @@ class StationSeriesWriter(Sampler):
 
     def __init__(self, job: Job, path: Path, most_rows: int) -> None:
         super().__init__(job, station_interval_us(job.world, most_rows))
-        self.file = GrowingFile(path)
+        self.file = GrowingFile(path, job.checkpoints and job.checkpoints / "station-series.receipt")
         self.ids = as_text(pl.Series("station", job.world.plan.ids))
         self.columns: set[str] = set()  # those that the file has, if it is not new
 

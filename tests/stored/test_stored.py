@@ -5,6 +5,7 @@ inputs, finished runs, runs that were interrupted at 15 of their 20 minutes, and
 """
 
 import json
+import shutil
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -51,6 +52,31 @@ def test_an_interrupted_run_ends_as_it_would_have(name, expected):
     assert (folder / "station-series.csv").read_text().startswith(rows_before)
     rows = pl.read_csv(folder / "station-series.csv", infer_schema_length=None).filter(side="stations")
     assert rows["events"].sum() == result.events
+
+
+def test_a_killed_run_drops_the_rows_that_its_release_wrote_past_the_checkpoint():
+    shutil.copytree("interrupted/sites", "stopped")
+    tails = {"trace.csv": "900.000001,A,take,1\n900.5", "station-series.csv": "1200.0,stations,A,7\n"}
+    for name, tail in tails.items():
+        with Path("interrupted/sites", name).open("a") as file:
+            file.write(tail)
+    assert bsemu.resume("interrupted/sites").digest == bsemu.resume("stopped").digest
+    for name in tails:
+        assert Path("interrupted/sites", name).read_bytes() == Path("stopped", name).read_bytes()
+
+
+@pytest.mark.parametrize("seed", range(2, 6))
+def test_a_trace_that_another_run_has_written_is_left(seed):
+    trace = Path("interrupted/sites/trace.csv")
+    size = trace.stat().st_size
+    bsemu.run("interrupted/sites/scenario.toml", seed=seed, overrides=["duration=1h"], trace=trace, overwrite=True)
+    other = trace.read_bytes()
+    if seed % 2:  # By chance, a row may end just where the checkpoint's did.
+        other = b" " * (size - other.rindex(b"\n", 0, size) - 1) + other
+        trace.write_bytes(other)
+    with pytest.raises(bsemu.InputError, match="no longer the file"):
+        bsemu.resume("interrupted/sites")
+    assert trace.read_bytes() == other
 
 
 def test_the_series_of_an_interrupted_run_is_kept_by_name(monkeypatch):

@@ -18,6 +18,7 @@ from bsemu.backends.execute import execute
 from bsemu.reproduce import whole
 from bsemu.reproduce.study import QUICK
 from bsemu.results import folder
+from bsemu.results.growing import GrowingFile
 from tests.bsemu.api.test_session import Stopper
 from tests.bsemu.small import SMALL, awkward_sites, command
 
@@ -66,6 +67,7 @@ def test_training_goes_on_from_the_weights_that_it_replaces(weights, crash):
 def test_a_fresh_run_writes_in_place():
     stop(crash=False)
     in_folder = (".lock", "run.json", "scenario.toml", "checkpoint/checkpoint.npz", "station-series.csv")
+    in_folder += ("checkpoint/trace.receipt", "checkpoint/station-series.receipt")
     assert contents().keys() == {"t.csv", *(f"a/{name}" for name in in_folder)}
 
 
@@ -79,7 +81,7 @@ def test_a_run_that_cannot_be_resumed_leaves_the_earlier_files_and_no_draft():
 
 
 def test_a_run_that_never_began_leaves_no_trace(monkeypatch):
-    monkeypatch.setattr("bsemu.backends.local.LocalCrew.start", no_room)
+    monkeypatch.setattr("bsemu.backends.local.LocalBackend.start", no_room)
     with pytest.raises(OSError, match="No space"):
         run_with(execute, trace="a/t.csv")
     assert contents().keys() == {"a/.lock"}
@@ -198,12 +200,51 @@ def test_a_mark_with_only_a_size_resumes_and_zeros_from_a_power_cut_are_dropped(
     bsemu.run(LEARNING, trace="expected.csv")
     stop(crash=False)
     with np.load(path := "a/checkpoint/checkpoint.npz") as archive:
-        kept = {name: array for name, array in archive.items() if not name.endswith(("/checksum", "/identity"))}
+        kept = {name: array for name, array in archive.items() if not name.endswith("/checksum")}
     np.savez(path, **kept)
+    for receipt in Path("a/checkpoint").glob("*.receipt"):
+        receipt.unlink()
     expected, trace = Path("expected.csv").read_bytes(), Path("t.csv")
     trace.write_bytes(expected[: trace.stat().st_size + written_since] + bytes(written_since))
     bsemu.resume("a")
     assert trace.read_bytes() == expected
+
+
+def test_rows_past_the_checkpoint_go_though_a_later_release_writes_others(monkeypatch):
+    bsemu.run(LEARNING, trace="expected.csv")
+    append = GrowingFile.append
+    with monkeypatch.context() as patch:
+        patch.setattr(GrowingFile, "append", lambda file, rows: append(file, bytes(rows).replace(b"1", b"22")))
+        stop(crash=True)
+    bsemu.resume("a")
+    assert Path("t.csv").read_bytes() == Path("expected.csv").read_bytes()
+
+
+def test_a_killed_run_resumes_from_a_copy_in_its_place():
+    bsemu.run(LEARNING, trace="expected.csv")
+    stop(crash=True, trace="a/t.csv")
+    shutil.copytree(Path("a").rename("b"), "a")
+    bsemu.resume("a")
+    assert Path("a/t.csv").read_bytes() == Path("expected.csv").read_bytes()
+
+
+def test_a_write_that_was_cut_short_is_dropped():
+    bsemu.run(LEARNING, trace="expected.csv")
+    stop(crash=False)
+    size, checksum, _ = (receipt := Path("a/checkpoint/trace.receipt")).read_text().split()
+    receipt.write_text(f"{size} {checksum} {int(size) + 100}")
+    with Path("t.csv").open("ab") as trace:
+        trace.write(b"480.1" + bytes(50))
+    bsemu.resume("a")
+    assert Path("t.csv").read_bytes() == Path("expected.csv").read_bytes()
+
+
+def test_a_file_of_which_nothing_is_known_is_kept_beside_the_new_one():
+    stop(crash=True)
+    shutil.rmtree("a/checkpoint")
+    Path("t.csv").write_text("someone's work")
+    bsemu.resume("a")
+    assert [path.read_text() for path in Path().glob("t.csv.*.old")] == ["someone's work"]
 
 
 def test_the_keywords_are_the_options():

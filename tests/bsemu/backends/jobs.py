@@ -18,7 +18,7 @@ def small_job(controller=None, **keys):
 
 
 class Witness(Observer):
-    """Keeps the trace and the counters at each sample. `act` is called with each cut's time."""
+    """Keeps the trace and the counters at each sample. `act` is called with each sample's time."""
 
     name = "witness"
 
@@ -42,7 +42,7 @@ class Witness(Observer):
         return dict(self.kept)
 
     def rewind(self, mark):
-        self.kept = dict(mark)
+        self.kept = {name: rows for name, rows in mark.items() if name != "time_us"}
 
 
 def witnessed(job, act=lambda time_us: None, **changes):
