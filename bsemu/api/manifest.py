@@ -1,5 +1,7 @@
 """What an `--out` folder records at the start of a run, so that the run can be resumed."""
 
+import hashlib
+import itertools
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -8,6 +10,8 @@ from pydantic import Field
 
 from bsemu.api.options import RunOptions
 from bsemu.api.outputs import Drafts
+from bsemu.backends.checkpoint import CheckpointFile, OtherScenario, fingerprint
+from bsemu.results import folder as out
 from bsemu.results.folder import MANIFEST, SCENARIO, read_record
 from bsemu.results.run import Record, versions
 from bsemu.scenario.load import load_scenario
@@ -56,6 +60,31 @@ def read_manifest(folder: Path) -> Manifest:
     if (folder / SCENARIO).is_file() and differing(load_scenario(folder / SCENARIO), manifest.scenario):
         raise InputError(f"{folder / SCENARIO} was edited: a run can go on only with the scenario that it began with")
     return manifest
+
+
+def folder_among(runs: Path, scenario: Scenario) -> Path:
+    """The scenario's unfinished folder, or else a new one. Names differ between releases, so they are not searched."""
+    for folder in filter(out.is_unfinished, sorted(runs.glob("*/"))):
+        if _is_run_of(out.latest(folder), scenario):
+            return folder
+    key = hashlib.sha256(repr(fingerprint(scenario)).encode()).hexdigest()[:8]
+    folders = (runs / f"{key}-{number}" for number in itertools.count(1))
+    return next(folder for folder in folders if not (folder / out.RESULTS).exists())
+
+
+def _is_run_of(folder: Path, scenario: Scenario) -> bool:
+    """The manifest has the settings, and the checkpoint knows the contents of the files that they name."""
+    try:
+        if differing(scenario, read_record(folder / MANIFEST, Manifest).scenario):
+            return False
+    except InputError:
+        return False
+    try:
+        if (saved := CheckpointFile(folder / out.CHECKPOINT, scenario)).path.exists():
+            saved.read()
+    except OtherScenario:
+        return False
+    return True
 
 
 def differing(one: Scenario, other: Scenario) -> list[str]:

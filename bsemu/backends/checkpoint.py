@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from bs_agent.host.state import State
-from bsemu.backends.job import Job, Side
+from bsemu.backends.job import Side
 from bsemu.backends.migrations import MIGRATIONS
 from bsemu.results.files import replacing
 from bsemu.scenario.model import Scenario
@@ -36,14 +36,17 @@ class Checkpoint:
     marks: dict[str, dict[str, Array]] = field(default_factory=dict)  # by observer
 
 
-class CheckpointFile:
-    """The latest checkpoint of one job."""
+class OtherScenario(InputError):
+    """The checkpoint was written under other settings or input files."""
 
-    def __init__(self, folder: Path, job: Job) -> None:
+
+class CheckpointFile:
+    """The latest checkpoint of one run."""
+
+    def __init__(self, folder: Path, scenario: Scenario) -> None:
         self.path = folder / FILE_NAME
-        self._sides = list(job.worlds)
-        beside = {"controller": job.controller.scenario.policy} if job.controller else {}
-        self._inputs = fingerprint(job.world.scenario.model_copy(update=beside))
+        self._sides: list[Side] = ["stations", "controller"] if scenario.controller else ["stations"]
+        self._inputs = fingerprint(scenario)
 
     def write(self, checkpoint: Checkpoint) -> None:
         """Replace the file in one step, so that a crash leaves the old checkpoint or the new."""
@@ -65,7 +68,7 @@ class CheckpointFile:
             self._check(header["inputs"])
             return self._assemble(header, arrays)
         except InputError as error:
-            raise InputError(f"cannot use the checkpoint {self.path}: {error}") from None
+            raise type(error)(f"cannot use the checkpoint {self.path}: {error}") from None
         except OSError as error:
             raise InputError(f"cannot read the checkpoint {self.path}: {error.strerror}") from None
         except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError, RuntimeError):
@@ -77,7 +80,7 @@ class CheckpointFile:
     def _check(self, inputs: dict[str, str]) -> None:
         """A setting that is newer than the checkpoint has no entry in it."""
         if changed := sorted(key for key, value in inputs.items() if self._inputs.get(key) != value):
-            raise InputError(
+            raise OtherScenario(
                 "it belongs to another scenario; "
                 f"these settings, or the files that they name, have changed: {', '.join(changed)}"
             )

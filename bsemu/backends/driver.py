@@ -44,7 +44,8 @@ class Driver:
         self._failures: Counter[str] = Counter()
         self._recoveries = 0
         self._began_s: float | None = None
-        self._file = CheckpointFile(job.checkpoints, job) if job.checkpoints else None
+        both_sides = scenario.model_copy(update={"controller": job.controller and job.controller.scenario.policy})
+        self._file = CheckpointFile(job.checkpoints, both_sides) if job.checkpoints else None
         self._keeps_checkpoints = bool(self._file) or job.backend != "local"
         self._checkpoint = Checkpoint()
         self._snapshot: Snapshot = dict  # The checkpoint's states are as large as the run, and stay on disk.

@@ -1,7 +1,5 @@
 """The clock, a station and the controller as services, which may be started in any order on any machines."""
 
-import hashlib
-import itertools
 import logging
 from copy import copy
 from pathlib import Path
@@ -15,7 +13,6 @@ from simclock.errors import InputError
 
 if TYPE_CHECKING:
     from bsemu.backends.job import Side
-    from bsemu.scenario.model import Scenario
 
 CLOCK = f"{LOOPBACK}:5570"
 DEADLINE = "5min"
@@ -91,6 +88,7 @@ def clock(
     from dataclasses import replace
 
     from bsemu.api.inputs import scenario_file
+    from bsemu.api.manifest import folder_among
     from bsemu.api.session import run_session
     from bsemu.backends.execute import execute
     from bsemu.backends.job import Rendezvous
@@ -101,7 +99,9 @@ def clock(
     if out and runs:
         raise InputError("give --out or --runs, not both")
     loaded = load_scenario(scenario, policy=policy, seed=seed, controller=controller, overrides=overrides or [])
-    out = _folder_among(runs, loaded) if runs else out
+    if runs:
+        out = folder_among(runs, loaded)
+        logging.getLogger("bsemu").info("the run's folder is %s", out)
     result = run_session(
         loaded,
         RunOptions.of(run_keywords(locals()) | {"backend": "zmq", "progress": True}),
@@ -139,17 +139,6 @@ def _join(side: "Side", key_file: Path, clock: str, address: str | None, deadlin
     from bsemu.backends.daemon import join
 
     join(side, key_file, clock, address, _seconds(deadline), health)
-
-
-def _folder_among(runs: Path, scenario: "Scenario") -> Path:
-    from bsemu.backends.checkpoint import fingerprint
-    from bsemu.results.folder import RESULTS
-
-    key = hashlib.sha256(repr(fingerprint(scenario)).encode()).hexdigest()[:8]
-    folders = (runs / f"{key}-{number}" for number in itertools.count(1))
-    folder = next(folder for folder in folders if not (folder / RESULTS).exists())
-    logging.getLogger("bsemu").info("the run's folder is %s", folder)
-    return folder
 
 
 def _seconds(deadline: str) -> float:

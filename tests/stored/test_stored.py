@@ -17,6 +17,7 @@ import pytest
 import bsemu
 from bs_agent.calls import service
 from bs_agent.metrics import Metric
+from bsemu.api.manifest import folder_among
 from tests.bsemu.small import command
 
 STUDY = "/tmp/study"
@@ -77,6 +78,19 @@ def test_a_trace_that_another_run_has_written_is_left(seed):
     with pytest.raises(bsemu.InputError, match="no longer the file"):
         bsemu.resume("interrupted/sites")
     assert trace.read_bytes() == other
+
+
+@pytest.mark.parametrize("name", ["controller", "sites"])
+def test_a_clock_finds_its_unfinished_folder_whatever_its_name(name):
+    scenario = bsemu.load_scenario(f"interrupted/{name}/scenario.toml")
+    assert folder_among(Path("interrupted"), scenario) == Path("interrupted", name)
+    assert not folder_among(Path("interrupted"), scenario.model_copy(update={"seed": 99})).exists()
+    assert not folder_among(Path("finished"), scenario).exists()
+
+
+def test_a_clock_takes_a_new_folder_once_an_input_file_has_changed():
+    Path("sites.csv").write_text(Path("sites.csv").read_text() + "\n")
+    assert not folder_among(Path("interrupted"), bsemu.load_scenario("interrupted/sites/scenario.toml")).exists()
 
 
 def test_the_series_of_an_interrupted_run_is_kept_by_name(monkeypatch):
