@@ -1,4 +1,7 @@
-"""A pool of Ray actors that take whole runs. Unlike a task, an actor can be asked for a sign of life, and killed."""
+"""A pool of Ray actors that take whole runs. Unlike a task, an actor can be asked for a sign of life, and killed.
+
+Never use `ray.cancel` here: Ray aborts the calling process if the task's answer arrives at the same moment.
+"""
 
 import logging
 import time

@@ -69,6 +69,15 @@ def test_whole_runs_spread_over_the_cluster():
         list(map_runs(refuse, [5], "ray"))
 
 
+def test_a_pool_that_ends_early_cancels_nothing(monkeypatch):
+    """Ray aborts the calling process if a task is cancelled just as its answer arrives. Killing an actor is safe."""
+    monkeypatch.setattr(ray, "cancel", cancel := Mock())
+    with pytest.raises(InputError):
+        list(map_runs(refuse, [1, 2, 3], "ray"))
+    cancel.assert_not_called()
+    until(lambda: ray.available_resources().get("CPU") == usable_cores(), seconds=60)
+
+
 def test_a_frozen_workers_run_goes_to_another(tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("BSEMU_PATIENCE", "3s")
     results = map_runs(freeze_once, [(tmp_path / "frozen", os.getpid(), index) for index in range(3)], "ray")
