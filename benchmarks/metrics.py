@@ -13,9 +13,9 @@ import numpy as np
 from prometheus_client import generate_latest
 
 import bsemu
-from bsemu.api.options import LOOPBACK
 from bsemu.backends.job import Job, Sample
 from bsemu.metrics.exporter import Exporter
+from bsemu.transport.addresses import LOOPBACK
 from bsemu.world import World
 from simclock.settings import SECOND_US
 

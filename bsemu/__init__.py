@@ -1,6 +1,6 @@
 """A distributed multi-agent base-station emulator."""
 
-import importlib
+import pkgutil
 from typing import TYPE_CHECKING, Any
 
 from bsemu.siblings import prefer_siblings
@@ -42,7 +42,7 @@ __all__ = [*_HOMES]
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'bsemu' has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    return pkgutil.resolve_name(f"{_HOMES[name]}:{name}")
 
 
 def __dir__() -> list[str]:

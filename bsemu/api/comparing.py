@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from bsemu.api.cases import Planned, plan_cases, usual_policies
 from bsemu.api.inputs import check_spared, folder_outputs, named_files, scenario_file
-from bsemu.api.options import SEEDS, BackendName, Pathlike, check_backend, optional_path
+from bsemu.api.options import SEEDS, BackendName, Pathlike, RunOptions, optional_path
 from bsemu.api.progress import Meter
 from bsemu.api.session import log_notes
 from bsemu.api.trial import Trial, run_trial
@@ -45,7 +45,7 @@ def compare(
     A policy may carry parameters, as in "local-pg,init=zero". Differences are taken from the first policy.
     `sweep` maps dotted keys to their values, and every combination is run.
     """
-    check_backend(backend)
+    RunOptions(backend=backend)  # This refuses an unknown backend.
     draft, out = read_draft(scenario), optional_path(out)
     changes = as_mapping(overrides) | ({} if seed is None else {"seed": seed})
     named = [policies] if isinstance(policies, str) else list(policies) or usual_policies(draft, changes)

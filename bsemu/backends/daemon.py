@@ -14,6 +14,7 @@ from bsemu.backends.worker import Ticket, serve
 from bsemu.transport.addresses import Address, own_address_towards
 from bsemu.transport.keys import read_key
 from simclock.errors import RunError
+from simclock.settings import SECOND_US
 
 log = logging.getLogger("bsemu.host")
 
@@ -23,10 +24,11 @@ _RETRY_S = 0.25
 
 
 def join(
-    side: Side, key_file: Path, clock: str, address: str | None, deadline_s: float, health_file: Path | None
+    side: Side, key_file: Path, clock: str, address: str | None, deadline_us: int, health_file: Path | None
 ) -> None:
     """Serve the clock until its run has finished."""
-    clock_address, given = Address.parse(clock), Address.parse(address, usual_port=0) if address else None
+    deadline_s = deadline_us / SECOND_US
+    clock_address, given = Address.parse(clock), Address.parse(address, default_port=0) if address else None
     with Interrupts().caught():
         _wait_for(f"the key file {key_file}", key_file.stat, deadline_s)
         key = read_key(key_file)

@@ -5,13 +5,13 @@ import logging
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from pkgutil import resolve_name
 from typing import Annotated, Any
 
 import typer
 
 from bsemu import __version__
 from bsemu.results.text import printable
-from bsemu.scenario.names import imported
 from simclock.errors import InputError, RunError
 
 # In the order in which `--help` lists them.
@@ -68,7 +68,7 @@ def application() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for name, reference in COMMANDS.items():
-        app.command(name)(_with_exit_status(imported(reference)))
+        app.command(name)(_with_exit_status(resolve_name(reference)))
     return app
 
 
@@ -90,8 +90,6 @@ def _with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
         _say(message)
         raise typer.Exit(status)
 
-    # From Python 3.14, `wraps` copies the annotations as they were written, without `from_environment`'s changes.
-    guarded.__annotations__ = command.__annotations__
     return guarded
 
 

@@ -1,20 +1,21 @@
-"""The clock, a station and the controller as services, which may be started in any order on any machines."""
+"""The clock, a station and the controller as daemons, which may be started in any order on any machines."""
 
+import inspect
 import logging
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import Annotated, Any, get_args
 
 from typer import Option
 
-from bsemu.api.options import LOOPBACK, RunOptions, run_keywords
-from bsemu.cli import options
+from bsemu.api.options import RunOptions, duration_us
+from bsemu.cli import options as shared
+from bsemu.cli.show import show_run
+from bsemu.transport.addresses import CLOCK_PORT, LOOPBACK
 from simclock.errors import InputError
 
-if TYPE_CHECKING:
-    from bsemu.backends.job import Side
-
-CLOCK = f"{LOOPBACK}:5570"
+CLOCK = f"{LOOPBACK}:{CLOCK_PORT}"
 DEADLINE = "5min"
 
 ClockOption = Annotated[
@@ -51,60 +52,54 @@ HostsOption = Annotated[
 
 def from_environment(command: Any) -> Any:
     """Let a variable stand in for each parameter: BSEMU_KEY_FILE for --key-file."""
-    for name, annotation in command.__annotations__.items():
-        if name != "return":
-            kind, shared = get_args(annotation)
-            parameter = copy(shared)
-            flag = parameter.default if isinstance(parameter.default, str) else name
-            parameter.envvar = "BSEMU_" + flag.split("/")[0].lstrip("-").replace("-", "_").upper()
-            command.__annotations__[name] = Annotated[kind, parameter]
+    parameters = []
+    for each in inspect.signature(command).parameters.values():
+        kind, option = get_args(each.annotation)
+        option = copy(option)  # Other commands share it.
+        flag = option.default if isinstance(option.default, str) else each.name
+        option.envvar = "BSEMU_" + flag.split("/")[0].lstrip("-").replace("-", "_").upper()
+        parameters.append(each.replace(annotation=Annotated[kind, option]))
+    command.__signature__ = inspect.Signature(parameters)
     return command
 
 
 @from_environment
+@shared.with_run_options(without=("backend", "hosts", "station_rows", "save_weights"))
 def clock(
     key_file: KeyOption,
-    scenario: options.ScenarioArgument = "thesis",
+    scenario: shared.ScenarioArgument = "thesis",
     clock: ClockOption = CLOCK,
     hosts: HostsOption = None,
-    policy: options.PolicyOption = None,
-    controller: options.ControllerOption = None,
-    seed: options.SeedOption = None,
-    overrides: options.SetOption = None,
-    speed: options.SpeedOption = None,
-    window: options.WindowOption = None,
-    trace: options.TraceOption = None,
-    out: options.OutOption = None,
+    policy: shared.PolicyOption = None,
+    controller: shared.ControllerOption = None,
+    seed: shared.SeedOption = None,
+    overrides: shared.SetOption = None,
     runs: RunsOption = None,
-    report: options.ReportOption = True,
-    overwrite: options.OverwriteOption = False,
-    metrics_port: options.MetricsPortOption = None,
-    metrics_address: options.MetricsAddressOption = LOOPBACK,
     deadline: DeadlineOption = DEADLINE,
     health_file: HealthOption = None,
-    as_json: options.JsonOption = False,
+    as_json: shared.JsonOption = False,
+    **options: Any,
 ) -> None:
     """Run a scenario on stations that are started by hand. Started again on its --out folder, it resumes."""
-    from dataclasses import replace
-
     from bsemu.api.inputs import scenario_file
     from bsemu.api.manifest import folder_among
     from bsemu.api.session import run_session
     from bsemu.backends.execute import execute
     from bsemu.backends.job import Rendezvous
-    from bsemu.cli.show import show_run
     from bsemu.scenario.load import load_scenario
+    from simclock.settings import SECOND_US
 
-    rendezvous = Rendezvous(clock, key_file, _seconds(deadline), health_file)
-    if out and runs:
+    rendezvous = Rendezvous(clock, key_file, duration_us("--deadline", deadline) / SECOND_US, health_file)
+    checked = RunOptions(backend="zmq", hosts=hosts, progress=True, **options)
+    if checked.out and runs:
         raise InputError("give --out or --runs, not both")
     loaded = load_scenario(scenario, policy=policy, seed=seed, controller=controller, overrides=overrides or [])
     if runs:
-        out = folder_among(runs, loaded)
-        logging.getLogger("bsemu").info("the run's folder is %s", out)
+        checked.out = folder_among(runs, loaded)
+        logging.getLogger("bsemu").info("the run's folder is %s", checked.out)
     result = run_session(
         loaded,
-        RunOptions.of(run_keywords(locals()) | {"backend": "zmq", "progress": True}),
+        checked,
         inputs=[*scenario_file(scenario), ("--key-file", key_file)],
         execute=lambda job, observers: execute(replace(job, rendezvous=rendezvous), observers),
         rejoin=True,
@@ -121,7 +116,9 @@ def station(
     health_file: HealthOption = None,
 ) -> None:
     """Be a host for a clock, which hands it its stations."""
-    _join("stations", key_file, clock, address, deadline, health_file)
+    from bsemu.backends.daemon import join
+
+    join("stations", key_file, clock, address, duration_us("--deadline", deadline), health_file)
 
 
 @from_environment
@@ -132,19 +129,6 @@ def controller(
     health_file: HealthOption = None,
 ) -> None:
     """Run the centralized agent for a clock that was given --controller."""
-    _join("controller", key_file, clock, LOOPBACK, deadline, health_file)
-
-
-def _join(side: "Side", key_file: Path, clock: str, address: str | None, deadline: str, health: Path | None) -> None:
     from bsemu.backends.daemon import join
 
-    join(side, key_file, clock, address, _seconds(deadline), health)
-
-
-def _seconds(deadline: str) -> float:
-    from simclock.settings import SECOND_US, parse_duration
-
-    try:
-        return parse_duration(deadline) / SECOND_US
-    except ValueError as error:
-        raise InputError(f"--deadline: {error}") from None
+    join("controller", key_file, clock, LOOPBACK, duration_us("--deadline", deadline), health_file)

@@ -1,11 +1,15 @@
 """The arguments and options that commands share."""
 
+import inspect
+from collections.abc import Callable, Container, Iterable
+from dataclasses import fields
+from inspect import Parameter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from bsemu.api.options import BackendName
+from bsemu.api.options import RunOptions
 
 _PARAMETERS = "Parameters follow after commas"
 
@@ -24,27 +28,30 @@ SetOption = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Replace any key, such as traffic.erlangs=8. May be repeated."),
 ]
-BackendOption = Annotated[
-    BackendName, Option("--backend", help="Run in this process, in ZeroMQ processes, or in Ray actors.")
-]
-HostsOption = Annotated[
-    int | None,
-    Option("--hosts", metavar="N", help="With zmq or ray; by default one per station up to 64, else one per core."),
-]
-SpeedOption = Annotated[float | None, Option("--speed", metavar="X", help="Pace the run at X times real time.")]
-WindowOption = Annotated[
-    str | None, Option("--window", metavar="DURATION", help="The clock's window, such as 10s. Results do not change.")
-]
-TraceOption = Annotated[Path | None, Option("--trace", metavar="FILE.csv", help="Write every action to a file.")]
-OutOption = Annotated[
-    Path | None, Option("--out", metavar="DIR", help="Keep the results and a report in a new folder.")
-]
-OverwriteOption = Annotated[bool, Option("--overwrite", help="Replace earlier output of the same name.")]
-ReportOption = Annotated[bool, Option("--report/--no-report", help="Whether --out gets a report and figures.")]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
-MetricsPortOption = Annotated[
-    int | None, Option("--metrics-port", metavar="N", help="Serve Prometheus metrics on this port.")
-]
-MetricsAddressOption = Annotated[
-    str, Option("--metrics-address", metavar="ADDRESS", help="Where the metrics are served, without authentication.")
-]
+
+_RUN_OPTIONS = {each.name: each for each in fields(RunOptions) if each.metadata}
+
+
+def _flag(name: str) -> Any:
+    flag, described = name.replace("_", "-"), _RUN_OPTIONS[name]
+    return Option(f"--{flag}/--no-{flag}" if described.default is True else f"--{flag}", **described.metadata)
+
+
+OutOption = Annotated[Path | None, _flag("out")]
+OverwriteOption = Annotated[bool, _flag("overwrite")]
+ReportOption = Annotated[bool, _flag("report")]
+
+
+def with_run_options(names: Iterable[str] = _RUN_OPTIONS, without: Container[str] = ()) -> Callable[[Any], Any]:
+    """Give a command these fields of `RunOptions` as options, which reach it in its `**options`."""
+
+    def decorate(command: Any) -> Any:
+        *own, _ = inspect.signature(command).parameters.values()
+        for each in (_RUN_OPTIONS[name] for name in names if name not in without):
+            kind = Annotated[each.type, _flag(each.name)]  # type: ignore[name-defined]
+            own.append(Parameter(each.name, Parameter.KEYWORD_ONLY, default=each.default, annotation=kind))
+        command.__signature__ = inspect.Signature(own)
+        return command
+
+    return decorate

@@ -5,12 +5,12 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
 import bsemu
-from bsemu.api.options import LOOPBACK, STATION_ROWS, run_keywords
+from bsemu.api.options import RESUME_OPTIONS
 from bsemu.cli import options as shared
 from bsemu.cli.show import show_run
 from simclock.errors import RunError
@@ -18,58 +18,34 @@ from simclock.errors import RunError
 log = logging.getLogger("bsemu")
 
 
+@shared.with_run_options()
 def run(
     scenario: shared.ScenarioArgument = "thesis",
     policy: shared.PolicyOption = None,
     seed: shared.SeedOption = None,
     overrides: shared.SetOption = None,
     controller: shared.ControllerOption = None,
-    backend: shared.BackendOption = "local",
-    hosts: shared.HostsOption = None,
-    speed: shared.SpeedOption = None,
-    window: shared.WindowOption = None,
-    out: shared.OutOption = None,
-    report: shared.ReportOption = True,
-    station_rows: Annotated[
-        int, Option(metavar="N", help="Thin the time series per station to this many rows.")
-    ] = STATION_ROWS,
-    trace: shared.TraceOption = None,
-    save_weights: Annotated[Path | None, Option(metavar="FILE", help="Write the learned weights to a file.")] = None,
-    overwrite: shared.OverwriteOption = False,
-    metrics_port: shared.MetricsPortOption = None,
-    metrics_address: shared.MetricsAddressOption = LOOPBACK,
     as_json: shared.JsonOption = False,
+    **options: Any,
 ) -> None:
     """Run one scenario and print its metrics."""
-    options = run_keywords(locals())
     with _pointing_to(out):
+        changes = overrides or ()
         result = bsemu.run(
-            scenario,
-            policy=policy,
-            seed=seed,
-            overrides=overrides or (),
-            controller=controller,
-            progress=True,
-            **options,
+            scenario, policy=policy, seed=seed, overrides=changes, controller=controller, progress=True, **options
         )
         show_run(result, as_json)
 
 
+@shared.with_run_options(RESUME_OPTIONS)
 def resume(
     folder: Annotated[Path, Argument(metavar="DIR", help="The --out folder of the run.")],
-    backend: shared.BackendOption = "local",
-    hosts: shared.HostsOption = None,
-    speed: shared.SpeedOption = None,
-    window: shared.WindowOption = None,
-    metrics_port: shared.MetricsPortOption = None,
-    metrics_address: shared.MetricsAddressOption = LOOPBACK,
     as_json: shared.JsonOption = False,
+    **options: Any,
 ) -> None:
     """Go on with an interrupted run, on any backend."""
-    options = run_keywords(locals())
     with _pointing_to(folder):
-        result = bsemu.resume(folder, progress=True, **options)
-        show_run(result, as_json)
+        show_run(bsemu.resume(folder, progress=True, **options), as_json)
 
 
 @contextmanager

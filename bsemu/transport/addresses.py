@@ -16,11 +16,11 @@ class Address(NamedTuple):
     port: int = 0  # to listen on any that is free
 
     @classmethod
-    def parse(cls, text: str, usual_port: int = CLOCK_PORT) -> "Address":
+    def parse(cls, text: str, default_port: int = CLOCK_PORT) -> "Address":
         match = re.fullmatch(r"(?:tcp://)?(\w[\w.-]*)(?::(\d{1,5}))?", text, re.ASCII)
         if not match or int(match[2] or 0) >= 2**16:
             raise InputError(f"{text!r} is not an address: write HOST or HOST:PORT, such as clock:{CLOCK_PORT}")
-        return cls(match[1], int(match[2] or usual_port))
+        return cls(match[1], int(match[2] or default_port))
 
     def __str__(self) -> str:
         return f"{self.host}:{self.port}"

@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tomli_w
+import typer
 
 import bsemu
 from bsemu import InputError, RunError
-from bsemu.api.options import RunKeywords, RunOptions
+from bsemu.api.options import RunOptions
 from bsemu.api.session import run_session
 from bsemu.backends.execute import execute
+from bsemu.cli import application
 from bsemu.reproduce import whole
 from bsemu.reproduce.study import QUICK
 from bsemu.results import folder
@@ -36,7 +38,7 @@ def contents():
 
 
 def run_with(execute, scenario=LEARNING, **options):
-    return run_session(bsemu.load_scenario(scenario), RunOptions.of(OUTPUTS | options), execute=execute)
+    return run_session(bsemu.load_scenario(scenario), RunOptions(**OUTPUTS | options), execute=execute)
 
 
 def stop(crash, scenario=LEARNING, **options):
@@ -248,6 +250,9 @@ def test_a_file_of_which_nothing_is_known_is_kept_beside_the_new_one():
 
 
 def test_the_keywords_are_the_options():
-    assert RunKeywords.__optional_keys__ == {field.name for field in fields(RunOptions)}
+    options = {each.name for each in typer.main.get_command(application()).commands["run"].params}
+    assert {field.name for field in fields(RunOptions)} - options == {"progress"}
+    with pytest.raises(TypeError, match="'colour'"):
+        bsemu.run(colour="red")
     with pytest.raises(TypeError, match="'trace'"):
         bsemu.resume("a", trace="t.csv")

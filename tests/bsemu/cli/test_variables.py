@@ -1,4 +1,4 @@
-"""Every option of a service is also a variable."""
+"""Every option of a daemon is also a variable."""
 
 import pytest
 import typer
@@ -7,7 +7,7 @@ from bsemu.cli import application
 
 
 @pytest.mark.parametrize("name", ["clock", "station", "controller"])
-def test_a_service_reads_its_options_from_the_environment(name, monkeypatch):
+def test_a_daemon_reads_its_options_from_the_environment(name, monkeypatch):
     monkeypatch.setenv("BSEMU_KEY_FILE", "run.key")
     monkeypatch.setenv("BSEMU_DEADLINE", "7s")
     command = typer.main.get_command(application()).commands[name]
