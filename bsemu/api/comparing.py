@@ -1,8 +1,9 @@
 """`bsemu.compare`."""
 
+import logging
 import uuid
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from bsemu.api.cases import Planned, plan_cases, usual_policies
 from bsemu.api.inputs import check_spared, folder_outputs, named_files, scenario_file
 from bsemu.api.options import SEEDS, BackendName, Pathlike, RunOptions, optional_path
 from bsemu.api.progress import Meter
-from bsemu.api.session import log_notes
 from bsemu.api.trial import Trial, run_trial
 from bsemu.backends.interrupt import Interrupts
 from bsemu.backends.spread import map_runs
@@ -24,6 +24,8 @@ from bsemu.scenario.load import Source, read_draft
 from bsemu.scenario.overrides import Overrides, as_mapping
 from bsemu.world import World
 from simclock.arrays import Array
+
+log = logging.getLogger("bsemu")
 
 
 def compare(
@@ -59,10 +61,7 @@ def compare(
         world = _checked_world(planned)
     seed_list = list(range(world.scenario.seed, world.scenario.seed + seeds))
     mapped = planned[-len(named) :] if out and report else []
-    with Interrupts().caught(), ExitStack() as stack:
-        if out:
-            stack.enter_context(folder.locked(out))
-            folder.check_free(out, overwrite)
+    with Interrupts().caught(), folder.reserved(out, overwrite):
         pooled, maps = _run_all(planned, mapped, seed_list, backend, progress)
         cases = _paired(planned, pooled, len(named))
         comparison = Comparison(policies=named, seeds=seed_list, sweep=swept, cases=cases)
@@ -82,7 +81,8 @@ def _checked_world(planned: Sequence[Planned]) -> World:
     world = World(planned[0].scenario)
     notes = world.notes
     refuse_idle_keys(world := world.under(case.scenario) for case in planned)
-    log_notes(notes)
+    for note in notes:
+        log.warning("%s", note)
     return world
 
 

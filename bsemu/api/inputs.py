@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from bsemu.backends.checkpoint import flattened
 from bsemu.results.folder import RESERVED_NAMES, SCENARIO
 from bsemu.scenario.load import BUILT_IN, Source
 from bsemu.scenario.model import Scenario
@@ -22,18 +23,12 @@ def scenario_file(source: Source) -> list[Input]:
     return [(SCENARIO_FILE, Path(str(source)).expanduser())] if is_file else []
 
 
-def named_files(scenario: Scenario) -> list[Input]:
-    return list(_files_in("", scenario.model_dump()))
-
-
-def _files_in(key: str, value: object) -> Iterator[Input]:
-    if isinstance(value, dict | list | tuple):
-        for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _files_in(f"{key}.{name}".lstrip("."), inner)
-    elif isinstance(value, Path):
-        yield key, value
-    elif isinstance(value, str) and key.partition(".")[0] in ROLES:
-        yield key, Path(users_file(value) or value)  # Any parameter of a user's policy may name a file that it opens.
+def named_files(scenario: Scenario) -> Iterator[Input]:
+    for key, value in flattened(scenario.model_dump()):
+        if isinstance(value, Path):
+            yield key, value
+        elif isinstance(value, str) and key.partition(".")[0] in ROLES:
+            yield key, Path(users_file(value) or value)  # Any parameter of a user's policy may name a file.
 
 
 def folder_outputs(folder: Path) -> dict[Path, str | None]:

@@ -1,6 +1,5 @@
 """The output files that the user names, the trace and the weights: who may write them, and when they are replaced."""
 
-import hashlib
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,7 +11,7 @@ from bs_agent.learning.weights import LearnerSettings
 from bsemu.api.inputs import Input, check_spared, folder_outputs, named_files
 from bsemu.api.options import RunOptions
 from bsemu.results import folder as out
-from bsemu.results.files import PARTIAL, check_writable, claimed, is_stream, writing
+from bsemu.results.files import PARTIAL, check_writable, claimed, digest_of, is_stream, writing
 from bsemu.scenario.model import Scenario
 from simclock.errors import InputError
 
@@ -101,7 +100,4 @@ def _files(options: RunOptions) -> dict[str, Path]:
 
 def _digest(path: Path) -> str:
     """This is empty for a file that is missing or empty."""
-    if not (path.is_file() and path.stat().st_size):
-        return ""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return digest_of(path) if path.is_file() and path.stat().st_size else ""

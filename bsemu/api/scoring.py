@@ -1,5 +1,6 @@
 """From a finished job to its result."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bs_agent.host.digest import combine
@@ -39,20 +40,11 @@ def result_of(recorder: Recorder, outcome: Outcome) -> RunResult:
         start=None if world.start is None else format_moment(world.start),
     )
     sides = {side: (recorder.warm.readings[side], recorder.warm.span(final, side)) for side in recorder.sides}
-    result._station_table = _StationTable(world.scenario, world.plan.ids, world.plan.positions, sides)
+    result._station_table = partial(_station_table, world.scenario, world.plan.ids, world.plan.positions, sides)
     return result
 
 
-class _StationTable:
-    """Makes the table once it is asked for: most runs never need it, and it takes seconds for a large one."""
+def _station_table(*parts: Any) -> "pl.DataFrame":
+    from bsemu.results.frames import station_frame
 
-    def __init__(self, *parts: Any) -> None:
-        self.parts = parts
-        self.frame: pl.DataFrame | None = None
-
-    def __call__(self) -> "pl.DataFrame":
-        from bsemu.results.frames import station_frame
-
-        if self.frame is None:
-            self.frame = station_frame(*self.parts)
-        return self.frame
+    return station_frame(*parts)

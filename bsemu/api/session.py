@@ -3,10 +3,10 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import replace
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from bs_agent.host.state import State
 from bs_agent.learning.weights import LearnerSettings, save_weights
 from bsemu.api.inputs import Input
 from bsemu.api.manifest import Manifest, differing, read_manifest
@@ -17,7 +17,7 @@ from bsemu.api.scoring import result_of
 from bsemu.backends import checkpoint
 from bsemu.backends.execute import check_hosts, execute
 from bsemu.backends.interrupt import Interrupts
-from bsemu.backends.job import Job, Observer, Outcome, Side
+from bsemu.backends.job import Job, Observer, Outcome
 from bsemu.idle import refuse_idle_keys
 from bsemu.results import folder as out
 from bsemu.results.files import replacing, write_whole
@@ -39,13 +39,9 @@ def build_world(scenario: Scenario, *, is_new: bool = True) -> World:
     world = World(scenario)
     if is_new:
         refuse_idle_keys([world])
-    log_notes(world.notes)
-    return world
-
-
-def log_notes(notes: Sequence[str]) -> None:
-    for note in notes:
+    for note in world.notes:
         log.warning("%s", note)
+    return world
 
 
 def run_session(
@@ -72,22 +68,19 @@ def run_session(
     check_outputs(scenario, options, inputs)
     with Interrupts().caught():
         world = build_world(scenario)
-    check_hosts(_job(world, options, resume=False))
-    with ExitStack() as stack:
-        if options.out:
-            stack.enter_context(out.locked(options.out))
-            out.check_free(options.out, options.overwrite)  # Again, since another run may have come and gone.
-        stack.enter_context(files_claimed(options))
+    check_hosts(_job(world, options))
+    with out.reserved(options.out, options.overwrite), files_claimed(options):
         check_files_free(options)
-        working = replace(options, out=options.out and out.place_for_new(options.out))
-        job = _job(world, working, resume=False)
+        place = options.out and out.place_for_new(options.out)
+        job = _job(world, options, place)
         recorder = Recorder(job)
-        # All that can be refused comes before anything is written, so that a slip in an option loses nothing.
-        exporters = stack.enter_context(_exporters(job, recorder, options))
-        with Interrupts().caught(), _begun(scenario, options, working.out, recorder) as drafts:
-            result = _carry_out(job, recorder, exporters, working, drafts, execute)
-            _publish(options, working.out, drafts)
-        return result
+        # Everything that can be refused is tried before anything is written, so a mistyped option loses nothing.
+        with (
+            _exporters(job, recorder, options) as exporters,
+            Interrupts().caught(),
+            _begun(scenario, options, place, recorder) as drafts,
+        ):
+            return _carry_out(job, recorder, exporters, options, place, drafts, execute)
 
 
 def _holds_a_run(folder: Path) -> bool:
@@ -107,7 +100,7 @@ def _exporters(job: Job, recorder: Recorder, options: RunOptions) -> Iterator[li
 
 @contextmanager
 def _begun(scenario: Scenario, options: RunOptions, place: Path | None, recorder: Recorder) -> Iterator[Drafts]:
-    """Record what `resume` needs in `place`. Of a run that cannot be resumed, leave nothing half made."""
+    """Record what `resume` needs in `place`. If the run fails and cannot be resumed, remove what it has written."""
     folder, drafts = options.out, Drafts.of(options)
     new_trace = options.trace if options.trace and not os.path.lexists(options.trace) else None
     try:
@@ -126,7 +119,7 @@ def _begun(scenario: Scenario, options: RunOptions, place: Path | None, recorder
             if new_trace:
                 new_trace.unlink(missing_ok=True)
             if folder and place:
-                out.abandon(folder, place)
+                out.remove_results(folder, place)
         raise
 
 
@@ -152,13 +145,10 @@ def resume_session(folder: Path, options: RunOptions, *, execute: Execute = exec
         saved = (place / out.CHECKPOINT / checkpoint.FILE_NAME).exists()
         if not saved:
             log.info("%s holds no checkpoint, so the run starts from the beginning", folder)
-        working = replace(options, out=place)
-        job = _job(world, working, resume=saved)
+        job = _job(world, options, place, resume=saved)
         recorder = Recorder(job)
         with _exporters(job, recorder, options) as exporters, Interrupts().caught():
-            result = _carry_out(job, recorder, exporters, working, drafts, execute)
-            _publish(options, place, drafts)
-        return result
+            return _carry_out(job, recorder, exporters, options, place, drafts, execute)
 
 
 def _load_run(folder: Path) -> RunResult:
@@ -174,7 +164,7 @@ def _publish(options: RunOptions, place: Path | None, drafts: Drafts) -> None:
         out.commit(options.out, place)
 
 
-def _job(world: World, options: RunOptions, resume: bool) -> Job:
+def _job(world: World, options: RunOptions, place: Path | None = None, resume: bool = False) -> Job:
     beside = world.scenario.under_controller()
     return Job(
         world=world,
@@ -184,29 +174,43 @@ def _job(world: World, options: RunOptions, resume: bool) -> Job:
         speed=options.speed,
         window_us=options.window_us(),
         trace=options.trace is not None,
-        checkpoints=options.out and options.out / out.CHECKPOINT,
+        checkpoints=place and place / out.CHECKPOINT,
         resume=resume,
         keep_state=bool(options.out or options.save_weights),
     )
 
 
 def _carry_out(
-    job: Job, recorder: Recorder, exporters: list[Observer], options: RunOptions, drafts: Drafts, execute: Execute
+    job: Job,
+    recorder: Recorder,
+    exporters: list[Observer],
+    options: RunOptions,
+    place: Path | None,
+    drafts: Drafts,
+    execute: Execute,
 ) -> RunResult:
-    with _writers(job, options, drafts) as writers, Meter(job.world.scenario.duration, options.progress) as meter:
+    """Run the job, write its results to `place` and the drafts, and then let them replace earlier ones."""
+    with (
+        _writers(job, options, place, drafts) as writers,
+        Meter(job.world.scenario.duration, options.progress) as meter,
+    ):
         outcome = execute(job, [recorder, *writers, *exporters, RunProgress(meter, recorder)])
     result = result_of(recorder, outcome)
-    _save_weights(job, outcome, options, drafts)
-    if options.out:
-        out.save_run(options.out, result)
+    if options.save_weights:
+        _save_weights(drafts.path(options, "save_weights"), job.world, outcome.states["stations"])
+    if place:
+        for side, world in job.worlds.items():
+            _save_weights(place / out.WEIGHTS[side], world, outcome.states[side])
+        out.save_run(place, result)
         if options.report:
-            _write_report(options.out, result, job.world)
+            _write_report(place, result, job.world)
+    _publish(options, place, drafts)
     return result
 
 
 @contextmanager
-def _writers(job: Job, options: RunOptions, drafts: Drafts) -> Iterator[Sequence[Observer]]:
-    if not (options.trace or options.out):
+def _writers(job: Job, options: RunOptions, place: Path | None, drafts: Drafts) -> Iterator[Sequence[Observer]]:
+    if not (options.trace or place):
         yield []
         return
     from bsemu.results.writers import StationSeriesWriter, TraceWriter
@@ -215,28 +219,23 @@ def _writers(job: Job, options: RunOptions, drafts: Drafts) -> Iterator[Sequence
     writers: list[TraceWriter | StationSeriesWriter] = []
     if options.trace:
         writers.append(TraceWriter(world, drafts.path(options, "trace"), job.checkpoints))
-    if options.out:
-        writers.append(series := StationSeriesWriter(job, options.out / out.STATION_SERIES, options.station_rows))
+    if place:
+        writers.append(series := StationSeriesWriter(job, place / out.STATION_SERIES, options.station_rows))
         if series.interval_us > world.sample_us:
             interval = format_duration(min(series.interval_us, world.scenario.duration))
             log.info("%s has a row per station every %s; --station-rows allows more", out.STATION_SERIES, interval)
     with ExitStack() as stack:
         for writer in writers:
-            stack.enter_context(closing(writer.file))
+            stack.callback(writer.file.close)
         yield writers
         for writer in writers:
             writer.file.finish()
 
 
-def _save_weights(job: Job, outcome: Outcome, options: RunOptions, drafts: Drafts) -> None:
-    wanted: dict[Path, Side] = {drafts.path(options, "save_weights"): "stations"} if options.save_weights else {}
-    if options.out:
-        wanted |= {options.out / out.WEIGHTS[side]: side for side in job.worlds}
-    for path, side in wanted.items():
-        world = job.worlds[side]
-        if isinstance(world.scenario.policy, LearnerSettings):
-            with replacing(path) as draft:
-                save_weights(draft, world.scenario.policy, world.plan, outcome.states[side])
+def _save_weights(path: Path, world: World, state: State) -> None:
+    if isinstance(world.scenario.policy, LearnerSettings):
+        with replacing(path) as draft:
+            save_weights(draft, world.scenario.policy, world.plan, state)
 
 
 def _write_report(folder: Path, result: RunResult, world: World) -> None:

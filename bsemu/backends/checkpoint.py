@@ -4,7 +4,6 @@ The file is a NumPy archive, read without pickle. Its member `header` is JSON; t
 `SIDE/rows/NAME`, `SIDE/whole/NAME` and `mark/OBSERVER/NAME`.
 """
 
-import hashlib
 import json
 import zipfile
 from collections.abc import Iterator
@@ -17,7 +16,7 @@ import numpy as np
 from bs_agent.host.state import State
 from bsemu.backends.job import Side
 from bsemu.backends.migrations import MIGRATIONS
-from bsemu.results.files import replacing
+from bsemu.results.files import digest_of, replacing
 from bsemu.scenario.model import Scenario
 from bsemu.scenario.services import users_file
 from simclock.arrays import Array
@@ -100,17 +99,19 @@ def fingerprint(scenario: Scenario) -> dict[str, str]:
     for policy in filter(None, (settings["policy"], settings["controller"])):
         if file := users_file(policy["name"]):
             policy["name"] = {"file": Path(file), "class": policy["name"].removeprefix(file)}
-    return dict(_flatten("", settings))
+    return {key: _as_text(value) for key, value in flattened(settings)}
 
 
-def _flatten(key: str, value: object) -> Iterator[tuple[str, str]]:
-    if isinstance(value, list | tuple):
-        yield key, f"{len(value)} entries"
+def flattened(value: object, key: str = "") -> Iterator[tuple[str, object]]:
+    """Each setting with its dotted key. A list is given both whole and entry by entry."""
+    if not isinstance(value, dict):
+        yield key, value
     if isinstance(value, dict | list | tuple):
         for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _flatten(f"{key}.{name}".lstrip("."), inner)
-    elif isinstance(value, Path) and value.is_file():
-        with value.open("rb") as file:
-            yield key, hashlib.file_digest(file, "sha256").hexdigest()
-    else:
-        yield key, str(value)
+            yield from flattened(inner, f"{key}.{name}".lstrip("."))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return f"{len(value)} entries"
+    return digest_of(value) if isinstance(value, Path) and value.is_file() else str(value)

@@ -62,13 +62,10 @@ def cluster() -> Iterator[None]:
     with ExitStack() as stack:
         if address == "local":
             log.info("starting a private Ray cluster")
-            home = Path(
-                stack.enter_context(
-                    tempfile.TemporaryDirectory(prefix="ray-", dir=ray_folder(), ignore_cleanup_errors=True)
-                )
-            )
+            home = tempfile.TemporaryDirectory(prefix="ray-", dir=ray_folder(), ignore_cleanup_errors=True)
+            stack.enter_context(home)
             stack.callback(ray.shutdown)
-            _start_private(home)
+            _start_private(Path(home.name))
         else:
             stack.callback(ray.shutdown)
             _init(address)

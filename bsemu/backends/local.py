@@ -3,9 +3,9 @@
 import time
 
 from bs_agent.host.host import Host
-from bs_agent.host.state import State, merge
+from bs_agent.host.state import State, gather, merge
 from bs_agent.host.trace import in_order
-from bsemu.backends.backend import Collator, Snapshot
+from bsemu.backends.backend import Snapshot
 from bsemu.backends.job import Health, Job, Sample, Side
 from bsemu.world import build_host
 
@@ -16,12 +16,10 @@ class LocalBackend:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._hosts: dict[Side, Host] = {}
-        self._collators: dict[Side, Collator] = {}
 
     def start(self, time_us: int, states: dict[Side, State]) -> None:
         for side, world in self._job.worlds.items():
             partition = world.partition(world.owners(1), 0)
-            self._collators[side] = Collator([partition.index])
             self._hosts[side] = build_host(world.scenario, partition, self._job.trace and side == "stations")
             if states:
                 self._hosts[side].restore(time_us, states[side].take(partition.index))
@@ -31,7 +29,7 @@ class LocalBackend:
             host.run(until_us)
 
     def sample(self) -> Sample:
-        counters = {side: self._collators[side]([host.counters()]) for side, host in self._hosts.items()}
+        counters = {side: gather([host.partition.index], [host.counters()]) for side, host in self._hosts.items()}
         host = self._hosts["stations"]
         return Sample(host.time_us, counters, in_order([host.take_trace()]) if self._job.trace else None)
 

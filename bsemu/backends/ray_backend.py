@@ -12,18 +12,16 @@ from bsemu.backends.autoscaling import obtain_cores
 from bsemu.backends.cluster import cluster
 from bsemu.backends.job import Health, Job
 from bsemu.backends.membership import Limits, Membership, Slot
-from bsemu.backends.ray_pool import ActorPool
+from bsemu.backends.ray_pool import MAX_START_S, ActorPool
 from bsemu.backends.remote import Placement, RemoteBackend, clock_socket, host_count, patience_s
 from bsemu.backends.worker import Ticket, serve
 from bsemu.transport.addresses import Address
 from bsemu.transport.keys import Key
 
-_START_S = 300.0  # A node may first have to install the job's runtime environment.
-
 
 @contextmanager
 def actors(job: Job, tell: Callable[[Health], None]) -> Iterator[RemoteBackend]:
-    key, limits = Key.new(), Limits(patience_s(), _START_S)
+    key, limits = Key.new(), Limits(patience_s(), MAX_START_S)
     with _connected(), clock_socket(key, Address(ray.util.get_node_ip_address())) as (socket, clock):
         placement = Placement(job, host_count(job, len(_cores())))
         with closing(_Actors(clock, key, placement)) as launcher:

@@ -1,4 +1,4 @@
-"""A backend at the far end of sockets. ZeroMQ processes, Ray actors and services differ only in who starts them."""
+"""Hosts that are reached over sockets. ZeroMQ processes, Ray actors and daemons differ only in who starts them."""
 
 import math
 import os
@@ -11,9 +11,9 @@ from dataclasses import replace
 import numpy as np
 import zmq
 
-from bs_agent.host.state import State, merge
+from bs_agent.host.state import State, gather, merge
 from bs_agent.host.trace import in_order
-from bsemu.backends.backend import Collator, HostLost, Snapshot
+from bsemu.backends.backend import HostLost, Snapshot
 from bsemu.backends.job import Health, Job, Sample, Side
 from bsemu.backends.membership import Membership, Slot
 from bsemu.transport.addresses import Address
@@ -70,8 +70,7 @@ class RemoteBackend:
     def __init__(self, placement: Placement, membership: Membership, tell: Callable[[Health], None]) -> None:
         self._job, self._placement, self._membership = placement.job, placement, membership
         self._health = Health(placement.hosts, hosts_up=0)
-        self._stations: dict[Slot, Array] = {}
-        self._collators: dict[Side, Collator] = {}
+        self._stations: dict[Side, list[Array]] = {}  # those of each host
         self._time_us = 0
         membership.on_change = lambda: tell(self.health)
 
@@ -84,10 +83,8 @@ class RemoteBackend:
         self._check_reachable()
         # Counting would not do: a clock that was started again must not repeat an epoch of the one before.
         self._membership.epoch = secrets.randbits(31)
-        self._time_us = time_us
+        self._time_us, self._stations = time_us, {side: [] for side in self._job.worlds}
         self._ask(lambda slot: self._assignment(slot, states))
-        for side in self._job.worlds:
-            self._collators[side] = Collator([self._stations[slot] for slot in self._slots(side)])
 
     def run(self, until_us: int) -> None:
         self._ask(lambda _: Run(until_us=until_us), math.inf if self._job.window_us else _STUCK_S)
@@ -95,7 +92,7 @@ class RemoteBackend:
 
     def sample(self) -> Sample:
         read = self._read(Read(what="sample"))
-        counters = {side: self._collators[side]([part.rows for part in parts]) for side, parts in read.items()}
+        counters = {side: gather(self._stations[side], [part.rows for part in parts]) for side, parts in read.items()}
         trace = in_order([part.whole["trace"] for part in read["stations"]]) if self._job.trace else None
         return Sample(self._time_us, counters, trace)
 
@@ -105,7 +102,7 @@ class RemoteBackend:
 
         def states() -> dict[Side, State]:
             spool.fill()
-            return {side: merge(self._collators[side].stations, parts) for side, parts in read.items()}
+            return {side: merge(self._stations[side], parts) for side, parts in read.items()}
 
         return states
 
@@ -117,7 +114,7 @@ class RemoteBackend:
     def _assignment(self, slot: Slot, states: dict[Side, State]) -> Assign:
         world, hosts = self._job.worlds[slot.side], self._slots(slot.side)
         partition = world.partition(self._placement.owners[slot.side], slot.number)
-        self._stations[slot] = partition.index[: partition.owned]
+        self._stations[slot.side].append(partition.index[: partition.owned])
         peers = np.unique(partition.owner[partition.owned : partition.with_halo]).tolist()
         sent, state = partition.to_state(), states[slot.side].take(partition.index) if states else None
         return Assign(

@@ -1,16 +1,14 @@
 """The stations' own learner beside the best published agent, from light load to heavy."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from bsemu.pages.canvas import MARKERS, Figure, colour_of, drawing, finish
 from bsemu.reproduce.bound import least_blocking
 from bsemu.reproduce.study import Lab, Rerun, Study, finding, world_named
 from bsemu.reproduce.thesis import TOTAL, WITHOUT_HANDOFFS, load_axis
 from bsemu.results.text import number_text
-
-if TYPE_CHECKING:
-    from bsemu.pages.canvas import Figure
 
 POLICIES = ("local-pg", "local-pg,borrow=all", "aa-vnet", "aa-vnet,exploration=nominal", "nominal-first", "fixed")
 _BOUND = "Lower bound"
@@ -38,10 +36,8 @@ def headline(lab: Lab) -> Study:
     return Study("Beyond the thesis", [text], [rerun], findings, tables, lambda: [_figure(rerun, bounds)])
 
 
-def _figure(rerun: Rerun, bounds: list[float]) -> "Figure":
+def _figure(rerun: Rerun, bounds: list[float]) -> Figure:
     """Blocking, and beside it the same as a share of AA-VNet's, since light loads are lost near zero."""
-    from bsemu.pages.canvas import MARKERS, colour_of, drawing, finish
-
     assert rerun.axis
     loads, base = rerun.axis.values, rerun.curve(_BASE, TOTAL)[0]
     with drawing(width_in=9, height_in=3.6) as canvas, np.errstate(divide="ignore", invalid="ignore"):

@@ -1,8 +1,9 @@
 """The experiments of Combes et al. (2013), on their 19 cells. Published numbers are from the slides' text."""
 
-from typing import TYPE_CHECKING
-
 from bs_agent.flows.policies.local_pg.softmax import FEATURES
+from bsemu.pages.canvas import Figure
+from bsemu.pages.charts import Curve, curves_figure
+from bsemu.pages.time_axis import time_axis
 from bsemu.reproduce.study import Axis, Lab, Study, finding, world_named
 from bsemu.results.comparison import Case
 from bsemu.results.estimate import Estimate
@@ -10,9 +11,6 @@ from bsemu.results.text import value_text
 from bsemu.world import World, build_host
 from controller.flows.accuracy import Accuracy, accuracy
 from simclock.settings import SECOND_US
-
-if TYPE_CHECKING:
-    from bsemu.pages.canvas import Figure
 
 TIME, OUTAGE = "transfer_time_s", "outage"
 # The slides round to whole seconds and to tens of per cent.
@@ -71,9 +69,7 @@ def gradient_accuracy(lab: Lab) -> Study:
     return Study("Slides: accuracy", [text], [], findings, draw=lambda: [_accuracy_figure(found, lab.effort.estimates)])
 
 
-def _accuracy_figure(found: dict[str, Accuracy], estimates: int) -> "Figure":
-    from bsemu.pages.charts import Curve, curves_figure
-
+def _accuracy_figure(found: dict[str, Accuracy], estimates: int) -> Figure:
     return curves_figure(
         "accuracy",
         f"Estimates of the gradient that point uphill, of {estimates}, against their length.",
@@ -117,11 +113,8 @@ def learning(lab: Lab) -> Study:
     )
 
 
-def _weights_figure(case: Case) -> "Figure":
+def _weights_figure(case: Case) -> Figure:
     """A comparison keeps no weights, so this runs the first seed again."""
-    from bsemu.pages.charts import Curve, curves_figure
-    from bsemu.pages.time_axis import time_axis
-
     world = World(case.scenario)
     host, means = build_host(case.scenario, world.partition(world.owners(1), 0), trace=False), []
     for time_s in case.series.time_s:

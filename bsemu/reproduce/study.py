@@ -4,13 +4,16 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bs_agent.metrics import Metric
 from bsemu.api.comparing import compare
 from bsemu.api.options import SEEDS
+from bsemu.pages.canvas import Figure
+from bsemu.pages.charts import Curve, curves_figure
+from bsemu.pages.comparison import learning_figure
 from bsemu.results.comparison import Case
 from bsemu.results.estimate import Estimate, mean_and_margin
 from bsemu.results.reproduction import Experiment, Finding
@@ -19,9 +22,6 @@ from bsemu.scenario.load import load_scenario
 from bsemu.scenario.services import service_named
 from bsemu.world import World
 from simclock.arrays import Array
-
-if TYPE_CHECKING:
-    from bsemu.pages.canvas import Figure
 
 
 @dataclass(frozen=True)
@@ -80,15 +80,11 @@ class Rerun:
         ]
         return TextTable(title, [self.axis.label if self.axis else "", *header], rows)
 
-    def over_time(self, name: str, metric: str, so_far: bool = True) -> "Figure":
-        from bsemu.pages.comparison import learning_figure
-
+    def over_time(self, name: str, metric: str, so_far: bool = True) -> Figure:
         cases = [cases[0].model_copy(update={"policy": label}) for label, cases in self.cases.items()]
         return learning_figure(name, cases, self.metric(metric), so_far)
 
-    def over_axis(self, name: str, metric_name: str) -> "Figure":
-        from bsemu.pages.charts import Curve, curves_figure
-
+    def over_axis(self, name: str, metric_name: str) -> Figure:
         assert self.axis
         metric = self.metric(metric_name)
         curves = [Curve(label, self.axis.values, *self.curve(label, metric_name)) for label in self.cases]
@@ -140,7 +136,7 @@ class Study:
     reruns: Sequence[Rerun]
     findings: Sequence[Finding]
     tables: Sequence[TextTable] = ()
-    draw: Callable[[], list["Figure"]] = list  # Only the report needs figures, and Matplotlib.
+    draw: Callable[[], list[Figure]] = list  # This is called only for a report.
 
     def experiment(self) -> Experiment:
         commands = [rerun.command for rerun in self.reruns]

@@ -2,11 +2,11 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from bsemu.backends.interrupt import Interrupts
+from bsemu.pages.page import Page, Section, write_page
 from bsemu.reproduce import slides, thesis
 from bsemu.reproduce.headline import headline
 from bsemu.reproduce.study import Effort, Lab, Study
@@ -42,11 +42,7 @@ log = logging.getLogger("bsemu")
 
 
 def reproduce(effort: Effort, out: Path | None = None, overwrite: bool = False, progress: bool = False) -> Reproduction:
-    with Interrupts().caught(), ExitStack() as stack:
-        if out:
-            folder.check_free(out, overwrite)
-            stack.enter_context(folder.locked(out))
-            folder.check_free(out, overwrite)  # Again, since another run may have come and gone.
+    with Interrupts().caught(), folder.reserved(out, overwrite):
         lab, studies = Lab(effort, progress), []
         for experiment in EXPERIMENTS:
             studies.append(experiment(lab))
@@ -62,8 +58,6 @@ def reproduce(effort: Effort, out: Path | None = None, overwrite: bool = False, 
 
 
 def _write_report(out: Path, result: Reproduction, studies: Sequence[Study]) -> None:
-    from bsemu.pages.page import Page, Section, write_page
-
     sections = [Section("Summary", [result.score_text(), _VERDICTS], [result.disagreements()])]
     for study, experiment in zip(studies, result.experiments, strict=True):
         figures, published = study.draw(), any(each.published is not None for each in study.findings)

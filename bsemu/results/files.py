@@ -1,5 +1,6 @@
 """Writing files so that a crash or a full disk leaves nothing that looks whole and is not."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,7 +24,7 @@ def writing(path: Path | str) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: Path, title: str = "") -> Iterator[Path]:
-    """Give a draft to write, which then takes the file's place in one step. A pipe or device is itself."""
+    """Give a draft to write, which then takes the file's place in one step. A pipe or device is written directly."""
     with writing(title or path):
         if is_stream(path):
             yield path
@@ -42,6 +43,11 @@ def replacing(path: Path, title: str = "") -> Iterator[Path]:
 
 def is_stream(path: Path) -> bool:
     return path.exists() and not path.is_file()
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_whole(path: Path, text: str) -> None:

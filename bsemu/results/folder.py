@@ -79,6 +79,18 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def reserved(folder: Path | None, overwrite: bool) -> Iterator[None]:
+    """Lock the folder for new results, if there is one and it is free."""
+    if folder is None:
+        yield
+        return
+    check_free(folder, overwrite)
+    with locked(folder):
+        check_free(folder, overwrite)  # Another run may have come and gone before the lock was taken.
+        yield
+
+
 def place_for_new(folder: Path) -> Path:
     """The place to write new results: the folder itself, unless it holds earlier ones. Those stay until `commit`."""
     return folder / NEW if any(os.path.lexists(folder / name) for name in OWN_NAMES) else folder
@@ -108,7 +120,7 @@ def commit(folder: Path, place: Path) -> None:
 def _move_in(folder: Path) -> None:
     with writing(folder):
         if (folder / COMPLETE).exists():
-            clear(folder)
+            remove_results(folder, folder)
             (folder / COMPLETE).rename(folder / MOVING)
         if (folder / MOVING).exists():
             for name in reversed(OWN_NAMES):  # The results file goes last.
@@ -117,18 +129,10 @@ def _move_in(folder: Path) -> None:
             _remove(folder / MOVING)
 
 
-def clear(folder: Path) -> None:
-    """Remove what a run writes, and nothing else."""
-    for name in OWN_NAMES:
-        _remove(folder / name)
-
-
-def abandon(folder: Path, place: Path) -> None:
-    """Remove new results, and leave any earlier ones."""
-    if place == folder:
-        clear(folder)
-    else:
-        _remove(place)
+def remove_results(folder: Path, place: Path) -> None:
+    """Remove what a run has written in `place`, and none of the user's own files."""
+    for path in [folder / name for name in OWN_NAMES] if place == folder else [place]:
+        _remove(path)
 
 
 def _remove(path: Path) -> None:

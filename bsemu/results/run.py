@@ -2,9 +2,9 @@
 
 import platform
 from collections.abc import Callable
+from importlib import metadata
 from typing import TYPE_CHECKING, Any, Literal
 
-import numba
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -24,7 +24,7 @@ def versions() -> dict[str, str]:
         "bsemu": __version__,
         "python": platform.python_version(),
         "numpy": np.__version__,
-        "numba": numba.__version__,
+        "numba": metadata.version("numba"),
     }
 
 
@@ -62,7 +62,8 @@ class RunResult(Score):
     scenario: Scenario = Field(repr=False)
     versions: dict[str, str] = Field(default_factory=versions, repr=False)
 
-    _station_table: Callable[[], "pl.DataFrame"]
+    # The table is made when it is first asked for. Most runs never need it, and it takes seconds for a large one.
+    _station_table: "pl.DataFrame | Callable[[], pl.DataFrame]"
 
     def scores(self) -> dict[str, Score]:
         """By side."""
@@ -77,7 +78,9 @@ class RunResult(Score):
 
     def station_table(self) -> "pl.DataFrame":
         """A row for each side and station: its place, headline metrics and readings after the warm-up."""
-        return self._station_table()
+        if callable(self._station_table):
+            self._station_table = self._station_table()
+        return self._station_table
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints: all but the time series."""

@@ -13,22 +13,28 @@ from simclock.arrays import Array
 Info = dict[str, Any]
 
 
-class CentralEnv(gymnasium.Env):
-    """An episode is one run of the scenario, whose policy is left out.
+def problem_of(
+    scenario: Source,
+    whole: bool,
+    /,
+    *,
+    overrides: Overrides = (),
+    releases: bool = True,
+    strict: bool = False,
+    render_mode: None = None,
+) -> Problem:
+    """These keywords are the options of every environment.
 
     Without `releases`, only arrivals are decided. With `strict`, an action that is masked out raises RunError.
     """
+    return Problem(scenario, overrides, whole, releases, strict)
 
-    def __init__(
-        self,
-        scenario: Source = "thesis",
-        *,
-        overrides: Overrides = (),
-        releases: bool = True,
-        strict: bool = False,
-        render_mode: None = None,
-    ) -> None:
-        self._problem = Problem(scenario, overrides, True, releases, strict)
+
+class CentralEnv(gymnasium.Env):
+    """An episode is one run of the scenario, whose policy is left out. See `problem_of` for the options."""
+
+    def __init__(self, scenario: Source = "thesis", **options: Any) -> None:
+        self._problem = problem_of(scenario, True, **options)
         self._episode: Episode | None = None
         self.observation_space = self._problem.observation_space()
         self.action_space = self._problem.action_space()

@@ -8,9 +8,9 @@ from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
 from bs_agent.plugins.view import ROW
-from bsemu.rl.engine import Episode, Problem, next_seed
+from bsemu.rl.central import problem_of
+from bsemu.rl.engine import Episode, next_seed
 from bsemu.scenario.load import Source
-from bsemu.scenario.overrides import Overrides
 from simclock.arrays import Array
 
 
@@ -19,22 +19,14 @@ class StationsEnv(AECEnv):
 
     metadata: ClassVar = {"name": "bsemu_stations_v0", "render_modes": [], "is_parallelizable": False}
 
-    def __init__(
-        self,
-        scenario: Source = "thesis",
-        *,
-        overrides: Overrides = (),
-        releases: bool = True,
-        strict: bool = False,
-        render_mode: None = None,
-    ) -> None:
+    def __init__(self, scenario: Source = "thesis", **options: Any) -> None:
         super().__init__()
-        self._problem = problem = Problem(scenario, overrides, False, releases, strict)
+        self._problem = problem = problem_of(scenario, False, **options)
         self._episode: Episode | None = None
         self._generator: np.random.Generator | None = None
         self._agent_at = [f"station_{name}" for name in problem.ids]
         self.possible_agents = [f"station_{name}" for name in problem.world.plan.ids.tolist()]
-        self.render_mode = render_mode
+        self.render_mode = None
         mask = spaces.Box(0, 1, (len(problem.choices),), np.int8)
         observed = spaces.Dict({"observation": problem.observation_space(), "action_mask": mask})
         self.observation_spaces = dict.fromkeys(self.possible_agents, observed)

@@ -7,10 +7,9 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from bsemu.rl.central import Info
-from bsemu.rl.engine import Episode, Problem, next_seed
+from bsemu.rl.central import Info, problem_of
+from bsemu.rl.engine import Episode, next_seed
 from bsemu.scenario.load import Source
-from bsemu.scenario.overrides import Overrides
 from simclock.arrays import Array
 from simclock.errors import InputError
 
@@ -20,19 +19,10 @@ class CentralVectorEnv(VectorEnv):
 
     metadata: ClassVar = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
 
-    def __init__(
-        self,
-        num_envs: int = 1,
-        scenario: Source = "thesis",
-        *,
-        overrides: Overrides = (),
-        releases: bool = True,
-        strict: bool = False,
-        render_mode: None = None,
-    ) -> None:
+    def __init__(self, num_envs: int = 1, scenario: Source = "thesis", **options: Any) -> None:
         if num_envs < 1:
             raise InputError(f"num_envs must be at least 1, not {num_envs}")
-        self._problem = Problem(scenario, overrides, True, releases, strict)
+        self._problem = problem_of(scenario, True, **options)
         self._episodes: list[Episode] = []
         self._generators: list[np.random.Generator] = []
         self.num_envs = num_envs
