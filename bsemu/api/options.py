@@ -1,5 +1,7 @@
 """How a run is carried out, and what is kept of it. None of this changes its result."""
 
+# ruff: noqa: RUF009, since `_option` is only a shorter `field`.
+
 import math
 import os
 from dataclasses import dataclass, field

@@ -90,6 +90,8 @@ def _with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
         _say(message)
         raise typer.Exit(status)
 
+    # From Python 3.14, `wraps` copies the annotations as they were written, without `with_parameters`' changes.
+    guarded.__annotations__ = command.__annotations__
     return guarded
 
 

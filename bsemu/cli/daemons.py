@@ -59,8 +59,7 @@ def from_environment(command: Any) -> Any:
         flag = option.default if isinstance(option.default, str) else each.name
         option.envvar = "BSEMU_" + flag.split("/")[0].lstrip("-").replace("-", "_").upper()
         parameters.append(each.replace(annotation=Annotated[kind, option]))
-    command.__signature__ = inspect.Signature(parameters)
-    return command
+    return shared.with_parameters(command, parameters)
 
 
 @from_environment

@@ -51,7 +51,13 @@ def with_run_options(names: Iterable[str] = _RUN_OPTIONS, without: Container[str
         for each in (_RUN_OPTIONS[name] for name in names if name not in without):
             kind = Annotated[each.type, _flag(each.name)]  # type: ignore[name-defined]
             own.append(Parameter(each.name, Parameter.KEYWORD_ONLY, default=each.default, annotation=kind))
-        command.__signature__ = inspect.Signature(own)
-        return command
+        return with_parameters(command, own)
 
     return decorate
+
+
+def with_parameters(command: Any, parameters: Iterable[Parameter]) -> Any:
+    """Make Typer see these parameters. It reads both the signature and the annotations."""
+    command.__signature__ = inspect.Signature(list(parameters))
+    command.__annotations__ = {name: each.annotation for name, each in command.__signature__.parameters.items()}
+    return command

@@ -29,7 +29,7 @@ def run(
     **options: Any,
 ) -> None:
     """Run one scenario and print its metrics."""
-    with _pointing_to(out):
+    with _pointing_to(options["out"]):
         changes = overrides or ()
         result = bsemu.run(
             scenario, policy=policy, seed=seed, overrides=changes, controller=controller, progress=True, **options

@@ -63,7 +63,7 @@ def leaving(exporter, failure=None):
 
 
 def test_each_reader_gets_the_final_values_before_the_port_closes(job, samples, monkeypatch):
-    monkeypatch.setattr(server, "USUAL_INTERVAL_S", 50)
+    monkeypatch.setattr(server, "DEFAULT_INTERVAL_S", 50)
     exporter = Exporter(job, LOOPBACK, port := free_port()).__enter__()
     exporter.on_sample(samples[1])
     readers = ("Prometheus", "curl")
@@ -81,7 +81,7 @@ def test_each_reader_gets_the_final_values_before_the_port_closes(job, samples, 
 
 @pytest.mark.parametrize("case", ["never read", "reader gone", "run failed"])
 def test_nothing_else_holds_the_run_up(job, samples, case, monkeypatch):
-    monkeypatch.setattr(server, "USUAL_INTERVAL_S", 0 if case == "reader gone" else 50)
+    monkeypatch.setattr(server, "DEFAULT_INTERVAL_S", 0 if case == "reader gone" else 50)
     exporter = Exporter(job, LOOPBACK, port := free_port()).__enter__()
     if case != "never read":
         scrape(port)
