@@ -8,8 +8,8 @@ from bsemu.siblings import prefer_siblings
 if TYPE_CHECKING:
     from bsemu.api.checking import check as check
     from bsemu.api.comparing import compare as compare
-    from bsemu.api.running import resume as resume
-    from bsemu.api.running import run as run
+    from bsemu.api.session import resume as resume
+    from bsemu.api.session import run as run
     from bsemu.results.comparison import Comparison as Comparison
     from bsemu.results.folder import load_results as load_results
     from bsemu.results.run import RunResult as RunResult
@@ -24,8 +24,8 @@ prefer_siblings()
 
 # Imported on first use, so that `bsemu --help` and the hosts load none of it.
 _HOMES = {
-    "run": "bsemu.api.running",
-    "resume": "bsemu.api.running",
+    "run": "bsemu.api.session",
+    "resume": "bsemu.api.session",
     "compare": "bsemu.api.comparing",
     "check": "bsemu.api.checking",
     "load_scenario": "bsemu.scenario.load",

@@ -1,13 +1,20 @@
-"""From a finished job to its result."""
+"""From a finished job to its result, for a single run and for each run of a comparison."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from bs_agent.host.digest import combine
-from bsemu.backends.job import Outcome, Sample, Side
-from bsemu.results.measure import measure_all
+from bsemu.backends.execute import execute
+from bsemu.backends.job import Job, Outcome, Sample, Side
+from bsemu.results.measure import by_station, headlines, measure_all, shown_metrics
 from bsemu.results.run import RunResult, Score
 from bsemu.results.sampling import Recorder
+from bsemu.scenario.model import Scenario
+from bsemu.world import World
+from simclock.arrays import Array
+from simclock.errors import RunError
 from simclock.moments import format_moment
 from simclock.settings import SECOND_US
 
@@ -45,6 +52,35 @@ def result_of(recorder: Recorder, outcome: Outcome) -> RunResult:
 
 
 def _station_table(*parts: Any) -> "pl.DataFrame":
-    from bsemu.results.frames import station_frame
+    from bsemu.results.sheets import station_frame
 
     return station_frame(*parts)
+
+
+class Trial(NamedTuple):
+    comparison_id: str  # tells one comparison from the next, between which the user's files may change
+    label: str
+    scenario: str  # as JSON
+    seed: int
+    by_station: bool
+
+
+_latest: dict[str, World] = {}  # This process's last world, whose plan and demand the next trial can share.
+
+
+def run_trial(trial: Trial) -> tuple[Score, Array]:
+    """The run's score and, if asked for, the headline metric at each station."""
+    scenario = Scenario.model_validate_json(trial.scenario).model_copy(update={"seed": trial.seed})
+    world = _latest[trial.comparison_id].under(scenario) if trial.comparison_id in _latest else World(scenario)
+    _latest.clear()
+    _latest[trial.comparison_id] = world
+    job = Job(world)
+    recorder = Recorder(job)
+    try:
+        final = execute(job, [recorder]).final
+    except RunError as error:
+        raise RunError(f"{trial.label}, seed {trial.seed}: {error}") from error
+    values = np.empty(0)
+    if trial.by_station:
+        (values,) = by_station(headlines(shown_metrics(scenario))[:1], recorder.warm.span(final, "stations")).values()
+    return score_of(recorder, final, "stations"), values

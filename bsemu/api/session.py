@@ -1,17 +1,17 @@
-"""The one place where a job is run with the usual observers and output files."""
+"""`bsemu.run` and `bsemu.resume`: the one place where a job is run with its observers and output files."""
 
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from bs_agent.host.state import State
 from bs_agent.learning.weights import LearnerSettings, save_weights
-from bsemu.api.inputs import Input
 from bsemu.api.manifest import Manifest, differing, read_manifest
-from bsemu.api.options import RunOptions
-from bsemu.api.outputs import Drafts, check_files_free, check_outputs, files_claimed
+from bsemu.api.options import RESUME_OPTIONS, Pathlike, RunOptions
+from bsemu.api.outputs import Drafts, Input, check_files_free, check_outputs, files_claimed, scenario_file
 from bsemu.api.progress import Meter, RunProgress
 from bsemu.api.scoring import result_of
 from bsemu.backends import checkpoint
@@ -23,7 +23,9 @@ from bsemu.results import folder as out
 from bsemu.results.files import replacing, write_whole
 from bsemu.results.run import RunResult
 from bsemu.results.sampling import Recorder
+from bsemu.scenario.load import Source, load_scenario
 from bsemu.scenario.model import Scenario
+from bsemu.scenario.overrides import Overrides
 from bsemu.scenario.write import resolved_toml
 from bsemu.world import World
 from simclock.errors import InputError
@@ -31,7 +33,34 @@ from simclock.settings import format_duration
 
 Execute = Callable[[Job, Sequence[Observer]], Outcome]
 
+
 log = logging.getLogger("bsemu")
+
+
+def run(
+    scenario: Source = "thesis",
+    *,
+    policy: str | None = None,
+    seed: int | None = None,
+    overrides: Overrides = (),
+    controller: str | None = None,
+    **options: Any,
+) -> RunResult:
+    """Run one scenario: a built-in name, a TOML file, a dictionary or a `Scenario`.
+
+    The arguments are the options of `bsemu run`; `overrides` is `--set`, as in `{"traffic.erlangs": 8}`.
+    Raises `InputError` for bad input, and `RunError` for a run that failed.
+    """
+    checked = RunOptions(**options)
+    loaded = load_scenario(scenario, policy=policy, controller=controller, seed=seed, overrides=overrides)
+    return run_session(loaded, checked, inputs=scenario_file(scenario))
+
+
+def resume(folder: Pathlike, **options: Any) -> RunResult:
+    """Go on with the run that was writing to `folder`, on any backend and number of hosts."""
+    if unknown := options.keys() - {*RESUME_OPTIONS, "progress"}:
+        raise TypeError(f"resume() got an unexpected keyword argument {min(unknown)!r}")
+    return resume_session(Path(folder).expanduser(), RunOptions(**options))
 
 
 def build_world(scenario: Scenario, *, is_new: bool = True) -> World:

@@ -9,10 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from bsemu.backends.backend import Backend, HostLost, Snapshot
 from bsemu.backends.checkpoint import Checkpoint, CheckpointFile
 from bsemu.backends.interrupt import Interrupted, Interrupts
-from bsemu.backends.job import Health, Job, Observer, Outcome, Sample
+from bsemu.backends.job import Backend, Health, HostLost, Job, Observer, Outcome, Sample, Snapshot
 from simclock.clock import WINDOW_S, Clock, Throttle, Timetable
 from simclock.errors import RunError
 from simclock.settings import SECOND_US, format_duration

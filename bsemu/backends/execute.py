@@ -1,12 +1,15 @@
-"""Run a job on its backend."""
+"""Run a job on its backend. The local one is here: a single host with every station, in this process."""
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
-from bsemu.backends.backend import Backend
+from bs_agent.host.host import Host
+from bs_agent.host.state import State, gather, merge
+from bs_agent.host.trace import in_order
 from bsemu.backends.driver import Driver
-from bsemu.backends.job import Health, Job, Observer, Outcome
-from bsemu.backends.local import LocalBackend
+from bsemu.backends.job import Backend, Health, Job, Observer, Outcome, Sample, Side, Snapshot
+from bsemu.world import build_host
 from simclock.errors import InputError
 
 MAX_HOSTS = 4096
@@ -42,3 +45,34 @@ def check_hosts(job: Job) -> None:
         raise InputError(f"--hosts {job.hosts}: {policy.name} sees the whole network, and so runs on one host")
     if not 1 <= job.hosts <= min(stations, MAX_HOSTS):
         raise InputError(f"--hosts {job.hosts}: give from 1 to {min(stations, MAX_HOSTS):,} for {stations:,} stations")
+
+
+class LocalBackend:
+    health = Health(hosts=1, hosts_up=1)
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._hosts: dict[Side, Host] = {}
+
+    def start(self, time_us: int, states: dict[Side, State]) -> None:
+        for side, world in self._job.worlds.items():
+            partition = world.partition(world.owners(1), 0)
+            self._hosts[side] = build_host(world.scenario, partition, self._job.trace and side == "stations")
+            if states:
+                self._hosts[side].restore(time_us, states[side].take(partition.index))
+
+    def run(self, until_us: int) -> None:
+        for host in self._hosts.values():
+            host.run(until_us)
+
+    def sample(self) -> Sample:
+        counters = {side: gather([host.partition.index], [host.counters()]) for side, host in self._hosts.items()}
+        host = self._hosts["stations"]
+        return Sample(host.time_us, counters, in_order([host.take_trace()]) if self._job.trace else None)
+
+    def snapshot(self) -> Snapshot:
+        states = {side: merge([host.partition.index], [host.snapshot()]) for side, host in self._hosts.items()}
+        return lambda: states
+
+    def rest(self, seconds: float) -> None:
+        time.sleep(seconds)

@@ -1,8 +1,9 @@
-"""What a backend is asked to do, and what it tells those who watch."""
+"""What a backend is asked to do, the methods that it has, and what it tells the run's observers."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 from bs_agent.host.state import State
 from bs_agent.metrics import Counters
@@ -11,6 +12,11 @@ from simclock.arrays import Array
 
 BackendName = Literal["local", "zmq", "ray"]
 Side = Literal["stations", "controller"]
+
+# Gives the stations' state as it was. Most snapshots are never used, so the work waits for this call.
+Snapshot = Callable[[], dict[Side, State]]
+
+_MAX_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class Job:
     checkpoints: Path | None = None  # the folder that they are written to
     resume: bool = False  # go on from the checkpoint in that folder
     keep_state: bool = False  # return the final state, for its learned weights
-    rendezvous: Rendezvous | None = None  # with "zmq": start no process, and wait for services instead
+    rendezvous: Rendezvous | None = None  # with "zmq": start no process, and wait for daemons instead
 
     @property
     def worlds(self) -> dict[Side, World]:
@@ -96,3 +102,35 @@ class Outcome:
     run_seconds: float  # wall time from the first window to the last
     final: Sample
     states: dict[Side, State] = field(default_factory=dict)  # with `keep_state`
+
+
+def join_few(names: list[str], separator: str = ", ") -> str:
+    rest = [f"and {len(names) - _MAX_NAMED} more"] if len(names) > _MAX_NAMED else []
+    return separator.join(names[:_MAX_NAMED] + rest)
+
+
+class HostLost(Exception):
+    """Hosts died or froze, and the backend must be started again."""
+
+    def __init__(self, fates: Mapping[str, str]) -> None:
+        super().__init__(join_few([f"{host} {fate}" for host, fate in fates.items()], "; "))
+        self.fates = fates
+
+
+class Backend(Protocol):
+    """All the hosts of one run, wherever they are. Any method may raise `HostLost`."""
+
+    @property
+    def health(self) -> Health: ...
+
+    def start(self, time_us: int, states: dict[Side, State]) -> None:
+        """Build every host anew, from the states if there are any."""
+
+    def run(self, until_us: int) -> None:
+        """Run one window."""
+
+    def sample(self) -> Sample: ...
+
+    def snapshot(self) -> Snapshot: ...
+
+    def rest(self, seconds: float) -> None: ...

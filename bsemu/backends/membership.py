@@ -10,8 +10,7 @@ from typing import Protocol
 
 import zmq
 
-from bsemu.backends.backend import HostLost, join_few
-from bsemu.backends.job import Side
+from bsemu.backends.job import HostLost, Side, join_few
 from bsemu.transport.addresses import Address
 from bsemu.transport.codec import Decoder, encode
 from bsemu.transport.line import BEAT_S

@@ -16,7 +16,7 @@ from bsemu.backends.ray_pool import MAX_START_S, ActorPool
 from bsemu.backends.remote import Placement, RemoteBackend, clock_socket, host_count, patience_s
 from bsemu.backends.worker import Ticket, serve
 from bsemu.transport.addresses import Address
-from bsemu.transport.keys import Key
+from bsemu.transport.sockets import Key
 
 
 @contextmanager

@@ -13,15 +13,13 @@ import zmq
 
 from bs_agent.host.state import State, gather, merge
 from bs_agent.host.trace import in_order
-from bsemu.backends.backend import HostLost, Snapshot
-from bsemu.backends.job import Health, Job, Sample, Side
+from bsemu.backends.job import Health, HostLost, Job, Sample, Side, Snapshot
 from bsemu.backends.membership import Membership, Slot
 from bsemu.transport.addresses import Address
 from bsemu.transport.codec import Spool
-from bsemu.transport.keys import Key
 from bsemu.transport.line import BEAT_S
 from bsemu.transport.messages import Answer, Assign, Failure, Message, Read, Run
-from bsemu.transport.sockets import Sockets
+from bsemu.transport.sockets import Key, Sockets
 from simclock.arrays import Array
 from simclock.errors import InputError, RunError
 from simclock.settings import SECOND_US, parse_duration

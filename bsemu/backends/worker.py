@@ -1,25 +1,35 @@
-"""A host away from the clock: a process, a Ray actor or a service. It does as the clock says."""
+"""A host outside the clock's process, which carries out the clock's orders: a process, a Ray actor or a daemon."""
 
 import logging
 import math
+import os
+import socket
+import time
 import traceback
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from bs_agent.host.host import Host
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
+from bsemu.backends.interrupt import Interrupts
 from bsemu.backends.job import Side
 from bsemu.scenario.model import Scenario
 from bsemu.transport.addresses import Address, own_address_towards
-from bsemu.transport.keys import Key
 from bsemu.transport.line import ClockLine
 from bsemu.transport.link import PeerLink, Superseded
 from bsemu.transport.messages import Answer, Assign, Beat, Dismiss, Failure, Message, Read, Run
-from bsemu.transport.sockets import Sockets
+from bsemu.transport.sockets import Key, Sockets, read_key
 from bsemu.world import build_host
 from simclock.errors import InputError, RunError
+from simclock.settings import SECOND_US
+
+Found = TypeVar("Found")
+
+_RETRY_S = 0.25
 
 log = logging.getLogger("bsemu.host")
 
@@ -112,3 +122,32 @@ class _Worker:
         if order.state:
             self._host.restore(order.time_us, State(*order.state))
         log.info("running %s of %s stations, as host %s", partition.owned, partition.stations, partition.host)
+
+
+def join(
+    side: Side, key_file: Path, clock: str, address: str | None, deadline_us: int, health_file: Path | None
+) -> None:
+    """Serve the clock as a daemon, which may be started before the clock, its name or its key file exist."""
+    deadline_s = deadline_us / SECOND_US
+    clock_address, given = Address.parse(clock), Address.parse(address, default_port=0) if address else None
+    with Interrupts().caught():
+        _wait_for(f"the key file {key_file}", key_file.stat, deadline_s)
+        key = read_key(key_file)
+        own = given or _wait_for(f"the clock at {clock}", lambda: own_address_towards(clock_address), deadline_s)
+        log.info("joining the clock at %s", clock_address)
+        name = f"process {os.getpid()} on {socket.gethostname()}"
+        serve(Ticket(clock_address, key, side, name, own, deadline_s, health_file))
+
+
+def _wait_for(what: str, find: Callable[[], Found], deadline_s: float) -> Found:
+    until_s, announced = time.monotonic() + deadline_s, False
+    while True:
+        try:
+            return find()
+        except OSError as error:
+            if time.monotonic() >= until_s:
+                raise RunError(f"waited {deadline_s:g} s in vain for {what}: {error.strerror}") from None
+        if not announced:
+            log.info("waiting for %s", what)
+            announced = True
+        time.sleep(_RETRY_S)

@@ -10,8 +10,8 @@ from bsemu.backends.membership import Limits, Membership, Slot
 from bsemu.backends.remote import Placement, RemoteBackend, clock_socket, host_count, patience_s
 from bsemu.backends.worker import Ticket
 from bsemu.transport.addresses import LOOPBACK, Address
-from bsemu.transport.keys import Key, read_or_make_key
 from bsemu.transport.messages import Dismiss
+from bsemu.transport.sockets import Key, read_or_make_key
 from bsemu.world import build_host
 
 log = logging.getLogger("bsemu.clock")

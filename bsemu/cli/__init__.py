@@ -19,14 +19,14 @@ COMMANDS = {
     "run": "bsemu.cli.run:run",
     "compare": "bsemu.cli.compare:compare",
     "resume": "bsemu.cli.run:resume",
-    "reproduce": "bsemu.cli.reproduce:reproduce",
+    "reproduce": "bsemu.cli.compare:reproduce",
     "clock": "bsemu.cli.daemons:clock",
     "station": "bsemu.cli.daemons:station",
     "controller": "bsemu.cli.daemons:controller",
-    "plan": "bsemu.cli.plan:plan",
+    "plan": "bsemu.cli.scenarios:plan",
     "init": "bsemu.cli.scenarios:init",
     "policies": "bsemu.cli.policies:policies",
-    "check": "bsemu.cli.check:check",
+    "check": "bsemu.cli.policies:check",
     "schema": "bsemu.cli.scenarios:schema",
 }
 

@@ -1,11 +1,11 @@
-"""`bsemu compare`."""
+"""`bsemu compare` and `bsemu reproduce`."""
 
 from typing import Annotated, Any
 
 from typer import Option
 
 import bsemu
-from bsemu.api.options import SEEDS, BackendName
+from bsemu.api.options import SEEDS, BackendName, optional_path
 from bsemu.cli import options as shared
 from bsemu.cli.run import point_to_results
 from bsemu.cli.show import show_json, show_tables
@@ -70,3 +70,22 @@ def _sweep(texts: list[str]) -> dict[str, list[Any]]:
             raise InputError(f"--sweep names {key} twice: give all its values at once, as {key}=V1,V2")
         sweep[key] = [parse_value(value) for value in split_list(values)]
     return sweep
+
+
+def reproduce(
+    quick: Annotated[bool, Option("--quick", help="Fewer seeds, loads and estimates, for a first look.")] = False,
+    out: shared.OutOption = None,
+    overwrite: shared.OverwriteOption = False,
+    as_json: shared.JsonOption = False,
+) -> None:
+    """Rerun the published experiments, and say where the results differ."""
+    from bsemu.reproduce import whole
+    from bsemu.reproduce.study import FULL, QUICK
+
+    result = whole.reproduce(QUICK if quick else FULL, optional_path(out), overwrite, progress=True)
+    if as_json:
+        show_json(result.model_dump(mode="json"))
+    else:
+        show_tables(*(experiment.table() for experiment in result.experiments))
+        print(result.score_text())
+    point_to_results(out)

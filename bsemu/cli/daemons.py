@@ -80,8 +80,8 @@ def clock(
     **options: Any,
 ) -> None:
     """Run a scenario on stations that are started by hand. Started again on its --out folder, it resumes."""
-    from bsemu.api.inputs import scenario_file
     from bsemu.api.manifest import folder_among
+    from bsemu.api.outputs import scenario_file
     from bsemu.api.session import run_session
     from bsemu.backends.execute import execute
     from bsemu.backends.job import Rendezvous
@@ -115,7 +115,7 @@ def station(
     health_file: HealthOption = None,
 ) -> None:
     """Be a host for a clock, which hands it its stations."""
-    from bsemu.backends.daemon import join
+    from bsemu.backends.worker import join
 
     join("stations", key_file, clock, address, duration_us("--deadline", deadline), health_file)
 
@@ -128,6 +128,6 @@ def controller(
     health_file: HealthOption = None,
 ) -> None:
     """Run the centralized agent for a clock that was given --controller."""
-    from bsemu.backends.daemon import join
+    from bsemu.backends.worker import join
 
     join("controller", key_file, clock, LOOPBACK, duration_us("--deadline", deadline), health_file)

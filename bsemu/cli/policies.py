@@ -1,15 +1,17 @@
-"""`bsemu policies`."""
+"""`bsemu policies` and `bsemu check`."""
 
 import inspect
+import textwrap
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
 from bsemu.cli import options as shared
 from bsemu.cli.show import show_json, show_tables
-from bsemu.results.text import TextTable
+from bsemu.results.text import TextTable, printable
 from bsemu.scenario.names import choices
-from simclock.errors import InputError
+from simclock.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from bs_agent.service import PolicySettings
@@ -68,3 +70,27 @@ def _parameters_table(policy: dict[str, Any]) -> TextTable:
     rows = [[key, each["default"] or "", each["meaning"]] for key, each in policy["parameters"].items()]
     title = f"{policy['name']}, for {policy['service']}: {policy['summary']}"
     return TextTable(title, ["Parameter", "Default", ""], rows or [["none", "", ""]], keys=3)
+
+
+def check(
+    policy: Annotated[str, Argument(metavar="FILE.py:CLASS", help="Parameters may follow after commas.")],
+    scenario: Annotated[
+        str | None, Argument(metavar="SCENARIO", help="By default thesis, or association for flows.")
+    ] = None,
+    overrides: shared.SetOption = None,
+    as_json: shared.JsonOption = False,
+) -> None:
+    """Test a station policy of your own."""
+    from bsemu.api.checking import findings
+
+    found = []
+    for finding in findings(policy, scenario, overrides or ()):
+        found.append(finding)
+        if not as_json:
+            print(f"{'FAILED' if finding.fault else 'passed'}  {finding.claim}", flush=True)
+            if finding.fault:
+                print(textwrap.indent(printable(finding.fault), " " * 8), flush=True)
+    if as_json:
+        show_json({"checks": [asdict(finding) for finding in found]})
+    if failed := [finding.name for finding in found if finding.fault]:
+        raise RunError(f"{policy} did not pass these checks: {', '.join(failed)}")

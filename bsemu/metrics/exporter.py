@@ -12,8 +12,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import Metric as Family
 
 from bsemu.backends.job import Health, Job, Observer, Sample
-from bsemu.metrics.families import Families
-from bsemu.metrics.places import Places, places_of
+from bsemu.metrics.families import Families, Places, places_of
 from bsemu.metrics.server import Server
 from bsemu.results.files import write_whole
 from bsemu.results.sampling import Baseline

@@ -1,23 +1,56 @@
 """Readings, results and health as Prometheus's metric families. Nothing here knows a reading by name."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
+import numpy as np
 from prometheus_client.core import Metric as Family
 from prometheus_client.utils import floatToGoString
 
 from bs_agent.metrics import Counters, Metric, Reading, Span
 from bsemu import __version__
 from bsemu.backends.job import Health, Job
-from bsemu.metrics.places import Places
 from bsemu.results.measure import measure
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.settings import SECOND_US
 
+MAX_PLACES = 256
+
 Labels = dict[str, str]
 
 _SUM = "_sum"  # A counter named after a histogram, with this ending, is its sum.
 _RESULT_ENDINGS = {"fraction": "_ratio", "seconds": "_seconds"}
+
+
+@dataclass(frozen=True)
+class Places:
+    """What gets series of its own: each station or, on a large network, tiles of near stations."""
+
+    names: list[str]
+    of_station: Array
+    sizes: Array  # stations in each place
+
+    def sums(self, values: Array) -> Array:
+        return np.bincount(self.of_station, values)
+
+    def means(self, values: Array) -> Array:
+        return self.sums(values) / self.sizes
+
+
+def places_of(plan: CellPlan) -> Places:
+    if plan.stations <= MAX_PLACES:
+        return Places(plan.ids.tolist(), np.arange(plan.stations), np.ones(plan.stations))
+    # Equal counts, not equal areas: one far site would otherwise squeeze a whole city into one tile.
+    side = math.isqrt(MAX_PLACES)
+    east, north = plan.positions.T
+    tiles = np.empty(plan.stations, np.intp)
+    for column, strip in enumerate(np.array_split(east.argsort(kind="stable"), side)):
+        for row, members in enumerate(np.array_split(strip[north[strip].argsort(kind="stable")], side)):
+            tiles[members] = column * side + row
+    names = [f"tile {column},{row}" for column in range(side) for row in range(side)]
+    return Places(names, tiles, np.bincount(tiles))
 
 
 class Families:

@@ -5,10 +5,9 @@ from typing import Any
 
 from bs_agent.metrics import Metric
 from bsemu.pages.canvas import Figure
-from bsemu.pages.charts import Curve, curves_figure, intervals_figure, worth_drawing
+from bsemu.pages.charts import Curve, curves_figure, intervals_figure, time_axis, worth_drawing
 from bsemu.pages.maps import map_figure
 from bsemu.pages.page import Page, Section, provenance
-from bsemu.pages.time_axis import time_axis
 from bsemu.results.comparison import Case, Comparison, point_text
 from bsemu.results.estimate import Estimate
 from bsemu.results.measure import headlines, shown_metrics

@@ -11,8 +11,8 @@ from matplotlib.colors import Normalize
 
 from bsemu.inputs.peak import busiest
 from bsemu.pages.canvas import GREY, Figure, creator, drawing, finish
+from bsemu.pages.charts import mark_clock, time_axis
 from bsemu.pages.maps import MAX_DISCS, MAX_SHAPES, draw_stations, drawn_values, shape_of
-from bsemu.pages.time_axis import mark_clock, time_axis
 from bsemu.results.text import TextTable
 from bsemu.world import World
 from cellplan.plan import CellPlan

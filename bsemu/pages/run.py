@@ -4,11 +4,10 @@ import polars as pl
 
 from bs_agent.metrics import Metric
 from bsemu.pages.canvas import Figure
-from bsemu.pages.charts import Curve, curves_figure, worth_drawing
+from bsemu.pages.charts import Curve, curves_figure, time_axis, worth_drawing
 from bsemu.pages.maps import map_figure
 from bsemu.pages.network import plan_figure
 from bsemu.pages.page import Page, Section, provenance
-from bsemu.pages.time_axis import time_axis
 from bsemu.results.measure import headlines
 from bsemu.results.run import RunResult
 from bsemu.results.tables import closing_lines, run_table, side_labels

@@ -2,8 +2,7 @@
 
 from bs_agent.flows.policies.local_pg.softmax import FEATURES
 from bsemu.pages.canvas import Figure
-from bsemu.pages.charts import Curve, curves_figure
-from bsemu.pages.time_axis import time_axis
+from bsemu.pages.charts import Curve, curves_figure, time_axis
 from bsemu.reproduce.study import Axis, Lab, Study, finding, world_named
 from bsemu.results.comparison import Case
 from bsemu.results.estimate import Estimate

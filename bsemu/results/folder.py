@@ -143,8 +143,7 @@ def _remove(path: Path) -> None:
 
 
 def save_run(folder: Path, result: RunResult) -> None:
-    from bsemu.results.frames import series_frame
-    from bsemu.results.sheets import write_sheet
+    from bsemu.results.sheets import series_frame, write_sheet
 
     write_sheet(folder / SERIES, series_frame(result))
     write_sheet(folder / STATIONS, result.station_table())
@@ -152,8 +151,7 @@ def save_run(folder: Path, result: RunResult) -> None:
 
 
 def save_comparison(folder: Path, comparison: Comparison) -> None:
-    from bsemu.results.frames import runs_frame, summary_frame
-    from bsemu.results.sheets import write_sheet
+    from bsemu.results.sheets import runs_frame, summary_frame, write_sheet
 
     write_whole(folder / SCENARIO, resolved_toml(comparison.cases[0].scenario))
     write_sheet(folder / RUNS, runs_frame(comparison))

@@ -3,9 +3,8 @@
 try:
     import gymnasium
 
-    from bsemu.rl.central import CentralEnv
+    from bsemu.rl.central import CentralEnv, CentralVectorEnv
     from bsemu.rl.stations import StationsEnv
-    from bsemu.rl.vector import CentralVectorEnv
 except ModuleNotFoundError as error:
     error.add_note("bsemu's environments need its extra: pip install 'bsemu[rl]'")
     raise
@@ -13,5 +12,7 @@ except ModuleNotFoundError as error:
 __all__ = ["CentralEnv", "CentralVectorEnv", "StationsEnv"]
 
 gymnasium.register(
-    "bsemu/Central-v0", entry_point="bsemu.rl.central:CentralEnv", vector_entry_point="bsemu.rl.vector:CentralVectorEnv"
+    "bsemu/Central-v0",
+    entry_point="bsemu.rl.central:CentralEnv",
+    vector_entry_point="bsemu.rl.central:CentralVectorEnv",
 )

@@ -1,16 +1,21 @@
-"""Every socket that leaves a process is made here, encrypted with CURVE and open only to holders of the key."""
+"""The run's key, and the sockets that it opens. Every socket that leaves a process is made here, encrypted with CURVE."""
 
+import os
 import resource
 import socket
+import tempfile
 import threading
 from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import zmq
 from zmq.utils import z85
 
 from bsemu.transport.addresses import Address
-from bsemu.transport.keys import Key
-from simclock.errors import RunError
+from simclock.errors import InputError, RunError
+
+_KEY_LENGTH = 40
 
 LARGEST_FRAME_BYTES = 32 << 20  # a peer that announces a larger one is cut off
 MAX_OPEN_FILES = 10_240  # the most that macOS grants
@@ -29,6 +34,45 @@ _OPTIONS = {
     zmq.TCP_MAXRT: 30_000,
     zmq.RECONNECT_IVL_MAX: 1000,
 }
+
+
+@dataclass(frozen=True)
+class Key:
+    """One CURVE secret, which the clock and all its hosts share."""
+
+    secret: bytes = field(repr=False)  # in Z85
+
+    @classmethod
+    def new(cls) -> "Key":
+        return cls(zmq.curve_keypair()[1])
+
+    @property
+    def public(self) -> bytes:
+        return zmq.curve_public(self.secret)
+
+
+def read_key(path: Path) -> Key:
+    try:
+        with path.open("rb") as file:
+            secret = file.read(2 * _KEY_LENGTH).strip()
+    except OSError as error:
+        raise InputError(f"cannot read the key file {path}: {error.strerror}") from None
+    if len(secret) != _KEY_LENGTH or not set(secret) <= set(z85.Z85CHARS):
+        raise InputError(f"{path} is not a key file: `bsemu clock` makes one where there is none")
+    return Key(secret)
+
+
+def read_or_make_key(path: Path) -> Key:
+    """A new file is for its owner's eyes only, and appears whole, since stations may be waiting for it."""
+    if not path.exists():
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=path.parent, buffering=0) as draft, suppress(FileExistsError):
+                draft.write(Key.new().secret + b"\n")
+                os.link(draft.name, path)
+        except OSError as error:
+            raise InputError(f"cannot make the key file {path}: {error.strerror}") from None
+    return read_key(path)
 
 
 class Sockets:

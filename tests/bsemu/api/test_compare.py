@@ -3,7 +3,7 @@ import pytest
 
 import bsemu
 from bsemu import InputError
-from bsemu.api.cases import plan_cases, usual_policies
+from bsemu.api.comparing import plan_cases, usual_policies
 from bsemu.scenario.load import read_draft
 from tests.bsemu.small import SMALL, rows_of
 

@@ -83,7 +83,7 @@ def test_a_run_that_cannot_be_resumed_leaves_the_earlier_files_and_no_draft():
 
 
 def test_a_run_that_never_began_leaves_no_trace(monkeypatch):
-    monkeypatch.setattr("bsemu.backends.local.LocalBackend.start", no_room)
+    monkeypatch.setattr("bsemu.backends.execute.LocalBackend.start", no_room)
     with pytest.raises(OSError, match="No space"):
         run_with(execute, trace="a/t.csv")
     assert contents().keys() == {"a/.lock"}

@@ -14,9 +14,8 @@ from bsemu.backends.job import Rendezvous
 from bsemu.backends.worker import Ticket, serve
 from bsemu.transport.addresses import Address
 from bsemu.transport.codec import Decoder, encode
-from bsemu.transport.keys import Key, read_or_make_key
 from bsemu.transport.messages import Answer, Beat
-from bsemu.transport.sockets import Sockets
+from bsemu.transport.sockets import Key, Sockets, read_or_make_key
 from simclock.errors import RunError
 from simclock.settings import MINUTE_US
 from tests.bsemu.backends.jobs import once_at, small_job, witnessed

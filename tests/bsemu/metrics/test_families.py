@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bsemu.metrics.families import result_name
-from bsemu.metrics.places import MAX_PLACES, places_of
+from bsemu.metrics.families import MAX_PLACES, places_of, result_name
 from bsemu.scenario.load import load_scenario
 from bsemu.scenario.services import service_named
 from bsemu.world import World

@@ -7,8 +7,8 @@ import zmq
 
 from bsemu.transport import line, sockets
 from bsemu.transport.addresses import LOOPBACK, Address
-from bsemu.transport.keys import Key
 from bsemu.transport.messages import Beat
+from bsemu.transport.sockets import Key
 
 
 @pytest.fixture(autouse=True)

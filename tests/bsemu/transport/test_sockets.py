@@ -5,9 +5,8 @@ import pytest
 import zmq
 
 from bsemu.transport.addresses import LOOPBACK, Address
-from bsemu.transport.keys import Key, read_key, read_or_make_key
 from bsemu.transport.link import PeerLink, Superseded
-from bsemu.transport.sockets import LARGEST_FRAME_BYTES, Sockets
+from bsemu.transport.sockets import LARGEST_FRAME_BYTES, Key, Sockets, read_key, read_or_make_key
 from simclock.errors import InputError, RunError
 
 KEY = Key.new()
