@@ -19,7 +19,7 @@ from simclock.arrays import Array
 from simclock.errors import InputError, RunError
 from simclock.settings import SECOND_US
 
-_EVENTS = 100_000  # The scenario is cut to about this many, unless a duration is set.
+_EVENTS = 100_000  # The scenario is shortened to about this many, unless a duration is set.
 _HOSTS = 3
 _CHECKPOINTS = 4
 

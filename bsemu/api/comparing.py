@@ -45,11 +45,11 @@ class Planned:
     scenario: Scenario  # with the first seed
 
 
-def usual_policies(draft: Draft, changes: TomlTable) -> list[str]:
-    """The service's usual policies, after the one that the scenario names, if that is not among them."""
+def default_policies(draft: Draft, changes: TomlTable) -> list[str]:
+    """The service's default policies, after the one that the scenario names, if that is not among them."""
     named = changes.get("policy.name", draft.written_policy())
-    usual = list(service_named(draft.service(changes)).compared)
-    return list(dict.fromkeys([str(named), *usual])) if named else usual
+    defaults = list(service_named(draft.service(changes)).compared)
+    return list(dict.fromkeys([str(named), *defaults])) if named else defaults
 
 
 def plan_cases(
@@ -76,7 +76,7 @@ def plan_cases(
 
 
 def _foreign_keys(taken: Mapping[str, set[str]], keys: Sequence[str]) -> dict[str, set[str]]:
-    """For each policy, the shared `policy.*` keys that only others take. One that none takes stays."""
+    """For each policy, the shared `policy.*` keys that only others take. A key that none takes is kept, to be refused."""
     lacking = {
         policy: {key for key in keys if key.startswith("policy.") and key.split(".")[1] not in parameters}
         for policy, parameters in taken.items()
@@ -123,7 +123,7 @@ def compare(
     RunOptions(backend=backend)  # This refuses an unknown backend.
     draft, out = read_draft(scenario), optional_path(out)
     changes = as_mapping(overrides) | ({} if seed is None else {"seed": seed})
-    named = [policies] if isinstance(policies, str) else list(policies) or usual_policies(draft, changes)
+    named = [policies] if isinstance(policies, str) else list(policies) or default_policies(draft, changes)
     swept = to_jsonable_python({key: [*values] for key, values in (sweep or {}).items()}, fallback=np.generic.item)
     planned = plan_cases(draft, changes, named, swept, seeds)
     if out:

@@ -89,7 +89,7 @@ def check_files_free(options: RunOptions) -> None:
 
 @contextmanager
 def files_claimed(options: RunOptions) -> Iterator[None]:
-    """Keep other runs from writing these files, be it under the same options or as part of their `--out` folder."""
+    """Keep other runs from writing the trace and the weights, by the same options or through their `--out` folder."""
     files = _files(options).values()
     with ExitStack() as stack:
         for folder in {path.parent for path in files if path.name in out.OWN_NAMES}:

@@ -101,15 +101,7 @@ def run_session(
     with out.reserved(options.out, options.overwrite), files_claimed(options):
         check_files_free(options)
         place = options.out and out.place_for_new(options.out)
-        job = _job(world, options, place)
-        recorder = Recorder(job)
-        # Everything that can be refused is tried before anything is written, so a mistyped option loses nothing.
-        with (
-            _exporters(job, recorder, options) as exporters,
-            Interrupts().caught(),
-            _begun(scenario, options, place, recorder) as drafts,
-        ):
-            return _carry_out(job, recorder, exporters, options, place, drafts, execute)
+        return _carry_out(world, options, place, Drafts.of(options), execute, is_new=True)
 
 
 def _holds_a_run(folder: Path) -> bool:
@@ -117,20 +109,9 @@ def _holds_a_run(folder: Path) -> bool:
 
 
 @contextmanager
-def _exporters(job: Job, recorder: Recorder, options: RunOptions) -> Iterator[list[Observer]]:
-    if options.metrics_port is None:
-        yield []
-        return
-    from bsemu.metrics.exporter import Exporter
-
-    with Exporter(job, options.metrics_address, options.metrics_port, recorder.warm) as exporter:
-        yield [exporter]
-
-
-@contextmanager
-def _begun(scenario: Scenario, options: RunOptions, place: Path | None, recorder: Recorder) -> Iterator[Drafts]:
+def _begun(options: RunOptions, place: Path | None, drafts: Drafts, recorder: Recorder) -> Iterator[None]:
     """Record what `resume` needs in `place`. If the run fails and cannot be resumed, remove what it has written."""
-    folder, drafts = options.out, Drafts.of(options)
+    folder, scenario = options.out, recorder.world.scenario
     new_trace = options.trace if options.trace and not os.path.lexists(options.trace) else None
     try:
         if folder and place:
@@ -140,7 +121,7 @@ def _begun(scenario: Scenario, options: RunOptions, place: Path | None, recorder
             out.clear_new(folder)
             write_whole(place / out.MANIFEST, Manifest.of(scenario, options, folder, drafts).model_dump_json(indent=1))
             write_whole(place / out.SCENARIO, resolved_toml(scenario))
-        yield drafts
+        yield
     except BaseException:
         if not (place and recorder.started):
             drafts.discard(options)
@@ -171,13 +152,7 @@ def resume_session(folder: Path, options: RunOptions, *, execute: Execute = exec
             return _load_run(folder)
         with Interrupts().caught():
             world = build_world(manifest.scenario, is_new=False)
-        saved = (place / out.CHECKPOINT / checkpoint.FILE_NAME).exists()
-        if not saved:
-            log.info("%s holds no checkpoint, so the run starts from the beginning", folder)
-        job = _job(world, options, place, resume=saved)
-        recorder = Recorder(job)
-        with _exporters(job, recorder, options) as exporters, Interrupts().caught():
-            return _carry_out(job, recorder, exporters, options, place, drafts, execute)
+        return _carry_out(world, options, place, drafts, execute, is_new=False)
 
 
 def _load_run(folder: Path) -> RunResult:
@@ -210,48 +185,52 @@ def _job(world: World, options: RunOptions, place: Path | None = None, resume: b
 
 
 def _carry_out(
-    job: Job,
-    recorder: Recorder,
-    exporters: list[Observer],
-    options: RunOptions,
-    place: Path | None,
-    drafts: Drafts,
-    execute: Execute,
+    world: World, options: RunOptions, place: Path | None, drafts: Drafts, execute: Execute, is_new: bool
 ) -> RunResult:
     """Run the job, write its results to `place` and the drafts, and then let them replace earlier ones."""
-    with (
-        _writers(job, options, place, drafts) as writers,
-        Meter(job.world.scenario.duration, options.progress) as meter,
-    ):
-        outcome = execute(job, [recorder, *writers, *exporters, RunProgress(meter, recorder)])
-    result = result_of(recorder, outcome)
-    if options.save_weights:
-        _save_weights(drafts.path(options, "save_weights"), job.world, outcome.states["stations"])
-    if place:
-        for side, world in job.worlds.items():
-            _save_weights(place / out.WEIGHTS[side], world, outcome.states[side])
-        out.save_run(place, result)
-        if options.report:
-            _write_report(place, result, job.world)
-    _publish(options, place, drafts)
+    saved = not is_new and place is not None and (place / out.CHECKPOINT / checkpoint.FILE_NAME).exists()
+    if not (is_new or saved):
+        log.info("%s holds no checkpoint, so the run starts from the beginning", options.out)
+    job = _job(world, options, place, resume=saved)
+    recorder, exporters = Recorder(job), []
+    with ExitStack() as stack:
+        if options.metrics_port is not None:  # This comes before anything is written, since the port may be refused.
+            from bsemu.metrics.exporter import Exporter
+
+            exporter = Exporter(job, options.metrics_address, options.metrics_port, recorder.warm)
+            exporters.append(stack.enter_context(exporter))
+        stack.enter_context(Interrupts().caught())
+        if is_new:
+            stack.enter_context(_begun(options, place, drafts, recorder))
+        with (
+            _writers(job, options, place, drafts) as writers,
+            Meter(world.scenario.duration, options.progress) as meter,
+        ):
+            outcome = execute(job, [recorder, *writers, *exporters, RunProgress(meter, recorder)])
+        result = result_of(recorder, outcome)
+        if options.save_weights:
+            _save_weights(drafts.path(options, "save_weights"), world, outcome.states["stations"])
+        if place:
+            for side in job.worlds:
+                _save_weights(place / out.WEIGHTS[side], job.worlds[side], outcome.states[side])
+            out.save_run(place, result)
+            if options.report:
+                _write_report(place, result, world)
+        _publish(options, place, drafts)
     return result
 
 
 @contextmanager
 def _writers(job: Job, options: RunOptions, place: Path | None, drafts: Drafts) -> Iterator[Sequence[Observer]]:
-    if not (options.trace or place):
-        yield []
-        return
-    from bsemu.results.writers import StationSeriesWriter, TraceWriter
-
-    world = job.world
+    if options.trace or place:  # Only then is it worth importing Polars.
+        from bsemu.results.writers import StationSeriesWriter, TraceWriter
     writers: list[TraceWriter | StationSeriesWriter] = []
     if options.trace:
-        writers.append(TraceWriter(world, drafts.path(options, "trace"), job.checkpoints))
+        writers.append(TraceWriter(job.world, drafts.path(options, "trace"), job.checkpoints))
     if place:
         writers.append(series := StationSeriesWriter(job, place / out.STATION_SERIES, options.station_rows))
-        if series.interval_us > world.sample_us:
-            interval = format_duration(min(series.interval_us, world.scenario.duration))
+        if series.interval_us > job.world.sample_us:
+            interval = format_duration(min(series.interval_us, job.world.scenario.duration))
             log.info("%s has a row per station every %s; --station-rows allows more", out.STATION_SERIES, interval)
     with ExitStack() as stack:
         for writer in writers:

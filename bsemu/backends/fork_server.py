@@ -67,7 +67,7 @@ def _end_with_fork_server(lifeline: int) -> None:
 
 
 def _end_all() -> None:
-    """Kill this process group, which is the fork server's own. That takes frozen hosts too."""
+    """Kill the fork server's process group, which ends frozen hosts too."""
     os.killpg(0, signal.SIGKILL)
 
 

@@ -61,7 +61,7 @@ class Interrupts:
             self.extend_grace()
 
     def extend_grace(self) -> None:
-        """Take as long as it needs: from here on, only a second signal interrupts."""
+        """Stop the grace's timer. From here on, only a second signal interrupts."""
         if self._timer:
             self._timer.cancel()
 

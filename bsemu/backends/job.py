@@ -77,7 +77,7 @@ class Observer:
     name = ""  # under which its mark is kept in a checkpoint
 
     def on_sample(self, sample: Sample) -> None:
-        """Called for time zero, at every sample time and, as often as is cheap, at other windows' ends.
+        """Called for time zero, at every sample time, and at the end of other windows when that costs little.
 
         After `rewind`, it is called again for the times that follow the mark.
         """

@@ -1,4 +1,4 @@
-"""The clock's side of the sockets: who sits in which slot, and whether they are still there."""
+"""The clock's side of the sockets: which host has which slot, and whether each is still alive."""
 
 import itertools
 import logging
@@ -24,7 +24,7 @@ _TICK_S = 0.1
 
 @dataclass(eq=False)
 class Slot:
-    """A place for one host, which outlasts those who take it."""
+    """A place for one host. When that host is lost, another takes the same slot."""
 
     side: Side
     number: int

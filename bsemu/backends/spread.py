@@ -9,7 +9,6 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, suppress
-from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -70,7 +69,7 @@ class _Worker:
     """
 
     def __init__(self, function: Any, waiting: deque[tuple[int, Any]], answers: SimpleQueue[_Answer]) -> None:
-        from bsemu.backends.remote import patience_s  # The child has no use for all that this imports.
+        from bsemu.backends.remote import patience_s  # Importing it at the top would slow every child's start.
 
         self._patience_s = patience_s()
         self._child = Child(__name__)
@@ -128,38 +127,30 @@ class _Worker:
 
 def _work() -> None:
     orders, answers = parent()
-    received: SimpleQueue[bytes] = SimpleQueue()
     sending = threading.Lock()
 
     def send(answer: Any) -> None:
         with sending:
             answers.send(answer)
 
-    threading.Thread(target=_listen, args=(orders, received), daemon=True).start()
-    threading.Thread(target=_beat, args=(send,), daemon=True).start()
-    function = pickle.loads(received.get())
-    send("ready")
-    while True:
-        try:
-            send((function(pickle.loads(received.get())), None))
-        except Exception as error:
-            error.add_note(f"In a worker process:\n{traceback.format_exc()}")
-            send((None, error))
+    def beat() -> None:
+        """This fails once the parent is gone, and so ends the process even in the middle of a run."""
+        with suppress(OSError):
+            while True:
+                send(None)
+                time.sleep(_BEAT_S)
+        os._exit(0)
 
-
-def _beat(send: Callable[[None], None]) -> None:
-    with suppress(OSError):
-        while True:
-            send(None)
-            time.sleep(_BEAT_S)
-
-
-def _listen(orders: Connection, received: SimpleQueue[bytes]) -> None:
-    """Read in a thread, so that the parent's death is noticed in the middle of a run."""
-    with suppress(EOFError, OSError):
-        while True:
-            received.put(orders.recv_bytes())
-    os._exit(0)
+    threading.Thread(target=beat, daemon=True).start()
+    with suppress(EOFError, BrokenPipeError):
+        function = orders.recv()
+        send("ready")
+        while order := orders.recv_bytes():
+            try:
+                send((function(pickle.loads(order)), None))
+            except Exception as error:
+                error.add_note(f"In a worker process:\n{traceback.format_exc()}")
+                send((None, error))
 
 
 if __name__ == "__main__":

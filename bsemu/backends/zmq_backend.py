@@ -1,4 +1,4 @@
-"""The ZeroMQ backend: hosts are processes on this machine, or services that someone else starts."""
+"""The ZeroMQ backend: hosts are processes on this machine, or daemons that someone else starts."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -47,12 +47,12 @@ def daemons(job: Job, rendezvous: Rendezvous, tell: Callable[[Health], None]) ->
 
 
 class _Forks:
-    """Starts hosts through a fork server, and a new fork server if that one is lost."""
+    """Starts hosts through a fork server, which is replaced if it dies."""
 
     def __init__(self, clock: Address, key: Key) -> None:
         self._clock, self._key = clock, key
         self._loads: list[tuple] = []
-        self._forked: dict[str, bool] = {}  # for each living host, whether the fork server has got to it
+        self._forked: dict[str, bool] = {}  # for each living host, whether the fork server has started it yet
         self._fork_server = Child("bsemu.backends.fork_server")
 
     def preload(self, placement: Placement) -> None:

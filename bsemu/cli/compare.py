@@ -38,7 +38,7 @@ def compare(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Compare policies on the same traffic, over many seeds."""
-    from bsemu.results.tables import chief_tables, means_table, with_values
+    from bsemu.results.tables import cases_table, headline_tables, with_values
 
     comparison = bsemu.compare(
         scenario,
@@ -57,7 +57,7 @@ def compare(
         show_json(comparison.summary())
     else:
         others = [metric for metric in with_values(comparison, zeros_count=False) if not metric.headline]
-        show_tables(*chief_tables(comparison), means_table("Other metrics", comparison, others))
+        show_tables(*headline_tables(comparison), cases_table("Other metrics", comparison, others))
     point_to_results(out)
 
 

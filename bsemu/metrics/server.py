@@ -13,8 +13,8 @@ from prometheus_client import CollectorRegistry, MetricsHandler
 
 from simclock.errors import InputError
 
-DEFAULT_INTERVAL_S = 15.0  # assumed of a reader that has come only once
-LONGEST_INTERVAL_S = 60.0
+DEFAULT_INTERVAL_S = 15.0  # assumed for a reader that has scraped only once
+MAX_INTERVAL_S = 60.0
 _LATENESS_S = 2.0
 
 log = logging.getLogger("bsemu.metrics")
@@ -58,11 +58,11 @@ class Server(socketserver.ThreadingTCPServer):
     def note_visit(self, reader: tuple[str, str], began_s: float) -> None:
         with self._visited:
             last = self._visits.get(reader)
-            interval_s = min(began_s - last.began_s, LONGEST_INTERVAL_S) if last else DEFAULT_INTERVAL_S
+            interval_s = min(began_s - last.began_s, MAX_INTERVAL_S) if last else DEFAULT_INTERVAL_S
             self._visits = {
                 other: visit
                 for other, visit in self._visits.items()
-                if began_s - visit.began_s < LONGEST_INTERVAL_S + _LATENESS_S
+                if began_s - visit.began_s < MAX_INTERVAL_S + _LATENESS_S
             }
             self._visits[reader] = _Visit(began_s, began_s + interval_s + _LATENESS_S)
             self._visited.notify_all()

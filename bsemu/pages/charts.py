@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from bsemu.pages.canvas import COLOURS, DASHES, MARKERS, Figure, colour_of, drawing, finish, set_scale
-from bsemu.results.estimate import Estimate
+from bsemu.results.comparison import Estimate
 from bsemu.results.text import labelled, printable, scale_of
 from simclock.arrays import Array
 from simclock.moments import ClockTime, clock_after, time_of_day_us

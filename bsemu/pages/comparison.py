@@ -8,10 +8,9 @@ from bsemu.pages.canvas import Figure
 from bsemu.pages.charts import Curve, curves_figure, intervals_figure, time_axis, worth_drawing
 from bsemu.pages.maps import map_figure
 from bsemu.pages.page import Page, Section, provenance
-from bsemu.results.comparison import Case, Comparison, point_text
-from bsemu.results.estimate import Estimate
+from bsemu.results.comparison import Case, Comparison, Estimate, point_text
 from bsemu.results.measure import headlines, shown_metrics
-from bsemu.results.tables import chief_tables, seeds_text, with_values
+from bsemu.results.tables import headline_tables, seeds_text, with_values
 from bsemu.results.text import TextTable, labelled, setting_text
 from bsemu.world import World
 from simclock.arrays import Array
@@ -34,16 +33,16 @@ def comparison_page(comparison: Comparison, world: World, maps: Mapping[str, Arr
         [
             Section(
                 "Results",
-                tables=chief_tables(comparison),
-                figures=[means_figure(comparison, m) for m in drawn if m.headline],
+                tables=headline_tables(comparison),
+                figures=[_estimates_figure(comparison, m) for m in drawn if m.headline],
             ),
-            Section("Paired differences", figures=[differences_figure(comparison, metric) for metric in paired]),
+            Section("Paired differences", figures=[_estimates_figure(comparison, m, paired=True) for m in paired]),
             Section("Over time", figures=_in_time(comparison, drawn, _shared_start(comparison, world))),
             Section("By station", wide_figures=_maps(comparison, world, maps)),
             Section(
                 "Every metric",
                 tables=[_all_metrics(cases, metrics) for cases in comparison.by_point()],
-                figures=[means_figure(comparison, metric) for metric in others],
+                figures=[_estimates_figure(comparison, metric) for metric in others],
             ),
             provenance(comparison.cases[0].scenario, comparison.versions, [*world.notes, _FIRST_CASE]),
         ],
@@ -62,29 +61,15 @@ def learning_figure(
     return curves_figure(name, caption, curves, x_label=x_label, y_label=metric.label, unit=metric.unit, start=start)
 
 
-def means_figure(comparison: Comparison, metric: Metric) -> Figure:
-    """Each policy's mean, against the first swept key if there is one."""
-    estimates = [(case, case.metrics[metric.name]) for case in comparison.cases]
-    return _estimates_figure(
-        f"mean-{metric.name}", f"{metric.label}: means, {_INTERVALS}.", comparison, estimates, metric
-    )
-
-
-def differences_figure(comparison: Comparison, metric: Metric) -> Figure:
-    estimates = [(case, case.differences[metric.name]) for case in comparison.cases if case.differences]
-    caption = f"{metric.label}: difference from {comparison.policies[0]} on the same traffic, {_INTERVALS}."
-    return _estimates_figure(f"difference-{metric.name}", caption, comparison, estimates, metric, paired=True)
-
-
-def _estimates_figure(
-    name: str,
-    caption: str,
-    comparison: Comparison,
-    estimates: Sequence[tuple[Case, Estimate]],
-    metric: Metric,
-    paired: bool = False,
-) -> Figure:
-    label = f"{metric.label}, difference" if paired else metric.label
+def _estimates_figure(comparison: Comparison, metric: Metric, paired: bool = False) -> Figure:
+    """Each policy's mean, or its difference from the first policy, against the first swept key if there is one."""
+    if paired:
+        name, label = f"difference-{metric.name}", f"{metric.label}, difference"
+        caption = f"{metric.label}: difference from {comparison.policies[0]} on the same traffic, {_INTERVALS}."
+        estimates = [(case, case.differences[metric.name]) for case in comparison.cases if case.differences]
+    else:
+        name, label, caption = f"mean-{metric.name}", metric.label, f"{metric.label}: means, {_INTERVALS}."
+        estimates = [(case, case.metrics[metric.name]) for case in comparison.cases]
     if not comparison.sweep:
         rows = {case.policy: estimate for case, estimate in estimates}
         caption += " Small dots are single seeds."

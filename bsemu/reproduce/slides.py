@@ -4,8 +4,7 @@ from bs_agent.flows.policies.local_pg.softmax import FEATURES
 from bsemu.pages.canvas import Figure
 from bsemu.pages.charts import Curve, curves_figure, time_axis
 from bsemu.reproduce.study import Axis, Lab, Study, finding, world_named
-from bsemu.results.comparison import Case
-from bsemu.results.estimate import Estimate
+from bsemu.results.comparison import Case, Estimate
 from bsemu.results.text import value_text
 from bsemu.world import World, build_host
 from controller.flows.accuracy import Accuracy, accuracy
@@ -52,7 +51,7 @@ def comparison(lab: Lab) -> Study:
 
 
 def gradient_accuracy(lab: Lab) -> Study:
-    found = accuracy(world_named("association"), lab.effort.estimates, lab.effort.most_steps)
+    found = accuracy(world_named("association"), lab.effort.estimates, lab.effort.max_steps)
     steps = {name: each.steps_to(0.95) for name, each in found.items()}
     findings = [
         finding(f"{label}: steps to 95%", None, Estimate.of([steps[name]]), "count", 0)

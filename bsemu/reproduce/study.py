@@ -14,8 +14,7 @@ from bsemu.api.options import SEEDS
 from bsemu.pages.canvas import Figure
 from bsemu.pages.charts import Curve, curves_figure
 from bsemu.pages.comparison import learning_figure
-from bsemu.results.comparison import Case
-from bsemu.results.estimate import Estimate, mean_and_margin
+from bsemu.results.comparison import Case, Estimate, mean_and_margin
 from bsemu.results.reproduction import Experiment, Finding
 from bsemu.results.text import TextTable, labelled, scale_of, setting_text
 from bsemu.scenario.load import load_scenario
@@ -30,12 +29,12 @@ class Effort:
     erlangs: tuple[float, ...] = (5, 6, 7, 8, 9, 10)
     mbps: tuple[float, ...] = (20, 40, 60, 80, 100, 110, 120)
     estimates: int = 100  # of the gradient, at each number of steps
-    most_steps: int | None = None
+    max_steps: int | None = None
     overrides: Mapping[str, Any] = field(default_factory=dict)  # for every run
 
 
 FULL = Effort()
-QUICK = Effort(seeds=4, erlangs=(6, 8, 10), mbps=(60, 100), estimates=20, most_steps=512_000)
+QUICK = Effort(seeds=4, erlangs=(6, 8, 10), mbps=(60, 100), estimates=20, max_steps=512_000)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from functools import partial
 
 from bsemu.reproduce.bound import least_blocking
 from bsemu.reproduce.study import Axis, Lab, Rerun, Study, finding, world_named
-from bsemu.results.estimate import Estimate
+from bsemu.results.comparison import Estimate
 from bsemu.results.reproduction import Finding
 
 NEW, HANDOFF, TOTAL = "blocking_new", "blocking_handoff", "blocking_total"

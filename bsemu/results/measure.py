@@ -1,7 +1,8 @@
 """A service's metrics, over any stretch of time, for the network or for each station."""
 
 import math
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections import UserDict
+from collections.abc import Container, Sequence
 from typing import cast
 
 import numpy as np
@@ -31,12 +32,12 @@ def headlines(metrics: Sequence[Metric]) -> list[Metric]:
 
 
 def cumulative(readings: Sequence[Reading], counters: Counters) -> Counters:
-    """A copy of the readings that run from time zero."""
+    """A copy of the readings that add up from time zero, which is all but the gauges."""
     return {each.name: counters[each.name].copy() for each in readings if each.kind != "gauge"}
 
 
 def span_since(at_start: Counters, counters: Counters, elapsed_us: int) -> Span:
-    """What happened since the counters were read. No counters stand for time zero."""
+    """What happened since the counters were read. An empty `at_start` stands for time zero."""
     return Span(counters | {name: counters[name] - then for name, then in at_start.items()}, elapsed_us / SECOND_US)
 
 
@@ -66,22 +67,16 @@ def by_station(metrics: Sequence[Metric], span: Span) -> dict[str, Array]:
     return {each.name: np.array([each.compute(one) for rows.station in stations], float) for each in metrics}
 
 
-class _OneStation(Mapping[str, Array]):
-    """The readings of one station, which is changed in place."""
+class _OneStation(UserDict[str, Array]):
+    """The readings of the station whose number is `station`. `data` holds those of all stations."""
 
     def __init__(self, readings: Counters) -> None:
-        self.readings = readings
+        super().__init__(readings)
         self.station = 0
         self.totals: dict[tuple[str, ...], memoryview] = {}
 
     def __getitem__(self, name: str) -> Array:
-        return self.readings[name][self.station : self.station + 1]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.readings)
-
-    def __len__(self) -> int:
-        return len(self.readings)
+        return self.data[name][self.station : self.station + 1]
 
 
 class _StationSpan(Span):
@@ -90,15 +85,15 @@ class _StationSpan(Span):
     def total(self, *names: str) -> float:
         rows: _OneStation = self.readings  # type: ignore[assignment]
         if names not in rows.totals:
-            sums = np.zeros(len(rows.readings["events"]))
-            for name in filter(rows.readings.__contains__, names):
-                sums += rows.readings[name].reshape(len(sums), -1).sum(axis=1)
+            sums = np.zeros(len(rows.data["events"]))
+            for name in filter(rows.data.__contains__, names):
+                sums += rows.data[name].reshape(len(sums), -1).sum(axis=1)
             rows.totals[names] = sums.data
         return rows.totals[names][rows.station]
 
 
 def reading_columns(readings: Sequence[Reading], span: Span) -> dict[str, Array]:
-    """The readings as columns of a table. Histograms are left out; their metrics speak for them."""
+    """The readings as columns of a table. Histograms are left out, since their percentiles are among the metrics."""
     columns = {}
     for reading in readings:
         values = span.readings[reading.name]

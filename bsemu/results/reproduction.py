@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
-from bsemu.results.estimate import Estimate
+from bsemu.results.comparison import Estimate
 from bsemu.results.run import Record, versions
 from bsemu.results.text import NO_VALUE, TextTable, labelled, scale_of
 

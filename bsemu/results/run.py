@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def versions() -> dict[str, str]:
-    """Of all that a digest could depend on."""
+    """The versions of everything that a digest could depend on."""
     return {
         "bsemu": __version__,
         "python": platform.python_version(),
@@ -66,7 +66,7 @@ class RunResult(Score):
     _station_table: "pl.DataFrame | Callable[[], pl.DataFrame]"
 
     def scores(self) -> dict[str, Score]:
-        """By side."""
+        """The score of each side."""
         return {"stations": self} | ({"controller": self.controller} if self.controller else {})
 
     def shown_metrics(self) -> list[Metric]:

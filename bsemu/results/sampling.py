@@ -1,4 +1,4 @@
-"""Following a run from sample to sample."""
+"""Observers that follow a run from sample to sample."""
 
 from abc import ABC, abstractmethod
 

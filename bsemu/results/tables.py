@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bs_agent.metrics import Metric
-from bsemu.results.comparison import Case, Comparison
+from bsemu.results.comparison import Comparison
 from bsemu.results.measure import headlines
 from bsemu.results.run import RunResult
 from bsemu.results.text import TextTable, labelled, setting_text, value_text
@@ -53,37 +53,23 @@ def with_values(comparison: Comparison, zeros_count: bool) -> list[Metric]:
     ]
 
 
-def chief_tables(comparison: Comparison) -> list[TextTable]:
+def headline_tables(comparison: Comparison) -> list[TextTable]:
     """The headline metrics, and the paired differences of those that are not always zero."""
-    chief = headlines(comparison.shown_metrics())
+    shown = headlines(comparison.shown_metrics())
     kind = "Means and 95% intervals" if len(comparison.seeds) > 1 else "Results"
     varying = [metric for metric in with_values(comparison, zeros_count=False) if metric.headline]
-    return [means_table(f"{kind}, {seeds_text(comparison)}", comparison, chief), differences_table(comparison, varying)]
-
-
-def means_table(title: str, comparison: Comparison, metrics: Sequence[Metric]) -> TextTable:
-    rows = [
-        [*_keys(case), *(case.metrics[metric.name].text(metric.unit) for metric in metrics)]
-        for case in comparison.cases
+    paired = f"Paired differences from {comparison.policies[0]}, on the same traffic"
+    return [
+        cases_table(f"{kind}, {seeds_text(comparison)}", comparison, shown),
+        cases_table(paired, comparison, varying, paired=True),
     ]
-    return _cases_table(title, comparison, metrics, rows)
 
 
-def differences_table(comparison: Comparison, metrics: Sequence[Metric]) -> TextTable:
-    rows = [
-        [*_keys(case), *(case.differences[metric.name].text(metric.unit, "+") for metric in metrics)]
-        for case in comparison.cases
-        if case.differences
-    ]
-    title = f"Paired differences from {comparison.policies[0]}, on the same traffic"
-    return _cases_table(title, comparison, metrics, rows)
-
-
-def _keys(case: Case) -> list[str]:
-    return [*map(setting_text, case.point.values()), case.policy]
-
-
-def _cases_table(title: str, comparison: Comparison, metrics: Sequence[Metric], rows: list[list[str]]) -> TextTable:
-    keys = [*comparison.sweep, "Policy"]
-    header = [*keys, *(labelled(metric.label, metric.unit) for metric in metrics)]
-    return TextTable(title, header, rows if metrics else [], len(keys))
+def cases_table(title: str, comparison: Comparison, metrics: Sequence[Metric], paired: bool = False) -> TextTable:
+    """A row for each case, with its means or with its differences from the first policy."""
+    keys, rows = [*comparison.sweep, "Policy"], []
+    for case in comparison.cases:
+        if metrics and (estimates := case.differences if paired else case.metrics):
+            cells = [estimates[metric.name].text(metric.unit, "+" if paired else "") for metric in metrics]
+            rows.append([*map(setting_text, case.point.values()), case.policy, *cells])
+    return TextTable(title, [*keys, *(labelled(metric.label, metric.unit) for metric in metrics)], rows, len(keys))

@@ -56,8 +56,8 @@ class StationSeriesWriter(Sampler):
 
     name = "station_series"
 
-    def __init__(self, job: Job, path: Path, most_rows: int) -> None:
-        super().__init__(job, station_interval_us(job.world, most_rows))
+    def __init__(self, job: Job, path: Path, max_rows: int) -> None:
+        super().__init__(job, station_interval_us(job.world, max_rows))
         self.file = GrowingFile(path, job.checkpoints and job.checkpoints / "station-series.receipt")
         self.ids = as_text(pl.Series("station", job.world.plan.ids))
         self.columns: set[str] = set()  # those that the file has, if it is not new
@@ -85,9 +85,9 @@ class StationSeriesWriter(Sampler):
                 self.columns = set(file.readline().strip().split(","))
 
 
-def station_interval_us(world: World, most_rows: int) -> int:
-    """The least multiple of the sample interval that keeps a side within the rows, or gives one sample."""
+def station_interval_us(world: World, max_rows: int) -> int:
+    """The least multiple of the sample interval at which a side has at most `max_rows` rows, or only one sample."""
     scenario = world.scenario
     samples = -(-scenario.duration // world.sample_us)
-    allowed = max(most_rows // world.plan.stations, 1)
+    allowed = max(max_rows // world.plan.stations, 1)
     return world.sample_us * -(-samples // allowed)

@@ -1,4 +1,4 @@
-"""A host's line to the clock. A thread of its own keeps it, so that a host that computes or compiles is heard."""
+"""A host's line to the clock. It has its own thread, so that the clock still hears from a busy host."""
 
 import socket
 import threading
@@ -36,7 +36,7 @@ class ClockLine:
         self._outgoing.bind("inproc://answers")
         self._relay.connect("inproc://answers")
         self._socket = sockets.client(zmq.DEALER)
-        self._socket.immediate = True  # What is said while no clock listens is of no use to the next one.
+        self._socket.immediate = True  # Messages are not queued for a later clock, which could not use them.
         self._socket.monitor("inproc://handshakes", _ADMITTED | _REFUSED)
         self._handshakes = sockets.plain(zmq.PAIR)
         self._handshakes.connect("inproc://handshakes")

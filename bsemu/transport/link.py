@@ -9,7 +9,7 @@ import zmq
 from bsemu.transport.addresses import Address
 from bsemu.transport.sockets import Sockets
 
-_GLANCE_MS = 200  # how often a waiting host looks for a new order
+_POLL_MS = 200  # how often a waiting host looks for a new order
 # This path runs for every report, so it avoids pyzmq's Python wrappers and enumerations.
 _send, _get = zmq.backend.Socket.send, zmq.backend.Socket.get
 _EVENTS = int(zmq.EVENTS)
@@ -25,7 +25,7 @@ class PeerLink:
     def __init__(self, sockets: Sockets, address: Address) -> None:
         self._sockets = sockets
         self._input, self.address = sockets.listen(zmq.PULL, address)
-        self._input.rcvtimeo = _GLANCE_MS
+        self._input.rcvtimeo = _POLL_MS
         self._outputs: dict[int, zmq.Socket] = {}
         self._pack = msgpack.Packer().pack
         self._epoch = self._host = -1

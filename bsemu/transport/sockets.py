@@ -1,4 +1,4 @@
-"""The run's key, and the sockets that it opens. Every socket that leaves a process is made here, encrypted with CURVE."""
+"""The run's key and its sockets. Every socket that leaves a process is made here, and encrypted with CURVE."""
 
 import os
 import resource
@@ -17,7 +17,7 @@ from simclock.errors import InputError, RunError
 
 _KEY_LENGTH = 40
 
-LARGEST_FRAME_BYTES = 32 << 20  # a peer that announces a larger one is cut off
+MAX_FRAME_BYTES = 32 << 20  # a peer that announces a larger one is cut off
 MAX_OPEN_FILES = 10_240  # the most that macOS grants
 
 _OPTIONS = {
@@ -27,7 +27,7 @@ _OPTIONS = {
     zmq.SNDHWM: 0,
     zmq.RCVHWM: 0,
     zmq.SNDTIMEO: 0,
-    zmq.MAXMSGSIZE: LARGEST_FRAME_BYTES,
+    zmq.MAXMSGSIZE: MAX_FRAME_BYTES,
     zmq.BACKLOG: 1024,
     # A machine that has vanished sends no reset. Give it up, and look its name up again.
     zmq.CONNECT_TIMEOUT: 3000,
@@ -63,7 +63,7 @@ def read_key(path: Path) -> Key:
 
 
 def read_or_make_key(path: Path) -> Key:
-    """A new file is for its owner's eyes only, and appears whole, since stations may be waiting for it."""
+    """Only its owner can read a new file. Unlike `replacing`, a link never replaces a key that another clock made."""
     if not path.exists():
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

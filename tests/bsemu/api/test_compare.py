@@ -3,7 +3,7 @@ import pytest
 
 import bsemu
 from bsemu import InputError
-from bsemu.api.comparing import plan_cases, usual_policies
+from bsemu.api.comparing import default_policies, plan_cases
 from bsemu.scenario.load import read_draft
 from tests.bsemu.small import SMALL, rows_of
 
@@ -58,15 +58,15 @@ def test_a_users_policy_is_found_beside_its_scenario_and_gets_its_own_keys(tmp_p
     )
     (tmp_path / "study.toml").write_text('[policy]\nname = "mine.py:Mine"\nother = 3')
     draft = read_draft(tmp_path / "study.toml")
-    mine, learner, *_ = plan_cases(draft, {}, usual_policies(draft, {}), {"policy.place": [-1]}, 1)
+    mine, learner, *_ = plan_cases(draft, {}, default_policies(draft, {}), {"policy.place": [-1]}, 1)
     assert mine.scenario.policy.name == f"{tmp_path}/mine.py:Mine"
     assert mine.scenario.policy.model_extra == {"place": -1, "other": 3}
     assert learner.scenario.policy == bsemu.load_scenario().policy
 
 
 def test_the_scenarios_own_policy_is_compared_first():
-    assert usual_policies(read_draft("thesis"), {}) == ["local-pg", "aa-vnet", "fixed", "random"]
-    assert usual_policies(read_draft(SMALL), {}) == ["fixed", "local-pg", "aa-vnet", "random"]
+    assert default_policies(read_draft("thesis"), {}) == ["local-pg", "aa-vnet", "fixed", "random"]
+    assert default_policies(read_draft(SMALL), {}) == ["fixed", "local-pg", "aa-vnet", "random"]
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from tests.bsemu.backends.processes import bsemu, ending, free_address, result, 
 OVERRIDES = ["duration=20min", "sample=1min", "network.rows=2", "network.cols=3"]
 
 
-def test_services_start_in_any_order_and_outlive_a_station_and_the_clock(tmp_path):
+def test_daemons_start_in_any_order_and_outlive_a_station_and_the_clock(tmp_path):
     expected = api.run(overrides=OVERRIDES, controller="aa-vnet", trace=tmp_path / "expected.csv")
     shared = {"BSEMU_CLOCK": free_address(), "BSEMU_KEY_FILE": str(tmp_path / "key")}
     clock_only = {"BSEMU_SET": " ".join(OVERRIDES), "BSEMU_HOSTS": "2", "BSEMU_CONTROLLER": "aa-vnet"}

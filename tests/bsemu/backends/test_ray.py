@@ -10,7 +10,7 @@ import pytest
 import ray
 from ray.autoscaler.v2.sdk import get_cluster_status
 
-from bsemu.backends import autoscaling, ray_backend
+from bsemu.backends import ray_backend
 from bsemu.backends.child import usable_cores
 from bsemu.backends.cluster import cluster
 from bsemu.backends.execute import execute
@@ -100,10 +100,10 @@ def test_hosts_that_lack_cores_show_the_autoscaler_their_demand_until_they_start
         shown.append(until(lambda: demand() == 1, seconds=60))
         return really_growing()
 
-    shown, really_growing, hosts = [], autoscaling._is_growing, usable_cores() + 1
-    monkeypatch.setattr(autoscaling, "FIXED_SIZE", {"no node": "has this"})
-    monkeypatch.setattr(autoscaling, "MAX_REACTION_S", 0.1)
-    monkeypatch.setattr(autoscaling, "_is_growing", is_growing)
+    shown, really_growing, hosts = [], ray_backend._is_growing, usable_cores() + 1
+    monkeypatch.setattr(ray_backend, "FIXED_SIZE", {"no node": "has this"})
+    monkeypatch.setattr(ray_backend, "MAX_REACTION_S", 0.1)
+    monkeypatch.setattr(ray_backend, "_is_growing", is_growing)
     monkeypatch.setattr(ray_backend._Actors, "start", Mock(side_effect=RunError("the hosts start")))
     with pytest.raises(RunError, match="the hosts start"):  # A large machine would start too many.
         execute(replace(small_job(network={"rows": 2, "cols": hosts}), backend="ray", hosts=hosts))

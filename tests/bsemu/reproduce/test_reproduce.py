@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from bsemu.cli import application
 from bsemu.reproduce import study
 from bsemu.reproduce.study import Effort, finding
-from bsemu.results.estimate import Estimate
+from bsemu.results.comparison import Estimate
 from tests.bsemu.pages.browser import chromium, opened
 
 TINY = Effort(
@@ -17,7 +17,7 @@ TINY = Effort(
     erlangs=(6, 10),
     mbps=(60, 100),
     estimates=2,
-    most_steps=1000,
+    max_steps=1000,
     overrides={"duration": "20min", "warmup": "0s", "sample": "10min"},
 )
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bsemu.results.estimate import Band, Estimate, mean_and_margin
+from bsemu.results.comparison import Band, Estimate, mean_and_margin
 from bsemu.results.text import printable, value_text
 
 

@@ -6,7 +6,7 @@ import zmq
 
 from bsemu.transport.addresses import LOOPBACK, Address
 from bsemu.transport.link import PeerLink, Superseded
-from bsemu.transport.sockets import LARGEST_FRAME_BYTES, Key, Sockets, read_key, read_or_make_key
+from bsemu.transport.sockets import MAX_FRAME_BYTES, Key, Sockets, read_key, read_or_make_key
 from simclock.errors import InputError, RunError
 
 KEY = Key.new()
@@ -38,7 +38,7 @@ def test_strangers_are_cut_off_and_others_still_heard(sockets, stranger):
         other = Key.new()
         client.curve_secretkey, client.curve_publickey = other.secret, other.public
         client.curve_serverkey = other.public if stranger == "another key" else KEY.public
-    assert ended(client, address, bytes(LARGEST_FRAME_BYTES + 1 if stranger == "oversized" else 5))
+    assert ended(client, address, bytes(MAX_FRAME_BYTES + 1 if stranger == "oversized" else 5))
     friend = sockets.client(zmq.PUSH)
     friend.connect(f"tcp://{address}")
     friend.send(b"welcome")
