@@ -76,7 +76,7 @@ def plan_cases(
 
 
 def _foreign_keys(taken: Mapping[str, set[str]], keys: Sequence[str]) -> dict[str, set[str]]:
-    """For each policy, the shared `policy.*` keys that only others take. A key that none takes is kept, to be refused."""
+    """For each policy, the shared `policy.*` keys that only others take. A key that none takes is left to fail."""
     lacking = {
         policy: {key for key in keys if key.startswith("policy.") and key.split(".")[1] not in parameters}
         for policy, parameters in taken.items()

@@ -97,13 +97,14 @@ def test_a_disk_that_fills_at_the_last_file_spares_the_earlier_results(kind, mon
         "reproduce": lambda: whole.reproduce(QUICK, Path("a"), overwrite=True),
     }[kind]
     monkeypatch.setattr(whole, "EXPERIMENTS", ())
+    write_page = "bsemu.reproduce.whole.write_page" if kind == "reproduce" else "bsemu.pages.page.write_page"
     bsemu.run(LEARNING, **OUTPUTS)
     before = contents()
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr("bsemu.pages.page.write_page", no_room)
+        patch.setattr(write_page, no_room)
         replace()
     assert before.items() <= contents().items()
-    monkeypatch.setattr("bsemu.pages.page.write_page", lambda place, _: (place / "report.html").touch())
+    monkeypatch.setattr(write_page, lambda place, _: (place / "report.html").touch())
     result = bsemu.resume("a") if kind == "run" else replace()
     assert bsemu.load_results("a").model_dump_json() == result.model_dump_json()
     assert Path("a/report.html").exists()
