@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+from contextlib import suppress
 from dataclasses import replace
 from unittest.mock import Mock
 
@@ -57,7 +58,10 @@ def test_actors_give_the_local_result_though_one_dies_and_one_freezes(monkeypatc
 
 
 def test_the_private_cluster_listens_on_loopback_only():
-    sockets = [each for process in alive(HERE.children(recursive=True)) for each in process.net_connections()]
+    sockets = []
+    for process in HERE.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):  # An earlier test's actor may be ending.
+            sockets += process.net_connections()
     addresses = {each.laddr.ip.removeprefix("::ffff:") for each in sockets if each.status == "LISTEN"}
     assert addresses
     assert all(ipaddress.ip_address(address).is_loopback for address in addresses)

@@ -44,7 +44,7 @@ class Trials:
                 run.send_signal(signal.SIGKILL)
             status, said = ending(run)
         assert status == -signal.SIGKILL, said
-        torn = not all(map(zipfile.is_zipfile, (self.current / "out" / "checkpoint").iterdir()))
+        torn = not all(map(zipfile.is_zipfile, (self.current / "out" / "checkpoint").glob("checkpoint.npz*")))
         with bsemu("resume", self.current / "out", "--json", "--backend", "zmq", "--hosts", after) as run:
             self._check(result(run))
         return torn
