@@ -1,12 +1,26 @@
-"""From a finished job to its result."""
+"""From a finished job to its result, for a single run and for each run of a comparison."""
 
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
+<<<<<<< HEAD
 from bs_agent.host.trace import combine
 from bsemu.backends.job import Outcome, Sample, Side
 from bsemu.results.measure import measure_all
+=======
+from bs_agent.host.digest import combine
+from bsemu.backends.execute import execute
+from bsemu.backends.job import Job, Outcome, Sample, Side
+from bsemu.results.measure import by_station, headlines, measure_all, shown_metrics
+>>>>>>> front
 from bsemu.results.run import RunResult, Score
 from bsemu.results.sampling import Recorder
+from bsemu.scenario.model import Scenario
+from bsemu.world import World
+from simclock.arrays import Array
+from simclock.errors import RunError
 from simclock.moments import format_moment
 from simclock.settings import SECOND_US
 
@@ -39,20 +53,40 @@ def result_of(recorder: Recorder, outcome: Outcome) -> RunResult:
         start=None if world.start is None else format_moment(world.start),
     )
     sides = {side: (recorder.warm.readings[side], recorder.warm.span(final, side)) for side in recorder.sides}
-    result._station_table = _StationTable(world.scenario, world.plan.ids, world.plan.positions, sides)
+    result._station_table = partial(_station_table, world.scenario, world.plan.ids, world.plan.positions, sides)
     return result
 
 
-class _StationTable:
-    """Makes the table once it is asked for: most runs never need it, and it takes seconds for a large one."""
+def _station_table(*parts: Any) -> "pl.DataFrame":
+    from bsemu.results.sheets import station_frame
 
-    def __init__(self, *parts: Any) -> None:
-        self.parts = parts
-        self.frame: pl.DataFrame | None = None
+    return station_frame(*parts)
 
-    def __call__(self) -> "pl.DataFrame":
-        from bsemu.results.frames import station_frame
 
-        if self.frame is None:
-            self.frame = station_frame(*self.parts)
-        return self.frame
+class Trial(NamedTuple):
+    comparison_id: str  # tells one comparison from the next, between which the user's files may change
+    label: str
+    scenario: str  # as JSON
+    seed: int
+    by_station: bool
+
+
+_latest: dict[str, World] = {}  # This process's last world, whose plan and demand the next trial can share.
+
+
+def run_trial(trial: Trial) -> tuple[Score, Array]:
+    """The run's score and, if asked for, the headline metric at each station."""
+    scenario = Scenario.model_validate_json(trial.scenario).model_copy(update={"seed": trial.seed})
+    world = _latest[trial.comparison_id].under(scenario) if trial.comparison_id in _latest else World(scenario)
+    _latest.clear()
+    _latest[trial.comparison_id] = world
+    job = Job(world)
+    recorder = Recorder(job)
+    try:
+        final = execute(job, [recorder]).final
+    except RunError as error:
+        raise RunError(f"{trial.label}, seed {trial.seed}: {error}") from error
+    values = np.empty(0)
+    if trial.by_station:
+        (values,) = by_station(headlines(shown_metrics(scenario))[:1], recorder.warm.span(final, "stations")).values()
+    return score_of(recorder, final, "stations"), values

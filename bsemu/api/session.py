@@ -1,29 +1,31 @@
-"""The one place where a job is run with the usual observers and output files."""
+"""`bsemu.run` and `bsemu.resume`: the one place where a job is run with its observers and output files."""
 
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import replace
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
+from bs_agent.host.state import State
 from bs_agent.learning.weights import LearnerSettings, save_weights
-from bsemu.api.inputs import Input
 from bsemu.api.manifest import Manifest, differing, read_manifest
-from bsemu.api.options import RunOptions
-from bsemu.api.outputs import Drafts, check_files_free, check_outputs, files_claimed
+from bsemu.api.options import RESUME_OPTIONS, Pathlike, RunOptions
+from bsemu.api.outputs import Drafts, Input, check_files_free, check_outputs, files_claimed, scenario_file
 from bsemu.api.progress import Meter, RunProgress
 from bsemu.api.scoring import result_of
 from bsemu.backends import checkpoint
 from bsemu.backends.execute import check_hosts, execute
 from bsemu.backends.interrupt import Interrupts
-from bsemu.backends.job import Job, Observer, Outcome, Side
+from bsemu.backends.job import Job, Observer, Outcome
 from bsemu.idle import refuse_idle_keys
 from bsemu.results import folder as out
 from bsemu.results.files import replacing, write_whole
 from bsemu.results.run import RunResult
 from bsemu.results.sampling import Recorder
+from bsemu.scenario.load import Source, load_scenario
 from bsemu.scenario.model import Scenario
+from bsemu.scenario.overrides import Overrides
 from bsemu.scenario.write import resolved_toml
 from bsemu.world import World
 from simclock.errors import InputError
@@ -31,7 +33,34 @@ from simclock.settings import format_duration
 
 Execute = Callable[[Job, Sequence[Observer]], Outcome]
 
+
 log = logging.getLogger("bsemu")
+
+
+def run(
+    scenario: Source = "thesis",
+    *,
+    policy: str | None = None,
+    seed: int | None = None,
+    overrides: Overrides = (),
+    controller: str | None = None,
+    **options: Any,
+) -> RunResult:
+    """Run one scenario: a built-in name, a TOML file, a dictionary or a `Scenario`.
+
+    The arguments are the options of `bsemu run`; `overrides` is `--set`, as in `{"traffic.erlangs": 8}`.
+    Raises `InputError` for bad input, and `RunError` for a run that failed.
+    """
+    checked = RunOptions(**options)
+    loaded = load_scenario(scenario, policy=policy, controller=controller, seed=seed, overrides=overrides)
+    return run_session(loaded, checked, inputs=scenario_file(scenario))
+
+
+def resume(folder: Pathlike, **options: Any) -> RunResult:
+    """Go on with the run that was writing to `folder`, on any backend and number of hosts."""
+    if unknown := options.keys() - {*RESUME_OPTIONS, "progress"}:
+        raise TypeError(f"resume() got an unexpected keyword argument {min(unknown)!r}")
+    return resume_session(Path(folder).expanduser(), RunOptions(**options))
 
 
 def build_world(scenario: Scenario, *, is_new: bool = True) -> World:
@@ -39,13 +68,9 @@ def build_world(scenario: Scenario, *, is_new: bool = True) -> World:
     world = World(scenario)
     if is_new:
         refuse_idle_keys([world])
-    log_notes(world.notes)
-    return world
-
-
-def log_notes(notes: Sequence[str]) -> None:
-    for note in notes:
+    for note in world.notes:
         log.warning("%s", note)
+    return world
 
 
 def run_session(
@@ -72,22 +97,11 @@ def run_session(
     check_outputs(scenario, options, inputs)
     with Interrupts().caught():
         world = build_world(scenario)
-    check_hosts(_job(world, options, resume=False))
-    with ExitStack() as stack:
-        if options.out:
-            stack.enter_context(out.locked(options.out))
-            out.check_free(options.out, options.overwrite)  # Again, since another run may have come and gone.
-        stack.enter_context(files_claimed(options))
+    check_hosts(_job(world, options))
+    with out.reserved(options.out, options.overwrite), files_claimed(options):
         check_files_free(options)
-        working = replace(options, out=options.out and out.place_for_new(options.out))
-        job = _job(world, working, resume=False)
-        recorder = Recorder(job)
-        # All that can be refused comes before anything is written, so that a slip in an option loses nothing.
-        exporters = stack.enter_context(_exporters(job, recorder, options))
-        with Interrupts().caught(), _begun(scenario, options, working.out, recorder) as drafts:
-            result = _carry_out(job, recorder, exporters, working, drafts, execute)
-            _publish(options, working.out, drafts)
-        return result
+        place = options.out and out.place_for_new(options.out)
+        return _carry_out(world, options, place, Drafts.of(options), execute, is_new=True)
 
 
 def _holds_a_run(folder: Path) -> bool:
@@ -95,20 +109,9 @@ def _holds_a_run(folder: Path) -> bool:
 
 
 @contextmanager
-def _exporters(job: Job, recorder: Recorder, options: RunOptions) -> Iterator[list[Observer]]:
-    if options.metrics_port is None:
-        yield []
-        return
-    from bsemu.metrics.exporter import Exporter
-
-    with Exporter(job, options.metrics_address, options.metrics_port, recorder.warm) as exporter:
-        yield [exporter]
-
-
-@contextmanager
-def _begun(scenario: Scenario, options: RunOptions, place: Path | None, recorder: Recorder) -> Iterator[Drafts]:
-    """Record what `resume` needs in `place`. Of a run that cannot be resumed, leave nothing half made."""
-    folder, drafts = options.out, Drafts.of(options)
+def _begun(options: RunOptions, place: Path | None, drafts: Drafts, recorder: Recorder) -> Iterator[None]:
+    """Record what `resume` needs in `place`. If the run fails and cannot be resumed, remove what it has written."""
+    folder, scenario = options.out, recorder.world.scenario
     new_trace = options.trace if options.trace and not os.path.lexists(options.trace) else None
     try:
         if folder and place:
@@ -118,7 +121,7 @@ def _begun(scenario: Scenario, options: RunOptions, place: Path | None, recorder
             out.clear_new(folder)
             write_whole(place / out.MANIFEST, Manifest.of(scenario, options, folder, drafts).model_dump_json(indent=1))
             write_whole(place / out.SCENARIO, resolved_toml(scenario))
-        yield drafts
+        yield
     except BaseException:
         if not (place and recorder.started):
             drafts.discard(options)
@@ -126,7 +129,7 @@ def _begun(scenario: Scenario, options: RunOptions, place: Path | None, recorder
             if new_trace:
                 new_trace.unlink(missing_ok=True)
             if folder and place:
-                out.abandon(folder, place)
+                out.remove_results(folder, place)
         raise
 
 
@@ -149,16 +152,7 @@ def resume_session(folder: Path, options: RunOptions, *, execute: Execute = exec
             return _load_run(folder)
         with Interrupts().caught():
             world = build_world(manifest.scenario, is_new=False)
-        saved = (place / out.CHECKPOINT / checkpoint.FILE_NAME).exists()
-        if not saved:
-            log.info("%s holds no checkpoint, so the run starts from the beginning", folder)
-        working = replace(options, out=place)
-        job = _job(world, working, resume=saved)
-        recorder = Recorder(job)
-        with _exporters(job, recorder, options) as exporters, Interrupts().caught():
-            result = _carry_out(job, recorder, exporters, working, drafts, execute)
-            _publish(options, place, drafts)
-        return result
+        return _carry_out(world, options, place, drafts, execute, is_new=False)
 
 
 def _load_run(folder: Path) -> RunResult:
@@ -174,7 +168,7 @@ def _publish(options: RunOptions, place: Path | None, drafts: Drafts) -> None:
         out.commit(options.out, place)
 
 
-def _job(world: World, options: RunOptions, resume: bool) -> Job:
+def _job(world: World, options: RunOptions, place: Path | None = None, resume: bool = False) -> Job:
     beside = world.scenario.under_controller()
     return Job(
         world=world,
@@ -184,58 +178,72 @@ def _job(world: World, options: RunOptions, resume: bool) -> Job:
         speed=options.speed,
         window_us=options.window_us(),
         trace=options.trace is not None,
-        checkpoints=options.out and options.out / out.CHECKPOINT,
+        checkpoints=place and place / out.CHECKPOINT,
         resume=resume,
         keep_state=bool(options.out or options.save_weights),
     )
 
 
 def _carry_out(
-    job: Job, recorder: Recorder, exporters: list[Observer], options: RunOptions, drafts: Drafts, execute: Execute
+    world: World, options: RunOptions, place: Path | None, drafts: Drafts, execute: Execute, is_new: bool
 ) -> RunResult:
-    with _writers(job, options, drafts) as writers, Meter(job.world.scenario.duration, options.progress) as meter:
-        outcome = execute(job, [recorder, *writers, *exporters, RunProgress(meter, recorder)])
-    result = result_of(recorder, outcome)
-    _save_weights(job, outcome, options, drafts)
-    if options.out:
-        out.save_run(options.out, result)
-        if options.report:
-            _write_report(options.out, result, job.world)
+    """Run the job, write its results to `place` and the drafts, and then let them replace earlier ones."""
+    saved = not is_new and place is not None and (place / out.CHECKPOINT / checkpoint.FILE_NAME).exists()
+    if not (is_new or saved):
+        log.info("%s holds no checkpoint, so the run starts from the beginning", options.out)
+    job = _job(world, options, place, resume=saved)
+    recorder, exporters = Recorder(job), []
+    with ExitStack() as stack:
+        if options.metrics_port is not None:  # This comes before anything is written, since the port may be refused.
+            from bsemu.metrics.exporter import Exporter
+
+            exporter = Exporter(job, options.metrics_address, options.metrics_port, recorder.warm)
+            exporters.append(stack.enter_context(exporter))
+        stack.enter_context(Interrupts().caught())
+        if is_new:
+            stack.enter_context(_begun(options, place, drafts, recorder))
+        with (
+            _writers(job, options, place, drafts) as writers,
+            Meter(world.scenario.duration, options.progress) as meter,
+        ):
+            outcome = execute(job, [recorder, *writers, *exporters, RunProgress(meter, recorder)])
+        result = result_of(recorder, outcome)
+        if options.save_weights:
+            _save_weights(drafts.path(options, "save_weights"), world, outcome.states["stations"])
+        if place:
+            for side in job.worlds:
+                _save_weights(place / out.WEIGHTS[side], job.worlds[side], outcome.states[side])
+            out.save_run(place, result)
+            if options.report:
+                _write_report(place, result, world)
+        _publish(options, place, drafts)
     return result
 
 
 @contextmanager
-def _writers(job: Job, options: RunOptions, drafts: Drafts) -> Iterator[Sequence[Observer]]:
-    if not (options.trace or options.out):
-        yield []
-        return
-    from bsemu.results.writers import StationSeriesWriter, TraceWriter
-
-    world = job.world
+def _writers(job: Job, options: RunOptions, place: Path | None, drafts: Drafts) -> Iterator[Sequence[Observer]]:
+    if options.trace or place:  # Only then is it worth importing Polars.
+        from bsemu.results.writers import StationSeriesWriter, TraceWriter
     writers: list[TraceWriter | StationSeriesWriter] = []
     if options.trace:
-        writers.append(TraceWriter(world, drafts.path(options, "trace")))
-    if options.out:
-        writers.append(series := StationSeriesWriter(job, options.out / out.STATION_SERIES, options.station_rows))
-        if series.interval_us > world.sample_us:
-            interval = format_duration(min(series.interval_us, world.scenario.duration))
+        writers.append(TraceWriter(job.world, drafts.path(options, "trace"), job.checkpoints))
+    if place:
+        writers.append(series := StationSeriesWriter(job, place / out.STATION_SERIES, options.station_rows))
+        if series.interval_us > job.world.sample_us:
+            interval = format_duration(min(series.interval_us, job.world.scenario.duration))
             log.info("%s has a row per station every %s; --station-rows allows more", out.STATION_SERIES, interval)
     with ExitStack() as stack:
-        files = [stack.enter_context(closing(writer.file)) for writer in writers]
+        for writer in writers:
+            stack.callback(writer.file.close)
         yield writers
-        for file in files:
-            file.finish()
+        for writer in writers:
+            writer.file.finish()
 
 
-def _save_weights(job: Job, outcome: Outcome, options: RunOptions, drafts: Drafts) -> None:
-    wanted: dict[Path, Side] = {drafts.path(options, "save_weights"): "stations"} if options.save_weights else {}
-    if options.out:
-        wanted |= {options.out / out.WEIGHTS[side]: side for side in job.worlds}
-    for path, side in wanted.items():
-        world = job.worlds[side]
-        if isinstance(world.scenario.policy, LearnerSettings):
-            with replacing(path) as draft:
-                save_weights(draft, world.scenario.policy, world.plan, outcome.states[side])
+def _save_weights(path: Path, world: World, state: State) -> None:
+    if isinstance(world.scenario.policy, LearnerSettings):
+        with replacing(path) as draft:
+            save_weights(draft, world.scenario.policy, world.plan, state)
 
 
 def _write_report(folder: Path, result: RunResult, world: World) -> None:

@@ -4,7 +4,6 @@ The file is a NumPy archive, read without pickle. Its member `header` is JSON; t
 `SIDE/rows/NAME`, `SIDE/whole/NAME` and `mark/OBSERVER/NAME`.
 """
 
-import hashlib
 import json
 import zipfile
 from collections.abc import Iterator
@@ -15,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from bs_agent.host.state import State
-from bsemu.backends.job import Job, Side
+from bsemu.backends.job import Side
 from bsemu.backends.migrations import MIGRATIONS
-from bsemu.results.files import replacing
+from bsemu.results.files import digest_of, replacing
 from bsemu.scenario.model import Scenario
 from bsemu.scenario.services import users_file
 from simclock.arrays import Array
@@ -36,14 +35,17 @@ class Checkpoint:
     marks: dict[str, dict[str, Array]] = field(default_factory=dict)  # by observer
 
 
-class CheckpointFile:
-    """The latest checkpoint of one job."""
+class OtherScenario(InputError):
+    """The checkpoint was written under other settings or input files."""
 
-    def __init__(self, folder: Path, job: Job) -> None:
+
+class CheckpointFile:
+    """The latest checkpoint of one run."""
+
+    def __init__(self, folder: Path, scenario: Scenario) -> None:
         self.path = folder / FILE_NAME
-        self._sides = list(job.worlds)
-        beside = {"controller": job.controller.scenario.policy} if job.controller else {}
-        self._inputs = fingerprint(job.world.scenario.model_copy(update=beside))
+        self._sides: list[Side] = ["stations", "controller"] if scenario.controller else ["stations"]
+        self._inputs = fingerprint(scenario)
 
     def write(self, checkpoint: Checkpoint) -> None:
         """Replace the file in one step, so that a crash leaves the old checkpoint or the new."""
@@ -65,7 +67,7 @@ class CheckpointFile:
             self._check(header["inputs"])
             return self._assemble(header, arrays)
         except InputError as error:
-            raise InputError(f"cannot use the checkpoint {self.path}: {error}") from None
+            raise type(error)(f"cannot use the checkpoint {self.path}: {error}") from None
         except OSError as error:
             raise InputError(f"cannot read the checkpoint {self.path}: {error.strerror}") from None
         except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError, RuntimeError):
@@ -77,7 +79,7 @@ class CheckpointFile:
     def _check(self, inputs: dict[str, str]) -> None:
         """A setting that is newer than the checkpoint has no entry in it."""
         if changed := sorted(key for key, value in inputs.items() if self._inputs.get(key) != value):
-            raise InputError(
+            raise OtherScenario(
                 "it belongs to another scenario; "
                 f"these settings, or the files that they name, have changed: {', '.join(changed)}"
             )
@@ -97,17 +99,19 @@ def fingerprint(scenario: Scenario) -> dict[str, str]:
     for policy in filter(None, (settings["policy"], settings["controller"])):
         if file := users_file(policy["name"]):
             policy["name"] = {"file": Path(file), "class": policy["name"].removeprefix(file)}
-    return dict(_flatten("", settings))
+    return {key: _as_text(value) for key, value in flattened(settings)}
 
 
-def _flatten(key: str, value: object) -> Iterator[tuple[str, str]]:
-    if isinstance(value, list | tuple):
-        yield key, f"{len(value)} entries"
+def flattened(value: object, key: str = "") -> Iterator[tuple[str, object]]:
+    """Each setting with its dotted key. A list is given both whole and entry by entry."""
+    if not isinstance(value, dict):
+        yield key, value
     if isinstance(value, dict | list | tuple):
         for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _flatten(f"{key}.{name}".lstrip("."), inner)
-    elif isinstance(value, Path) and value.is_file():
-        with value.open("rb") as file:
-            yield key, hashlib.file_digest(file, "sha256").hexdigest()
-    else:
-        yield key, str(value)
+            yield from flattened(inner, f"{key}.{name}".lstrip("."))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return f"{len(value)} entries"
+    return digest_of(value) if isinstance(value, Path) and value.is_file() else str(value)

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from bsemu.backends.backend import Backend, HostLost, Snapshot
+import numpy as np
+
 from bsemu.backends.checkpoint import Checkpoint, CheckpointFile
 from bsemu.backends.interrupt import Interrupted, Interrupts
-from bsemu.backends.job import Health, Job, Observer, Outcome, Sample
+from bsemu.backends.job import Backend, Health, HostLost, Job, Observer, Outcome, Sample, Snapshot
 from simclock.clock import WINDOW_S, Clock, Throttle, Timetable
 from simclock.errors import RunError
 from simclock.settings import SECOND_US, format_duration
@@ -42,7 +43,8 @@ class Driver:
         self._failures: Counter[str] = Counter()
         self._recoveries = 0
         self._began_s: float | None = None
-        self._file = CheckpointFile(job.checkpoints, job) if job.checkpoints else None
+        both_sides = scenario.model_copy(update={"controller": job.controller and job.controller.scenario.policy})
+        self._file = CheckpointFile(job.checkpoints, both_sides) if job.checkpoints else None
         self._keeps_checkpoints = bool(self._file) or job.backend != "local"
         self._checkpoint = Checkpoint()
         self._snapshot: Snapshot = dict  # The checkpoint's states are as large as the run, and stay on disk.
@@ -144,8 +146,9 @@ class Driver:
         self._rewind()
 
     def _rewind(self) -> None:
+        when = {"time_us": np.array([self._checkpoint.time_us])}
         for observer in self._observers:
-            observer.rewind(self._checkpoint.marks.get(observer.name, {}))
+            observer.rewind(when | self._checkpoint.marks.get(observer.name, {}))
 
     def _run_seconds(self) -> float:
         return time.monotonic() - (self._began_s or 0.0)

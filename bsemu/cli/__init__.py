@@ -5,13 +5,13 @@ import logging
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from pkgutil import resolve_name
 from typing import Annotated, Any
 
 import typer
 
 from bsemu import __version__
 from bsemu.results.text import printable
-from bsemu.scenario.names import imported
 from simclock.errors import InputError, RunError
 
 # In the order in which `--help` lists them.
@@ -19,14 +19,14 @@ COMMANDS = {
     "run": "bsemu.cli.run:run",
     "compare": "bsemu.cli.compare:compare",
     "resume": "bsemu.cli.run:resume",
-    "reproduce": "bsemu.cli.reproduce:reproduce",
+    "reproduce": "bsemu.cli.compare:reproduce",
     "clock": "bsemu.cli.daemons:clock",
     "station": "bsemu.cli.daemons:station",
     "controller": "bsemu.cli.daemons:controller",
-    "plan": "bsemu.cli.plan:plan",
+    "plan": "bsemu.cli.scenarios:plan",
     "init": "bsemu.cli.scenarios:init",
     "policies": "bsemu.cli.policies:policies",
-    "check": "bsemu.cli.check:check",
+    "check": "bsemu.cli.policies:check",
     "schema": "bsemu.cli.scenarios:schema",
 }
 
@@ -68,7 +68,7 @@ def application() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for name, reference in COMMANDS.items():
-        app.command(name)(_with_exit_status(imported(reference)))
+        app.command(name)(_with_exit_status(resolve_name(reference)))
     return app
 
 
@@ -90,7 +90,7 @@ def _with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
         _say(message)
         raise typer.Exit(status)
 
-    # From Python 3.14, `wraps` copies the annotations as they were written, without `from_environment`'s changes.
+    # From Python 3.14, `wraps` copies the annotations as they were written, without `with_parameters`' changes.
     guarded.__annotations__ = command.__annotations__
     return guarded
 

@@ -4,24 +4,23 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bs_agent.metrics import Metric
 from bsemu.api.comparing import compare
 from bsemu.api.options import SEEDS
-from bsemu.results.comparison import Case
-from bsemu.results.estimate import Estimate, mean_and_margin
+from bsemu.pages.canvas import Figure
+from bsemu.pages.charts import Curve, curves_figure
+from bsemu.pages.comparison import learning_figure
+from bsemu.results.comparison import Case, Estimate, mean_and_margin
 from bsemu.results.reproduction import Experiment, Finding
 from bsemu.results.text import TextTable, labelled, scale_of, setting_text
 from bsemu.scenario.load import load_scenario
 from bsemu.scenario.services import service_named
 from bsemu.world import World
 from simclock.arrays import Array
-
-if TYPE_CHECKING:
-    from bsemu.pages.canvas import Figure
 
 
 @dataclass(frozen=True)
@@ -30,12 +29,12 @@ class Effort:
     erlangs: tuple[float, ...] = (5, 6, 7, 8, 9, 10)
     mbps: tuple[float, ...] = (20, 40, 60, 80, 100, 110, 120)
     estimates: int = 100  # of the gradient, at each number of steps
-    most_steps: int | None = None
+    max_steps: int | None = None
     overrides: Mapping[str, Any] = field(default_factory=dict)  # for every run
 
 
 FULL = Effort()
-QUICK = Effort(seeds=4, erlangs=(6, 8, 10), mbps=(60, 100), estimates=20, most_steps=512_000)
+QUICK = Effort(seeds=4, erlangs=(6, 8, 10), mbps=(60, 100), estimates=20, max_steps=512_000)
 
 
 @dataclass(frozen=True)
@@ -80,15 +79,11 @@ class Rerun:
         ]
         return TextTable(title, [self.axis.label if self.axis else "", *header], rows)
 
-    def over_time(self, name: str, metric: str, so_far: bool = True) -> "Figure":
-        from bsemu.pages.comparison import learning_figure
-
+    def over_time(self, name: str, metric: str, so_far: bool = True) -> Figure:
         cases = [cases[0].model_copy(update={"policy": label}) for label, cases in self.cases.items()]
         return learning_figure(name, cases, self.metric(metric), so_far)
 
-    def over_axis(self, name: str, metric_name: str) -> "Figure":
-        from bsemu.pages.charts import Curve, curves_figure
-
+    def over_axis(self, name: str, metric_name: str) -> Figure:
         assert self.axis
         metric = self.metric(metric_name)
         curves = [Curve(label, self.axis.values, *self.curve(label, metric_name)) for label in self.cases]
@@ -140,7 +135,7 @@ class Study:
     reruns: Sequence[Rerun]
     findings: Sequence[Finding]
     tables: Sequence[TextTable] = ()
-    draw: Callable[[], list["Figure"]] = list  # Only the report needs figures, and Matplotlib.
+    draw: Callable[[], list[Figure]] = list  # This is called only for a report.
 
     def experiment(self) -> Experiment:
         commands = [rerun.command for rerun in self.reruns]

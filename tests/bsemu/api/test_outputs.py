@@ -9,15 +9,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tomli_w
+import typer
 
 import bsemu
 from bsemu import InputError, RunError
-from bsemu.api.options import RunKeywords, RunOptions
+from bsemu.api.options import RunOptions
 from bsemu.api.session import run_session
 from bsemu.backends.execute import execute
+from bsemu.cli import application
 from bsemu.reproduce import whole
 from bsemu.reproduce.study import QUICK
 from bsemu.results import folder
+from bsemu.results.growing import GrowingFile
 from tests.bsemu.api.test_session import Stopper
 from tests.bsemu.small import SMALL, awkward_sites, command
 
@@ -35,7 +38,7 @@ def contents():
 
 
 def run_with(execute, scenario=LEARNING, **options):
-    return run_session(bsemu.load_scenario(scenario), RunOptions.of(OUTPUTS | options), execute=execute)
+    return run_session(bsemu.load_scenario(scenario), RunOptions(**OUTPUTS | options), execute=execute)
 
 
 def stop(crash, scenario=LEARNING, **options):
@@ -66,6 +69,7 @@ def test_training_goes_on_from_the_weights_that_it_replaces(weights, crash):
 def test_a_fresh_run_writes_in_place():
     stop(crash=False)
     in_folder = (".lock", "run.json", "scenario.toml", "checkpoint/checkpoint.npz", "station-series.csv")
+    in_folder += ("checkpoint/trace.receipt", "checkpoint/station-series.receipt")
     assert contents().keys() == {"t.csv", *(f"a/{name}" for name in in_folder)}
 
 
@@ -79,7 +83,7 @@ def test_a_run_that_cannot_be_resumed_leaves_the_earlier_files_and_no_draft():
 
 
 def test_a_run_that_never_began_leaves_no_trace(monkeypatch):
-    monkeypatch.setattr("bsemu.backends.local.LocalCrew.start", no_room)
+    monkeypatch.setattr("bsemu.backends.execute.LocalBackend.start", no_room)
     with pytest.raises(OSError, match="No space"):
         run_with(execute, trace="a/t.csv")
     assert contents().keys() == {"a/.lock"}
@@ -93,13 +97,14 @@ def test_a_disk_that_fills_at_the_last_file_spares_the_earlier_results(kind, mon
         "reproduce": lambda: whole.reproduce(QUICK, Path("a"), overwrite=True),
     }[kind]
     monkeypatch.setattr(whole, "EXPERIMENTS", ())
+    write_page = "bsemu.reproduce.whole.write_page" if kind == "reproduce" else "bsemu.pages.page.write_page"
     bsemu.run(LEARNING, **OUTPUTS)
     before = contents()
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr("bsemu.pages.page.write_page", no_room)
+        patch.setattr(write_page, no_room)
         replace()
     assert before.items() <= contents().items()
-    monkeypatch.setattr("bsemu.pages.page.write_page", lambda place, _: (place / "report.html").touch())
+    monkeypatch.setattr(write_page, lambda place, _: (place / "report.html").touch())
     result = bsemu.resume("a") if kind == "run" else replace()
     assert bsemu.load_results("a").model_dump_json() == result.model_dump_json()
     assert Path("a/report.html").exists()
@@ -198,15 +203,57 @@ def test_a_mark_with_only_a_size_resumes_and_zeros_from_a_power_cut_are_dropped(
     bsemu.run(LEARNING, trace="expected.csv")
     stop(crash=False)
     with np.load(path := "a/checkpoint/checkpoint.npz") as archive:
-        kept = {name: array for name, array in archive.items() if not name.endswith(("/checksum", "/identity"))}
+        kept = {name: array for name, array in archive.items() if not name.endswith("/checksum")}
     np.savez(path, **kept)
+    for receipt in Path("a/checkpoint").glob("*.receipt"):
+        receipt.unlink()
     expected, trace = Path("expected.csv").read_bytes(), Path("t.csv")
     trace.write_bytes(expected[: trace.stat().st_size + written_since] + bytes(written_since))
     bsemu.resume("a")
     assert trace.read_bytes() == expected
 
 
+def test_rows_past_the_checkpoint_go_though_a_later_release_writes_others(monkeypatch):
+    bsemu.run(LEARNING, trace="expected.csv")
+    append = GrowingFile.append
+    with monkeypatch.context() as patch:
+        patch.setattr(GrowingFile, "append", lambda file, rows: append(file, bytes(rows).replace(b"1", b"22")))
+        stop(crash=True)
+    bsemu.resume("a")
+    assert Path("t.csv").read_bytes() == Path("expected.csv").read_bytes()
+
+
+def test_a_killed_run_resumes_from_a_copy_in_its_place():
+    bsemu.run(LEARNING, trace="expected.csv")
+    stop(crash=True, trace="a/t.csv")
+    shutil.copytree(Path("a").rename("b"), "a")
+    bsemu.resume("a")
+    assert Path("a/t.csv").read_bytes() == Path("expected.csv").read_bytes()
+
+
+def test_a_write_that_was_cut_short_is_dropped():
+    bsemu.run(LEARNING, trace="expected.csv")
+    stop(crash=False)
+    size, checksum, _ = (receipt := Path("a/checkpoint/trace.receipt")).read_text().split()
+    receipt.write_text(f"{size} {checksum} {int(size) + 100}")
+    with Path("t.csv").open("ab") as trace:
+        trace.write(b"480.1" + bytes(50))
+    bsemu.resume("a")
+    assert Path("t.csv").read_bytes() == Path("expected.csv").read_bytes()
+
+
+def test_a_file_of_which_nothing_is_known_is_kept_beside_the_new_one():
+    stop(crash=True)
+    shutil.rmtree("a/checkpoint")
+    Path("t.csv").write_text("someone's work")
+    bsemu.resume("a")
+    assert [path.read_text() for path in Path().glob("t.csv.*.old")] == ["someone's work"]
+
+
 def test_the_keywords_are_the_options():
-    assert RunKeywords.__optional_keys__ == {field.name for field in fields(RunOptions)}
+    options = {each.name for each in typer.main.get_command(application()).commands["run"].params}
+    assert {field.name for field in fields(RunOptions)} - options == {"progress"}
+    with pytest.raises(TypeError, match="'colour'"):
+        bsemu.run(colour="red")
     with pytest.raises(TypeError, match="'trace'"):
         bsemu.resume("a", trace="t.csv")

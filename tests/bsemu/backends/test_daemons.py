@@ -14,9 +14,8 @@ from bsemu.backends.job import Rendezvous
 from bsemu.backends.worker import Ticket, serve
 from bsemu.transport.addresses import Address
 from bsemu.transport.codec import Decoder, encode
-from bsemu.transport.keys import Key, read_or_make_key
 from bsemu.transport.messages import Answer, Beat
-from bsemu.transport.sockets import Sockets
+from bsemu.transport.sockets import Key, Sockets, read_or_make_key
 from simclock.errors import RunError
 from simclock.settings import MINUTE_US
 from tests.bsemu.backends.jobs import once_at, small_job, witnessed
@@ -25,7 +24,7 @@ from tests.bsemu.backends.processes import bsemu, ending, free_address, result, 
 OVERRIDES = ["duration=20min", "sample=1min", "network.rows=2", "network.cols=3"]
 
 
-def test_services_start_in_any_order_and_outlive_a_station_and_the_clock(tmp_path):
+def test_daemons_start_in_any_order_and_outlive_a_station_and_the_clock(tmp_path):
     expected = api.run(overrides=OVERRIDES, controller="aa-vnet", trace=tmp_path / "expected.csv")
     shared = {"BSEMU_CLOCK": free_address(), "BSEMU_KEY_FILE": str(tmp_path / "key")}
     clock_only = {"BSEMU_SET": " ".join(OVERRIDES), "BSEMU_HOSTS": "2", "BSEMU_CONTROLLER": "aa-vnet"}

@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+from contextlib import suppress
 from dataclasses import replace
 from unittest.mock import Mock
 
@@ -10,7 +11,7 @@ import pytest
 import ray
 from ray.autoscaler.v2.sdk import get_cluster_status
 
-from bsemu.backends import autoscaling, ray_backend
+from bsemu.backends import ray_backend
 from bsemu.backends.child import usable_cores
 from bsemu.backends.cluster import cluster
 from bsemu.backends.execute import execute
@@ -57,7 +58,10 @@ def test_actors_give_the_local_result_though_one_dies_and_one_freezes(monkeypatc
 
 
 def test_the_private_cluster_listens_on_loopback_only():
-    sockets = [each for process in alive(HERE.children(recursive=True)) for each in process.net_connections()]
+    sockets = []
+    for process in HERE.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):  # An earlier test's actor may be ending.
+            sockets += process.net_connections()
     addresses = {each.laddr.ip.removeprefix("::ffff:") for each in sockets if each.status == "LISTEN"}
     assert addresses
     assert all(ipaddress.ip_address(address).is_loopback for address in addresses)
@@ -67,6 +71,15 @@ def test_whole_runs_spread_over_the_cluster():
     assert dict(map_runs(abs, [-1, -2, 3], "ray")) == {0: 1, 1: 2, 2: 3}
     with pytest.raises(InputError, match=r"^no 5$"):
         list(map_runs(refuse, [5], "ray"))
+
+
+def test_a_pool_that_ends_early_cancels_nothing(monkeypatch):
+    """Ray aborts the calling process if a task is cancelled just as its answer arrives. Killing an actor is safe."""
+    monkeypatch.setattr(ray, "cancel", cancel := Mock())
+    with pytest.raises(InputError):
+        list(map_runs(refuse, [1, 2, 3], "ray"))
+    cancel.assert_not_called()
+    until(lambda: ray.available_resources().get("CPU") == usable_cores(), seconds=60)
 
 
 def test_a_frozen_workers_run_goes_to_another(tmp_path, monkeypatch, caplog):
@@ -91,10 +104,10 @@ def test_hosts_that_lack_cores_show_the_autoscaler_their_demand_until_they_start
         shown.append(until(lambda: demand() == 1, seconds=60))
         return really_growing()
 
-    shown, really_growing, hosts = [], autoscaling._is_growing, usable_cores() + 1
-    monkeypatch.setattr(autoscaling, "FIXED_SIZE", {"no node": "has this"})
-    monkeypatch.setattr(autoscaling, "MAX_REACTION_S", 0.1)
-    monkeypatch.setattr(autoscaling, "_is_growing", is_growing)
+    shown, really_growing, hosts = [], ray_backend._is_growing, usable_cores() + 1
+    monkeypatch.setattr(ray_backend, "FIXED_SIZE", {"no node": "has this"})
+    monkeypatch.setattr(ray_backend, "MAX_REACTION_S", 0.1)
+    monkeypatch.setattr(ray_backend, "_is_growing", is_growing)
     monkeypatch.setattr(ray_backend._Actors, "start", Mock(side_effect=RunError("the hosts start")))
     with pytest.raises(RunError, match="the hosts start"):  # A large machine would start too many.
         execute(replace(small_job(network={"rows": 2, "cols": hosts}), backend="ray", hosts=hosts))
