@@ -24,7 +24,7 @@ from cellplan.plan import CellPlan
 from cellplan.tables.numbers import amounts, is_numeric
 from cellplan.tables.read import read_table
 from cellplan.tables.table import Table, brief
-from cellplan.tables.times import UNITS_US, clock_of, times_us
+from cellplan.tables.times import UNITS_US, clock_of, times_us, with_interval_starts
 from simclock.arrays import Array
 from simclock.errors import InputError
 from simclock.moments import ClockTime
@@ -48,6 +48,7 @@ class Measurements(NamedTuple):
 def read_measurements(path: Path, traffic: TrafficSettings, plan: CellPlan, remarks: Remarks) -> Measurements:
     table = read_table(path, [*_TIME_NAMES, *expected_names(plan, traffic.series_column, traffic.series_time_column)])
     time_columns = _time_columns(table, traffic.series_time_column)
+    table = with_interval_starts(table, time_columns[-1])
     id_column = id_column_of(table, plan)
     column = None  # None if each station has a column of its own
     if (

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta, timezone
 from functools import cache, partial
 
@@ -23,6 +24,10 @@ UNITS_US = {
 _CLOCK = re.compile(
     r"(?P<date>.*?)[ ,t]*(?<!\d)(?P<hour>\d{1,2}):(?P<minute>[0-5]\d)(:(?P<second>[0-5]\d([.,]\d+)?))?"
     r" ?(?P<half>[ap]m)? ?(z|utc|gmt)?((?P<sign>[+-])(?P<zone_hours>[01]\d):?(?P<zone_minutes>[0-5]\d)?)?"
+)
+_INTERVAL = (
+    r"(?i)^(?<start>.*?(?<clock>\d{1,2}:\d\d)(?::\d\d)?(?: ?[ap]m)?) *(?:[-–—~]|to) *"
+    r"(?:[\d./-]{8,10}[ t])?(?<end>\d{1,2}:\d\d)(?::\d\d)?(?<half> ?[ap]m)?$"
 )
 _COMPACT = re.compile(r"((?:19|20)\d\d)(0\d|1[0-2])([0-3]\d)(?:[ t]?([0-2]\d)([0-5]\d)?([0-5]\d)?z?)?")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
@@ -49,6 +54,22 @@ def times_us(table: Table, column: int, day_first: bool | None, order_key: str) 
             cause = f"may have the day or the month first: set {order_key} to true or false"
             table.refuse(other - other[0] != best - best[0], column, cause)
     return best
+
+
+def with_interval_starts(table: Table, column: int) -> Table:
+    """The table with each interval in this column, such as "08:00-09:00", replaced by its start.
+
+    A time zone west of Greenwich looks the same, but it stays while the clock moves, or follows a full timestamp.
+    """
+    distinct = table.cells[column].unique()
+    found = distinct.filter(distinct.str.contains(_INTERVAL))
+    start, clock, end, half = found.str.extract_groups(_INTERVAL).struct.unnest()
+    is_timestamp = found.str.contains(r"\d[Tt]\d|:\d\d:\d\d").all()
+    if found.str.contains(r"\d ?-(0\d|1[0-2]):[03]0$").all() and (is_timestamp or end.n_unique() < clock.n_unique()):
+        return table
+    is_clear = half.is_null() | start.str.contains("(?i)m$")  # "11:00-1:00 PM" does not say which 11:00 it means.
+    starts = table.cells[column].replace(found.filter(is_clear), start.filter(is_clear))
+    return replace(table, cells=[starts if at == column else cells for at, cells in enumerate(table.cells)])
 
 
 def clock_of(time_us: int, cell: str) -> ClockTime:
