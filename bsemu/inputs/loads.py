@@ -43,6 +43,8 @@ def station_loads(traffic: TrafficSettings, plan: CellPlan, remarks: Remarks) ->
         return None
     else:
         table, owners, column = plan.rows.table, plan.rows.station, found
+        cause = "is the load of a row without coordinates: fill them in, or remove the load or the row"
+        plan.rows.unplaced.refuse(plan.rows.unplaced.cells[column].str.contains("[1-9]"), column, cause)
     values = amounts(table, column, gaps=True)
     if traffic.missing != "zero":
         table.refuse(np.isnan(values), column, f"is not a load: {ZERO_HINT}")

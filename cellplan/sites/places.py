@@ -1,5 +1,6 @@
 """The rows of a site list that a scenario keeps, and where each of them lies."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -35,10 +36,13 @@ def read_places(table: Table, settings: NetworkSettings, notes: list[str]) -> Pl
         return Places(None, kept, np.zeros((len(kept), 2)), kept[:0])
 
     columns = coordinate_columns(table, system, named)
-    is_unplaced = (is_gap(table.cells[columns[0]]) & is_gap(table.cells[columns[1]])).to_numpy()[kept]
-    if is_unplaced.all():
+    is_unplaced = (is_gap(table.cells[columns[0]]) & is_gap(table.cells[columns[1]])).to_numpy()
+    if is_unplaced[kept].all():
         raise table.error(kept[0], columns[0], "is not a coordinate, and no other row has a place either")
-    kept, unplaced = kept[~is_unplaced], kept[is_unplaced]
+    # Under merged cells, the columns that `where` tests are empty too. Such a row goes the way of the one above it.
+    filled = [cells.replace("", None).forward_fill().fill_null("") for cells in table.cells] if settings.where else []
+    unplaced = np.flatnonzero(is_unplaced & matching(replace(table, cells=filled), settings.where))
+    kept = kept[~is_unplaced[kept]]
     table = table.gather(kept)
     if system is METRES and not (named.x or named.y):
         system = _unit_of_x_and_y(table, columns, settings.is_literal, notes)

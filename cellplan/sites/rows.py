@@ -10,3 +10,4 @@ class SiteRows(NamedTuple):
     table: Table
     station: Array  # per row
     id_column: int | None
+    unplaced: Table  # the rows that were left out for having no coordinates

@@ -73,10 +73,11 @@ def read_stations(path: Path, settings: NetworkSettings) -> Stations:
             refuse_scattered(table, id_column, grouping)
     labels, left_out = _labels(whole, sites, id_column, settings)
     notes.insert(0, _summary(whole, places, len(grouping.first_row), id_column, settings))
-    notes += _describe_unplaced(whole.gather(places.unplaced), id_column, labels)
+    unplaced = whole.gather(places.unplaced)
+    notes += _check_unplaced(unplaced, table, id_column)
     ids = name_sites(labels, grouping, notes)
     aliases = dict.fromkeys(left_out, LEFT_OUT) | name_sectors(labels, grouping, ids)
-    rows = SiteRows(table, grouping.site, id_column)
+    rows = SiteRows(table, grouping.site, id_column, unplaced)
     return Stations(ids, places.system, sites.points[grouping.first_row], rows, aliases, notes)
 
 
@@ -104,17 +105,22 @@ def _labels(
     return labels.gather(sites.rows), labels.gather(others).to_list()
 
 
-def _describe_unplaced(unplaced: Table, id_column: int | None, labels: pl.Series) -> list[str]:
+def _check_unplaced(unplaced: Table, placed: Table, id_column: int | None) -> list[str]:
+    """A row without coordinates may be left out only if it is a site of its own, and not a sector of another."""
     if not len(unplaced):
         return []
     first = f"{unplaced.row_word} {unplaced.rows[0]}"
-    if id_column is not None:
-        names = unplaced.cells[id_column]
-        cause = f"has coordinates in another {unplaced.row_word} but none here: repeat them, or remove this one"
-        unplaced.refuse(names.is_in(labels.implode()) & (names != ""), id_column, cause)
-        first += f", {brief(names[0])}" if names[0] else ""
+    cure = "fill them in, also where cells are merged, or remove the row"
+    if id_column is None:
+        raise InputError(f"{unplaced.source}, {first} has neither an ID nor coordinates: {cure}")
+    for column in [id_column, *placed.find(ID_NAMES)[:1]]:
+        names, others = unplaced.cells[column], placed.cells[column]
+        if column == id_column or (others != "").all():
+            unplaced.refuse(names == "", column, f"leaves this row with neither an ID nor coordinates: {cure}")
+            cause = f"has coordinates in another {unplaced.row_word} but none here: repeat them, or remove this one"
+            unplaced.refuse(names.is_in(others.implode()), column, cause)
     more = f", and {len(unplaced) - 1:,} more" if len(unplaced) > 1 else ""
-    return [f"Left out for having no coordinates: {first}{more}."]
+    return [f"Left out for having no coordinates: {first}, {brief(unplaced.cells[id_column][0])}{more}."]
 
 
 def _summary(table: Table, places: Places, stations: int, id_column: int | None, settings: NetworkSettings) -> str:
