@@ -1,21 +1,33 @@
 """Tables whose rows belong to stations."""
 
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from bsemu.inputs.remarks import Remarks
-from bsemu.inputs.units import columns_in
-from cellplan.names import ID_NAMES, UNKNOWN, look_up
+from bsemu.inputs.units import columns_in, unit_of
+from cellplan.names import ID_NAMES, UNKNOWN, fold, look_up
 from cellplan.plan import CellPlan
 from cellplan.tables.numbers import is_numeric
-from cellplan.tables.table import Table, brief
+from cellplan.tables.table import Table, brief, plain
+from cellplan.tables.totals import TOTAL_LABEL
 from simclock.arrays import Array
 from simclock.errors import InputError
 from simclock.traffic import TrafficSettings
 
 LOAD_NAMES = ("load", "erlangs", "erlang", "mbps", "traffic", "demand", "value", "weight")
 ZERO_HINT = 'set traffic.missing = "zero" if that means no traffic'
+_SECTOR = re.compile(r"(e|eutran|nr|local)?(cell|sector|carrier)(id|name|no|nr|number|code)?|[en]?ci|cid|e?cgi")
+
+
+class Keys(NamedTuple):
+    """The columns that say whose traffic a row holds."""
+
+    station: int
+    sectors: list[int]  # These tell apart the rows of one station.
 
 
 def expected_names(plan: CellPlan, *named: str | None) -> list[str]:
@@ -28,14 +40,40 @@ def _id_names(plan: CellPlan) -> list[str]:
     return [*ID_NAMES] if rows is None or rows.id_column is None else [*ID_NAMES, rows.table.names[rows.id_column]]
 
 
-def id_column_of(table: Table, plan: CellPlan) -> int | None:
-    """The column with the stations' IDs. A name that the site list used counts as a usual one."""
+def find_keys(table: Table, plan: CellPlan, taken: Collection[int], *, numeric: bool) -> Keys | None:
+    """Find the column of stations by its name, or else by its values, among the columns that are not `taken`.
+
+    Traffic can look like numeric IDs, so a column of numbers counts by its values only if `numeric` is set.
+    """
+
+    def count_known(column: int) -> int:
+        is_known = look_up(plan.ids, plan.aliases, table.cells[column].head(1000).unique()) != UNKNOWN
+        return int(is_known.sum()) if is_known.mean() >= 0.5 else 0
+
+    free = [column for column in range(len(table.names)) if column not in taken]
     usual = table.find(_id_names(plan))
-    suffixed = [column for column, name in enumerate(table.names) if name.lower().endswith(("_id", " id"))]
-    columns = list(dict.fromkeys(usual + suffixed))
-    firsts = look_up(plan.ids, plan.aliases, [table.cells[column][0] for column in columns])
-    known = [column for column, station in zip(columns, firsts, strict=True) if station != UNKNOWN]
-    return next(iter(known + usual), None)
+    named = usual + [column for column in free if table.names[column].lower().endswith(("_id", " id"))]
+    others = [
+        column
+        for column in free
+        if not (unit_of(table.heading(column)) or column in table.find(LOAD_NAMES))
+        and ((numeric and not usual) or not is_numeric(table.cells[column].head(1000)))
+    ]
+    by_values = sorted(filter(count_known, others), key=count_known, reverse=True) if len(free) > 1 else []
+    station = next(iter([*filter(count_known, named), *by_values, *usual]), None)
+    if station is None:
+        return None
+    return Keys(station, [each for each in free if each != station and _SECTOR.fullmatch(plain(table.names[each]))])
+
+
+def without_total_rows(table: Table, plan: CellPlan, keys: Keys | None, time_columns: Sequence[int] = ()) -> Table:
+    """Drop the rows that are labelled as totals in the place of a time, a station or a sector."""
+    columns = [*time_columns, *([keys.station, *keys.sectors] if keys else [])]
+    is_total = (table.cells[columns[0]] == "") & table.cells[0].str.contains(TOTAL_LABEL)
+    for cells in (table.cells[column] for column in columns):
+        labels = cells.filter(cells.str.contains(TOTAL_LABEL)).unique()
+        is_total |= cells.is_in(labels.filter(look_up(plan.ids, plan.aliases, labels) == UNKNOWN).implode())
+    return table if is_total.all() else table.take(~is_total.to_numpy())
 
 
 def value_column_of(table: Table, taken: Collection[int], key: str, traffic: TrafficSettings, remarks: Remarks) -> int:
@@ -57,28 +95,27 @@ def value_column_of(table: Table, taken: Collection[int], key: str, traffic: Tra
     raise InputError(question)
 
 
-def as_listed(plan: CellPlan, names: Iterable[str]) -> list[str]:
-    """IDs in the letter case that the network has for them, so that two spellings of one count as one."""
-    known = dict.fromkeys([*plan.aliases, *plan.ids.tolist()])
-    folded = {name.casefold(): name for name in known}
-    return [name if name in known else folded.get(name.casefold(), name) for name in names]
-
-
-def owners_of(table: Table, column: int, plan: CellPlan) -> tuple[Array, Array]:
-    """Number the distinct IDs of a column: each row's number, and each number's station or `LEFT_OUT`."""
-    cells = table.cells[column]
-    _, first, spelling = np.unique(cells.rank("dense").to_numpy(), return_index=True, return_inverse=True)
-    stations = look_up(plan.ids, plan.aliases, cells.gather(first))
-    table.refuse(stations[spelling] == UNKNOWN, column, f"is not a station; IDs look like {brief(str(plan.ids[0]))}")
-    _, distinct, number = np.unique(as_listed(plan, cells.gather(first)), return_index=True, return_inverse=True)
-    return number[spelling], stations[distinct]
+def sectors_of(table: Table, keys: Keys, plan: CellPlan) -> tuple[Array, Array]:
+    """Each row's sector, and each sector's station or `LEFT_OUT`. The numbering does not depend on the rows' order."""
+    frame = pl.DataFrame({str(column): table.cells[column] for column in [keys.station, *keys.sectors]})
+    spelling = frame.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy() - 1
+    distinct = frame[np.unique(spelling, return_index=True)[1]]
+    stations = look_up(plan.ids, plan.aliases, distinct.to_series())
+    cause = f"is not a station; IDs look like {brief(str(plan.ids[0]))}"
+    table.refuse(stations[spelling] == UNKNOWN, keys.station, cause)
+    names = [f"{station} {[*map(fold, row)]}" for station, row in zip(stations, distinct.rows(), strict=True)]
+    _, first, sector = np.unique(names, return_index=True, return_inverse=True)
+    return sector[spelling], stations[first]
 
 
 def refuse_repeats(table: Table, column: int, keys: Array) -> None:
     """Stop at the first row whose key an earlier row has."""
     _, first, group = np.unique(keys, return_index=True, return_inverse=True)
     for row in np.flatnonzero(first[group] != np.arange(len(keys)))[:1]:
-        raise table.error(row, column, f"repeats {table.row_word} {table.rows[first[group[row]]]}")
+        cause = f"repeats {table.row_word} {table.rows[first[group[row]]]}"
+        if re.search(r"(^|[ T])0?[0-3]:\d\d", table.cells[column][int(row)]):
+            cause += '. If summer time ends here, add UTC offsets, as in "02:00+02:00", or remove the repeated hour'
+        raise table.error(row, column, cause)
 
 
 def refuse_absent(table: Table, stations: Array, plan: CellPlan) -> None:

@@ -9,15 +9,16 @@ import numpy as np
 from bsemu.inputs.keyed import (
     ZERO_HINT,
     expected_names,
-    id_column_of,
-    owners_of,
+    find_keys,
     refuse_absent,
     refuse_repeats,
+    sectors_of,
     value_column_of,
+    without_total_rows,
 )
 from bsemu.inputs.remarks import Remarks
 from bsemu.inputs.scaling import describe_scaling, describe_total, size_of
-from bsemu.inputs.units import Unit, columns_in, describe_column, unit_of, words_of
+from bsemu.inputs.units import Unit, columns_in, unit_of, words_of
 from cellplan.plan import CellPlan
 from cellplan.tables.numbers import amounts, is_numeric
 from cellplan.tables.read import read_table
@@ -50,8 +51,8 @@ def station_loads(traffic: TrafficSettings, plan: CellPlan, remarks: Remarks) ->
         table.refuse(np.isnan(values), column, f"is not a load: {ZERO_HINT}")
     loads = np.bincount(owners, np.nan_to_num(values), minlength=plan.stations).astype(np.float64)
 
-    source = describe_column(table, column)
-    unit = unit_of(table.names[column]) or (Unit(traffic.unit, 1) if traffic.names_station_loads else None)
+    source = table.describe(column)
+    unit = unit_of(table.heading(column)) or (Unit(traffic.unit, 1) if traffic.names_station_loads else None)
     size = size_of(source, unit, "load_relative", traffic, remarks)
     if size is not None:
         loads *= size
@@ -70,8 +71,10 @@ def _site_column(table: Table, traffic: TrafficSettings, remarks: Remarks) -> in
         return table.column(traffic.load_column)
     if not traffic.load_from_sites or traffic.series_relative is False:
         return None
-    with_units = [column for column, name in enumerate(table.names) if unit_of(name)]
-    own = [column for column in columns_in(table, traffic.unit) if not _CAPACITY.search(words_of(table.names[column]))]
+    with_units = [column for column in range(len(table.names)) if unit_of(table.heading(column))]
+    own = [
+        column for column in columns_in(table, traffic.unit) if not _CAPACITY.search(words_of(table.heading(column)))
+    ]
     found = [column for column in own or table.find(_BARE_NAMES) if is_numeric(table.cells[column])]
     if len(found) > 1:
         raise InputError(
@@ -80,7 +83,7 @@ def _site_column(table: Table, traffic: TrafficSettings, remarks: Remarks) -> in
         )
     if with_units and not found:
         remarks.notes.append(
-            f"{describe_column(table, with_units[0])} is not used, because it does not look like a load in "
+            f"{table.describe(with_units[0])} is not used, because it does not look like a load in "
             f"{traffic.unit}. traffic.load_column names one."
         )
     return next(iter(found), None)
@@ -89,13 +92,14 @@ def _site_column(table: Table, traffic: TrafficSettings, remarks: Remarks) -> in
 def _read_file(path: Path, traffic: TrafficSettings, plan: CellPlan, remarks: Remarks) -> tuple[Table, Array, int]:
     """The rows that the network's filters left in, the station of each, and the column of loads."""
     table = read_table(path, expected_names(plan, traffic.load_column))
-    id_column = id_column_of(table, plan)
-    if id_column is None:
+    keys = find_keys(table, plan, [], numeric=True)
+    if keys is None:
         raise InputError(f'{table.source} needs a column of IDs named "station"; it has {brief(table.names)}')
-    column = value_column_of(table, [id_column], "load_column", traffic, remarks)
-    number, stations = owners_of(table, id_column, plan)
-    refuse_repeats(table, id_column, number)
-    is_kept = stations[number] >= 0
+    table = without_total_rows(table, plan, keys)
+    column = value_column_of(table, [keys.station, *keys.sectors], "load_column", traffic, remarks)
+    sector, stations = sectors_of(table, keys, plan)
+    kept = np.flatnonzero(stations[sector] >= 0)
+    refuse_repeats(table.gather(kept), keys.station, sector[kept])
     if traffic.missing != "zero":
         refuse_absent(table, stations, plan)
-    return table.take(is_kept), stations[number][is_kept], column
+    return table.gather(kept), stations[sector[kept]], column

@@ -6,20 +6,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from bsemu.inputs.keyed import (
-    as_listed,
+    Keys,
     expected_names,
-    id_column_of,
-    owners_of,
+    find_keys,
     refuse_absent,
     refuse_repeats,
+    sectors_of,
     value_column_of,
+    without_total_rows,
 )
 from bsemu.inputs.limits import check_levels
 from bsemu.inputs.remarks import Remarks
-from bsemu.inputs.units import Unit, describe_column, unit_of
-from cellplan.names import UNKNOWN, look_up
+from bsemu.inputs.units import names_total
+from cellplan.names import UNKNOWN, fold, look_up
 from cellplan.plan import CellPlan
 from cellplan.tables.numbers import amounts, is_numeric
 from cellplan.tables.read import read_table
@@ -38,44 +40,42 @@ _GAP_HINT = 'set traffic.missing to "zero" or "hold" to fill gaps'
 
 class Measurements(NamedTuple):
     source: str
-    unit: Unit | None
+    heading: str  # of the values, which may name their unit
     start: ClockTime  # of the earliest row
     times_us: Array  # rising from 0
     values: Array  # (curves, times); NaN in a gap
-    stations: Array | None  # per curve, negative if it is left out; None if one curve serves the whole network
+    stations: Array | None  # per curve; None if one curve serves the whole network
 
 
 def read_measurements(path: Path, traffic: TrafficSettings, plan: CellPlan, remarks: Remarks) -> Measurements:
     table = read_table(path, [*_TIME_NAMES, *expected_names(plan, traffic.series_column, traffic.series_time_column)])
     time_columns = _time_columns(table, traffic.series_time_column)
-    table = with_interval_starts(table, time_columns[-1])
-    id_column = id_column_of(table, plan)
-    column = None  # None if each station has a column of its own
-    if (
-        id_column is not None
-        or traffic.series_column is not None
-        or not _has_station_columns(table, time_columns, plan)
-    ):
-        taken = time_columns if id_column is None else [*time_columns, id_column]
+    moments = pl.DataFrame({str(column): table.cells[column] for column in time_columns}).n_unique()
+    keys = find_keys(table, plan, time_columns, numeric=len(table) > 1.5 * moments)
+    table = with_interval_starts(without_total_rows(table, plan, keys, time_columns), time_columns[-1])
+    columns = {} if keys or traffic.series_column else _station_columns(table, time_columns, plan)
+    if not columns:
+        taken = [*time_columns, keys.station, *keys.sectors] if keys else time_columns
         column = value_column_of(table, taken, "series_column", traffic, remarks)
     row_times, start = _row_times_us(table, time_columns, traffic)
     times, step = np.unique(row_times, return_inverse=True)
     if isinstance(start, time) and _crosses_midnight(row_times, times):
         remarks.questions.append(f"{table.source} seems to run past midnight: give its times with their dates")
-    stations = None
-    if column is None:
-        refuse_repeats(table, time_columns[-1], step)
-        values, stations = _by_column(table, time_columns, np.argsort(step), traffic, plan)
-    elif id_column is None:
-        refuse_repeats(table, time_columns[-1], step)
-        values = _values(table, column, traffic)[None, np.argsort(step)]
+    if keys:
+        values, stations = _by_row(table, keys, (time_columns[-1], column), step, traffic, plan)
     else:
-        values, stations = _by_row(table, (id_column, time_columns[-1], column), step, traffic, plan)
+        refuse_repeats(table, time_columns[-1], step)
+        check_levels(len(columns), len(times), table.source)
+        values = np.array([_values(table, each, traffic) for each in columns or [column]])[:, np.argsort(step)]
+        stations = np.array(list(columns.values())) if columns else None
     if stations is not None and traffic.missing != "zero":
         refuse_absent(table, stations, plan)
-    if column is None:
-        return Measurements(table.source, None, start, times, values, stations)
-    return Measurements(describe_column(table, column), unit_of(table.names[column]), start, times, values, stations)
+    if not columns:
+        return Measurements(table.describe(column), table.heading(column), start, times, values, stations)
+    units = {table.units.get(table.names[each], "") for each in columns}
+    if len(units) > 1:
+        raise InputError(f"{table.source}: the stations' columns must have one unit, not {brief(sorted(units))}")
+    return Measurements(table.source, units.pop(), start, times, values, stations)
 
 
 def _time_columns(table: Table, named: str | None) -> list[int]:
@@ -122,50 +122,40 @@ def _values(table: Table, column: int, traffic: TrafficSettings) -> Array:
     return values
 
 
-def _has_station_columns(table: Table, time_columns: list[int], plan: CellPlan) -> bool:
-    names = [name for column, name in enumerate(table.names) if name and column not in time_columns]
-    return bool((look_up(plan.ids, plan.aliases, names) != UNKNOWN).any())
-
-
-def _by_column(
-    table: Table, time_columns: list[int], order: Array, traffic: TrafficSettings, plan: CellPlan
-) -> tuple[Array, Array]:
+def _station_columns(table: Table, time_columns: list[int], plan: CellPlan) -> dict[int, int]:
+    """The station of each column that is headed by an ID, in the order of the IDs."""
     columns = [column for column, name in enumerate(table.names) if name and column not in time_columns]
     stations = look_up(plan.ids, plan.aliases, [table.names[column] for column in columns])
-    kept = [at for at, column in enumerate(columns) if stations[at] != UNKNOWN or is_numeric(table.cells[column])]
-    columns, stations = [columns[at] for at in kept], stations[kept]
-    _check_heads(table, as_listed(plan, [table.names[column] for column in columns]), stations)
-    check_levels(len(columns), len(order), table.source)
-    values = np.zeros((len(columns), len(order)))
-    for curve in np.flatnonzero(stations >= 0):
-        values[curve] = _values(table, columns[curve], traffic)[order]
-    return values, stations
-
-
-def _check_heads(table: Table, names: list[str], stations: Array) -> None:
-    seen = set()
-    for name, station in zip(names, stations, strict=True):
-        if station == UNKNOWN or name in seen:
-            cause = "appears twice" if name in seen else "is not a station, as the other columns are"
-            raise InputError(f"{table.source}: the column {brief(name)} {cause}")
-        seen.add(name)
+    if (stations == UNKNOWN).all():
+        return {}
+    found: dict[tuple[int, str], int] = {}
+    for column, station in zip(columns, stations.tolist(), strict=True):
+        name = table.names[column]
+        if station == UNKNOWN and is_numeric(table.cells[column]) and not names_total(name):
+            raise InputError(f"{table.source}: the column {brief(name)} is not a station, as the other columns are")
+        if station >= 0 and found.setdefault((station, fold(name)), column) != column:
+            raise InputError(f"{table.source}: the column {brief(name)} appears twice")
+    if not found:
+        raise InputError(f"{table.source} has columns only for sites that the network leaves out")
+    return {column: station for (station, _), column in sorted(found.items())}
 
 
 def _by_row(
-    table: Table, columns: tuple[int, int, int], step: Array, traffic: TrafficSettings, plan: CellPlan
+    table: Table, keys: Keys, columns: tuple[int, int], step: Array, traffic: TrafficSettings, plan: CellPlan
 ) -> tuple[Array, Array]:
-    (id_column, time_column, column), steps = columns, int(step.max()) + 1
-    number, stations = owners_of(table, id_column, plan)
-    refuse_repeats(table, time_column, number * steps + step)
+    """A curve for each sector of the network, and its station. `columns` are those of the times and the values."""
+    (time_column, column), steps = columns, int(step.max()) + 1
+    sector, stations = sectors_of(table, keys, plan)
+    is_kept = stations[sector] >= 0
+    kept, curve = table.take(is_kept), (np.cumsum(stations >= 0) - 1)[sector[is_kept]]
+    refuse_repeats(kept, time_column, curve * steps + step[is_kept])
+    stations = stations[stations >= 0]
     check_levels(len(stations), steps, table.source)
     values = np.full((len(stations), steps), np.nan)
-    values[stations < 0] = 0
-    is_kept = stations[number] >= 0
-    values[number[is_kept], step[is_kept]] = _values(table.take(is_kept), column, traffic)
+    values[curve, step[is_kept]] = _values(kept, column, traffic)
     if traffic.missing == "refuse" and np.isnan(values).any():
-        curve, gap = divmod(np.isnan(values).argmax(), steps)
-        name = table.cells[id_column][int((number == curve).argmax())]
-        raise table.error(
-            int((step == gap).argmax()), time_column, f"has no row for station {brief(name)}: {_GAP_HINT}"
-        )
+        lacking, gap = divmod(np.isnan(values).argmax(), steps)
+        name = " ".join(kept.cells[each][int((curve == lacking).argmax())] for each in [keys.station, *keys.sectors])
+        cause = f"has no row for station {brief(name)}: {_GAP_HINT}"
+        raise table.error(int((step == gap).argmax()), time_column, cause)
     return values, stations

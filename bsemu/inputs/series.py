@@ -8,6 +8,7 @@ from bsemu.inputs.measurements import Measurements
 from bsemu.inputs.peak import busiest
 from bsemu.inputs.remarks import Remarks
 from bsemu.inputs.scaling import describe_scaling, describe_total, size_of
+from bsemu.inputs.units import names_total, unit_of
 from simclock.arrays import Array
 from simclock.demand import Demand
 from simclock.errors import InputError
@@ -23,7 +24,7 @@ def with_series(
 
     Also returns when the run starts, and how long that is after the series' first row.
     """
-    source, unit, first, times_us, values, stations = measured
+    source, heading, first, times_us, values, stations = measured
     levels, curve = _held(values) if traffic.missing == "hold" else np.nan_to_num(values), demand.curve
     count = len(demand.load)
     if stations is not None:
@@ -34,11 +35,13 @@ def with_series(
     peak, peak_us = busiest(sums, times_us, period_us, traffic.series_peak_span)
     peak /= 1 if stations is None else count  # the mean level of a station
 
-    size = None if has_loads else size_of(source, unit, "series_relative", traffic, remarks)
+    size = None if has_loads else size_of(source, unit_of(heading), "series_relative", traffic, remarks)
     if size is None:
         if peak == 0:
             raise InputError(f"{source}: every value is zero, so the series has no peak to scale")
         load, levels, peak = demand.load, levels / peak, 1
+    elif stations is None and names_total(heading):
+        load = np.full(count, size / count)
     elif stations is None:
         # The values stand for the service's own key, which is per station for calls and a total for flows.
         load = demand.load / traffic.even_load(1) * size
@@ -78,9 +81,9 @@ def _held(values: Array) -> Array:
 
 def _by_station(values: Array, stations: Array, count: int) -> tuple[Array, Array]:
     """Add up the sectors of each site. Stations that the file lacks share a last curve of zeros."""
-    listed, owner = np.unique(stations[stations >= 0], return_inverse=True)
+    listed, owner = np.unique(stations, return_inverse=True)
     levels = np.zeros((len(listed) + 1, values.shape[1]))
-    np.add.at(levels, owner, values[stations >= 0])
+    np.add.at(levels, owner, values)
     curve = np.full(count, len(listed))
     curve[listed] = np.arange(len(listed))
     return levels, curve

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from cellplan.tables.table import Table, brief
+from cellplan.tables.table import Table
 
 
 class Unit(NamedTuple):
@@ -32,10 +32,12 @@ def unit_of(name: str) -> Unit | None:
     return unit._replace(size=8 * unit.size) if unit and _BYTES.search(name) else unit
 
 
+def names_total(name: str) -> bool:
+    """Whether a column's name says that it holds a sum over the stations."""
+    return bool(re.search(r"\b(total[es]?|totaal|sum|summe|somme|suma|gesamt\w*|overall|network)\b", words_of(name)))
+
+
 def columns_in(table: Table, base: str) -> list[int]:
     """The columns whose names have this unit, or a multiple of it."""
-    return [column for column, name in enumerate(table.names) if (unit := unit_of(name)) and unit.base == base]
-
-
-def describe_column(table: Table, column: int) -> str:
-    return f"{table.source}, column {brief(table.names[column])}"
+    units = (unit_of(table.heading(column)) for column in range(len(table.names)))
+    return [column for column, unit in enumerate(units) if unit and unit.base == base]

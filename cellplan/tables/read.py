@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import IO
@@ -28,6 +29,10 @@ MAX_BYTES = 2_000_000_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SEPARATORS = ",;\t|"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_UNIT = re.compile(
+    r"(?i)|[(\[]\D*[)\]]|units?:?|[-%°#]|m?erl(angs?)?|[kmg]?(bps|b(it)?/s|b)|deg(rees)?|k?m|s|min|h|db[mi]?|[mg]hz"
+    r"|[ymdhs]+([-./: ][ymdhs]+)+"
+)
 _HEADER_WITHIN_ROWS = 50
 _BYTES_AT_ONCE = 1 << 20
 _ROWS_AT_ONCE = 500  # Larger batches outlive the garbage collector's young generation, which is slow.
@@ -155,7 +160,16 @@ def _assemble(source: str, rows: Iterator[Row], separator: str = "", row_word: s
     kept = [(name, _tidy(cells)) for name, cells in zip(names, columns, strict=True)]
     kept = [(name, cells) for name, cells in kept if name or (cells != "").any()]
     names, columns = [name for name, _ in kept], [cells for _, cells in kept]
-    return Table(source, names, columns, np.concatenate(numbers), separator, row_word)
+    return _with_units(Table(source, names, columns, np.concatenate(numbers), separator, row_word))
+
+
+def _with_units(table: Table) -> Table:
+    """Move the first row out of the data if it holds only units, and at least one of them stands above a number."""
+    first = [cells[0] for cells in table.cells]
+    is_over_number = any(cells[0].strip("-") and cells[1:2].str.contains(r"^-?\d").any() for cells in table.cells)
+    if not (is_over_number and all(map(_UNIT.fullmatch, first))):
+        return table
+    return replace(table.gather(np.arange(1, len(table))), units=dict(zip(table.names, first, strict=True)))
 
 
 def _tidy(cells: Sequence[str] | pl.Series) -> pl.Series:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from reprlib import Repr
 
 import polars as pl
@@ -35,6 +35,7 @@ class Table:
     rows: Array  # each row's number in the file, as an editor shows it
     separator: str = ""  # empty unless the file is delimited text
     row_word: str = "row"
+    units: dict[str, str] = field(default_factory=dict)  # by column name, from a row of units under the header
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -54,6 +55,13 @@ class Table:
         if not found:
             raise InputError(f"{self.source} has no column {brief(name)}; it has {brief(self.names)}")
         return found[0]
+
+    def heading(self, column: int) -> str:
+        """A column's name, followed by its entry in the row of units."""
+        return f"{self.names[column]} {self.units.get(self.names[column], '')}".strip()
+
+    def describe(self, column: int) -> str:
+        return f"{self.source}, column {brief(self.heading(column))}"
 
     def take(self, keep: Array) -> "Table":
         """Only the rows where `keep` is true."""

@@ -5,12 +5,12 @@ import polars as pl
 
 from cellplan.tables.table import Table
 
-_LABEL = r"(?i)^((grand )?totals?|totale|totaal|sum|summe|gesamt|somme|suma) ?:?$"
+TOTAL_LABEL = r"(?i)^((grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt|somme|suma) ?:?$"
 
 
 def without_totals(table: Table) -> Table:
     """A site may be called Total, so the row must also hold the sum of some column."""
-    labelled = np.flatnonzero(np.any([cells.str.contains(_LABEL).to_numpy() for cells in table.cells[:3]], axis=0))
+    labelled = np.flatnonzero(np.any([cells.str.contains(TOTAL_LABEL).to_numpy() for cells in table.cells[:3]], axis=0))
     if len(labelled) != 1 or len(table) < 3:
         return table
     for cells in table.cells:

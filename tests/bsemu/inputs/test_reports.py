@@ -42,3 +42,50 @@ def test_a_row_without_a_place_cannot_take_its_load_away(tmp_path, row, cause):
     with pytest.raises(InputError, match=cause):
         offered(tmp_path, sites=sites.format(row))
     assert offered(tmp_path, sites=sites.format("new,n1,,,macro,0")) == [[4, 6]]
+
+
+SECTORS = "Site ID,Cell Name,x,y,kind\na,a1,0,0,macro\na,a2,0,0,macro\nb,b1,500,0,macro\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Site ID,Cell Name,erl\na,a1,3\na,a2,4\nb,b1,5",
+        "Site ID,Sector,Traffic\na,1,3\na,2,4\na,Total,7\nb,1,5",
+        "BTS,erl\na,7\nb,5\nTotal,12",
+        "Region,Site,erl\nnorth,a,7\nnorth,b,5\nTotal,,12",
+        "site,Traffic\n,mErl\na,7000\nb,5000",
+    ],
+)
+def test_loads_as_reports_give_them(tmp_path, text):
+    assert offered(tmp_path, sites=SECTORS, load_file=write(tmp_path, text)) == [[7, 5]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,Site ID,Cell Name,erl\n0:00,a,a1,3\n0:00,a,a2,4\n0:00,b,b1,5\nTotal,,,12",
+        "time,eNodeB Name,erl\n0:00,a,7\n0:00,b,5\n0:00,Total,12",
+        "time,site,Traffic\nhh:mm,,[Erl]\n0:00,a,7\n0:00,b,5",
+        "time,a,b,Total\n,Erl,Erl,Erl\n0:00,7,5,12\nSum,7,5,12",
+    ],
+)
+def test_series_as_reports_give_them(tmp_path, text):
+    assert series(tmp_path, text, (0,), sites=SECTORS) == [[7, 5]]
+
+
+def test_numbers_are_taken_for_stations_only_where_times_repeat(tmp_path):
+    sites = "site,x,y,kind\n1,0,0,macro\n2,500,0,macro\n"
+    assert series(tmp_path, "time,BTS,erl\n0:00,1,7\n0:00,2,5", (0,), sites=sites) == [[7, 5]]
+    assert series(tmp_path, "time,alarms,erl\n0:00,1,7\n1:00,2,5", sites=sites) == [[7, 7], [5, 5]]
+
+
+def test_the_total_of_the_network_is_shared_between_its_stations(tmp_path):
+    assert series(tmp_path, "time,Total Traffic (Erl)\n17:00,30\n18:00,60") == [[10] * 3, [20] * 3]
+
+
+def test_the_hour_that_summer_time_repeats(tmp_path):
+    text = "time,erl\n27.10.2024 02:00{},4\n27.10.2024 02:00{},2"
+    with pytest.raises(InputError, match="repeats row 2. If summer time ends"):
+        series(tmp_path, text.format("", ""))
+    assert series(tmp_path, text.format("+02:00", "+01:00")) == [[4] * 3, [2] * 3]
