@@ -22,7 +22,17 @@ LAYOUTS = {
     "hexagon": LayoutKind("cellplan.hexagonal:hexagon", ("radius", "wrap")),
     "sites": LayoutKind(
         "cellplan.sites.layout:site_list",
-        ("file", "adjacent_file", "columns", "where", "area", "merge_within_m", "max_edge_m", "order"),
+        (
+            "file",
+            "adjacent_file",
+            "columns",
+            "where",
+            "area",
+            "merge_within_m",
+            "max_edge_m",
+            "order",
+            "read_as_version_1",
+        ),
     ),
 }
 
@@ -110,11 +120,9 @@ class NetworkSettings(Settings):
     """Sites farther apart than this many metres are never adjacent."""
     order: Literal["id", "file"] = "id"
     """The order of the stations: that of their IDs, so that the order of rows does not matter, or that of the file."""
-
-    @property
-    def is_literal(self) -> bool:
-        """Whether the site list is taken as it stands, with nothing sorted, merged or inferred from its values."""
-        return self.order == "file" and self.merge_within_m == 0
+    read_as_version_1: bool = False
+    """Set for scenarios of version 1, to keep their meaning: x and y are always metres, IDs come from the first usual
+    column, and a row of totals is a site."""
 
     @field_validator("layout")
     @classmethod

@@ -15,12 +15,12 @@ def up_to_date(table: TomlTable) -> TomlTable:
 
 
 def _from_version_1(table: TomlTable) -> TomlTable:
-    network = _section(table, "network")
+    network, traffic = _section(table, "network"), _section(table, "traffic")
+    is_flows = table.get("service") == "flows"
     if network.get("layout") == "sites":
+        network.setdefault("read_as_version_1", True)
         network.setdefault("order", "file")
         network.setdefault("merge_within_m", 0)
-    traffic, is_flows = _section(table, "traffic"), table.get("service") == "flows"
-    if network.get("layout") == "sites":
         traffic.setdefault("load_from_sites", False)
     if traffic.get("series_file") or traffic.get("load_relative"):
         traffic.setdefault(*(("mbps", 100) if is_flows else ("erlangs", 10)))

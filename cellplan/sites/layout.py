@@ -41,7 +41,7 @@ def _stations(settings: NetworkSettings, pairs: Table | None) -> Stations:
     assert pairs is not None
     ids = ids_in(pairs, settings.order)
     check_size(len(ids), pairs.source)
-    if not settings.is_literal:
+    if not settings.read_as_version_1:
         refuse_doubtful_ids(pairs, ids)
     return Stations(ids, None, np.empty(0), None, {}, [])
 

@@ -29,7 +29,7 @@ def read_places(table: Table, settings: NetworkSettings, notes: list[str]) -> Pl
     """Rows that `where` drops may be broken."""
     named, kept = settings.columns, np.flatnonzero(matching(table, settings.where))
     system = None if named.point else find_system(table, named)
-    if named.point or (system is None and not (settings.is_literal and settings.adjacent_file)):
+    if named.point or (system is None and not (settings.read_as_version_1 and settings.adjacent_file)):
         table, named = split_points(table, named.point, notes)
         system = find_system(table, named)
     if system is None:
@@ -45,7 +45,7 @@ def read_places(table: Table, settings: NetworkSettings, notes: list[str]) -> Pl
     kept = kept[~is_unplaced[kept]]
     table = table.gather(kept)
     if system is METRES and not (named.x or named.y):
-        system = _unit_of_x_and_y(table, columns, settings.is_literal, notes)
+        system = _unit_of_x_and_y(table, columns, settings.read_as_version_1, notes)
     coordinates = read_coordinates(table, system, columns)
     if settings.area is not None:
         in_area = inside(coordinates, settings.area, table.source)
@@ -53,7 +53,7 @@ def read_places(table: Table, settings: NetworkSettings, notes: list[str]) -> Pl
     return Places(system, kept, coordinates, unplaced)
 
 
-def _unit_of_x_and_y(table: Table, columns: tuple[int, int], is_literal: bool, notes: list[str]) -> System:
+def _unit_of_x_and_y(table: Table, columns: tuple[int, int], always_metres: bool, notes: list[str]) -> System:
     """Map programs call longitude and latitude X and Y, too."""
     x, y = (table.names[column] for column in columns)
     points = np.unique(np.column_stack([numbers(table, column) for column in columns]), axis=0)
@@ -65,7 +65,7 @@ def _unit_of_x_and_y(table: Table, columns: tuple[int, int], is_literal: bool, n
     is_dense = np.median(KDTree(points).query(points, [2])[0]) < MAX_DEGREES_APART
     if not is_dense and ((np.abs(points).max(axis=0) > 90).all() or np.abs(points).max() > 360):
         return METRES
-    if is_literal:
+    if always_metres:
         notes.append(
             f"{brief(x)} and {brief(y)} are read as metres. If they are degrees, "
             "name them as network.columns.lon and network.columns.lat."

@@ -52,10 +52,10 @@ class _Sites(NamedTuple):
 def read_stations(path: Path, settings: NetworkSettings) -> Stations:
     named, notes = settings.columns, list[str]()
     whole = read_table(path, [*COORDINATE_NAMES, *POINT_NAMES, *ID_NAMES, *filter(None, vars(named).values())])
-    whole = whole if settings.is_literal else without_totals(whole)
+    whole = whole if settings.read_as_version_1 else without_totals(whole)
     places = read_places(whole, settings, notes)
     sites = _gather_sites(whole, places, None, settings)
-    find = first_id_column if settings.is_literal else find_id_column
+    find = first_id_column if settings.read_as_version_1 else find_id_column
     id_column = whole.column(named.id) if named.id else find(whole.gather(places.kept), len(sites.grouping.first_row))
     if places.system is None and (settings.adjacent_file is None or id_column is None):
         raise InputError(

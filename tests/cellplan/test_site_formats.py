@@ -108,7 +108,8 @@ def test_degrees_under_x_and_y_are_degrees(tmp_path):
     assert_usual(plan, tmp_path, sites)
     assert "read as longitude and latitude" in plan.notes[1]
     assert site_plan(tmp_path, text, columns={"x": "X", "y": "Y"}).stations == 1
-    assert "If they are degrees" in site_plan(tmp_path, text, order="file", merge_within_m=0).notes[1]
+    assert "If they are degrees" in site_plan(tmp_path, text, read_as_version_1=True, merge_within_m=0).notes[1]
+    assert "read as longitude" in site_plan(tmp_path, text, order="file", merge_within_m=0).notes[1]
 
 
 def test_masts_on_one_roof_are_one_station(tmp_path):

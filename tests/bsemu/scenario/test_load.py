@@ -8,7 +8,9 @@ from bsemu import InputError, Scenario, load_scenario
 from bsemu.scenario.model import round_interval_us
 from bsemu.scenario.overrides import parse_value, split_list
 from bsemu.world import World
+from cellplan.build import build_plan
 from simclock.settings import HOUR_US, LONGEST_US, MINUTE_US, SECOND_US
+from tests.cellplan.plans import write
 
 
 def written(folder, text):
@@ -135,3 +137,9 @@ def test_values_are_toml_or_else_text():
 @given(st.integers(10 * SECOND_US, LONGEST_US))
 def test_the_default_interval_gives_about_a_hundred_samples(duration_us):
     assert 60 < duration_us / round_interval_us(duration_us) < 160
+
+
+def test_a_site_list_of_version_1_keeps_its_meaning_when_rows_are_merged(tmp_path):
+    file = write(tmp_path, "Code site,x,y\nA,10.5,20.5\nB,60.5,20.5\nC,30.5,80.5\nC2,31.5,80.5")
+    scenario = load_scenario({"version": 1, "network": {"layout": "sites", "file": file, "merge_within_m": 5}})
+    assert build_plan(scenario.network).ids.tolist() == ["1", "2", "3"]
