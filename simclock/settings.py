@@ -36,6 +36,12 @@ def parse_duration(text: object) -> int:
     spelled = str(text).strip().lower()
     if spelled == "0":
         return 0
+    if clock := re.fullmatch(r"(\d{1,2}):(\d\d)(?::(\d\d))?", spelled):
+        since_midnight = format_duration(parse_duration("{}h{}min{}s".format(*clock.groups("0"))))
+        raise ValueError(
+            f'{text!r} is not a duration: write "{since_midnight}" for the time from 00:00 until then, '
+            "less the time of day at which the run starts if it follows a series"
+        )
     terms = [(number, _SPELLINGS.get(unit, unit)) for number, unit in re.findall(_TERM, spelled)]
     if not re.fullmatch(f"({_TERM})+", spelled) or any(unit not in _UNITS_US for _, unit in terms):
         raise ValueError(

@@ -49,7 +49,8 @@ def station_loads(traffic: TrafficSettings, plan: CellPlan, remarks: Remarks) ->
     values = amounts(table, column, gaps=True)
     if traffic.missing != "zero":
         table.refuse(np.isnan(values), column, f"is not a load: {ZERO_HINT}")
-    loads = np.bincount(owners, np.nan_to_num(values), minlength=plan.stations).astype(np.float64)
+    order = np.argsort(values)  # A sum's last bit depends on its order, which must not be the file's.
+    loads = np.bincount(owners[order], np.nan_to_num(values[order]), minlength=plan.stations).astype(np.float64)
 
     source = table.describe(column)
     unit = unit_of(table.heading(column)) or (Unit(traffic.unit, 1) if traffic.names_station_loads else None)

@@ -148,6 +148,8 @@ def read_draft(source: Source) -> Draft:
         ) from None
     except (OSError, ValueError) as error:
         raise InputError(f"{source}: cannot be read as a TOML scenario: {error}") from None
+    if not table:
+        raise InputError(f"{source} is empty: `bsemu init` writes a scenario to start from")
     return Draft(_migrated(table, str(file)), file.parent, None if built_in else file)
 
 

@@ -1,9 +1,13 @@
 """Files in the shapes that operators' reporting tools and spreadsheets give them."""
 
+from itertools import permutations
+
 import pytest
 
+from bs_agent.calls.traffic import CallTraffic
+from bsemu.inputs.demand import read_traffic
 from tests.bsemu.inputs.offered import offered
-from tests.cellplan.plans import write
+from tests.cellplan.plans import site_plan, write
 
 
 def series(folder, text, hours=(0, 1), **keys):
@@ -89,3 +93,11 @@ def test_the_hour_that_summer_time_repeats(tmp_path):
     with pytest.raises(InputError, match="repeats row 2. If summer time ends"):
         series(tmp_path, text.format("", ""))
     assert series(tmp_path, text.format("+02:00", "+01:00")) == [[4] * 3, [2] * 3]
+
+
+def test_the_sum_of_sectors_does_not_depend_on_their_order(tmp_path):
+    plan, sums = site_plan(tmp_path, "site,x,y\na,0,0"), set()
+    for rows in permutations(["a,1,0.1", "a,2,0.2", "a,3,0.3"]):
+        file = write(tmp_path, "\n".join(["site,sector,erl", *rows]))
+        sums.add(read_traffic(CallTraffic(load_file=file), plan).demand.load[0])
+    assert len(sums) == 1

@@ -143,3 +143,13 @@ def test_a_site_list_of_version_1_keeps_its_meaning_when_rows_are_merged(tmp_pat
     file = write(tmp_path, "Code site,x,y\nA,10.5,20.5\nB,60.5,20.5\nC,30.5,80.5\nC2,31.5,80.5")
     scenario = load_scenario({"version": 1, "network": {"layout": "sites", "file": file, "merge_within_m": 5}})
     assert build_plan(scenario.network).ids.tolist() == ["1", "2", "3"]
+
+
+def test_an_empty_file_is_not_a_scenario(tmp_path):
+    with pytest.raises(InputError, match="is empty"):
+        load_scenario(write(tmp_path, "# to do\n", "empty.toml"))
+
+
+def test_a_time_of_day_for_a_duration_is_answered_with_the_duration():
+    with pytest.raises(InputError, match=r'warmup: .*write "18h"'):
+        load_scenario(overrides=["warmup=18:00"])
