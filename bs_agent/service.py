@@ -1,7 +1,7 @@
 """What the front needs to know of a service and its policies."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -15,6 +15,10 @@ from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.settings import Settings
 from simclock.traffic import TrafficSettings
+
+# Keys with spaces between them, whether they have no effect in this run, and the words that end "KEY has no effect".
+# A key of another table is written in full, such as "backhaul.lease".
+IdleRule = tuple[str, bool, str]
 
 
 class PolicySettings(Settings):
@@ -38,6 +42,10 @@ class PolicySettings(Settings):
         """How often each station calls the policy's `on_timer`; never, if this is 0."""
         return 0
 
+    def idle_rules(self, setup: "Setup", plan: CellPlan) -> Iterator[IdleRule]:
+        """When its keys have no effect. A new run that sets such a key is refused."""
+        yield from ()
+
     def inputs(self, plan: CellPlan) -> State:
         """Read the user's files. This runs beside the clock; hosts find the result in `Partition.given`."""
         return State()
@@ -55,6 +63,10 @@ class ServiceTraffic(TrafficSettings):
     def in_progress(self, load: float) -> float:
         """How many arrivals have events still to come at any one time, under this load."""
         return 0.0
+
+    def idle_rules(self, setup: "Setup", plan: CellPlan) -> Iterator[IdleRule]:
+        """When its keys, or those of other tables, have no effect on this service."""
+        yield from ()
 
     def load_factors(self, plan: CellPlan) -> Array | float:
         """What the service's own keys multiply each station's load by."""

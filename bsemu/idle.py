@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from bs_agent.backhaul.outages import span_us
-from bs_agent.service import PolicySettings
+from bs_agent.service import IdleRule, PolicySettings
 from bsemu.scenario.services import users_file
 from bsemu.scenario.write import default_toml
 from bsemu.world import World
@@ -16,10 +16,7 @@ from simclock.errors import InputError
 from simclock.moments import MIDNIGHT, describe_time, format_moment
 from simclock.settings import DAY_US, format_duration
 
-Rule = tuple[str, bool, str]  # keys with spaces between, whether they are without effect, and where that is so
 Verdict = tuple[str, str | None]  # a key that is not at its default, and why it has no effect, if it has none
-
-_LEARNING_KEYS = "step step_decay average_step correction_step pauses memory averaging period learn_after estimator"
 
 
 def refuse_idle_keys(worlds: Iterable[World]) -> None:
@@ -45,40 +42,49 @@ def _refuse_lone_sectors(world: World) -> None:
 
 
 def _verdicts(world: World) -> Iterator[Verdict]:
-    scenario = world.scenario
-    flows = scenario.service == "flows"
-    yield from _judge("network", scenario.network, [("channels reuse_distance", flows, "on flows")])
-    yield from _judge("traffic", scenario.traffic, _traffic_rules(world))
+    """Each service, policy and layout states the rules for its own keys. Those that all of them share are here."""
+    scenario, plan = world.scenario, world.plan
     yield from _hot_spots(world)
     for role, policy in (("policy", scenario.policy), ("controller", scenario.controller)):
-        if policy is not None:
-            yield from _judge("backhaul", scenario.backhaul, _backhaul_rules(world, policy))
-            yield from _outages(world, policy)
-            if not users_file(policy.name):
-                yield from _judge(role, policy, _policy_rules(world, policy))
+        if policy is None:
+            continue
+        setup = replace(world.setup, policy=policy)
+        is_perfect = not setup.imperfect
+        rules = {
+            "network": [(key, True, where) for key, where in plan.idle_keys.items()],
+            "backhaul": [
+                ("retry setup_limit refresh lease protocol", is_perfect, "on a backhaul with no delay, loss or cut")
+            ],
+            "traffic": [*_traffic_rules(world), *setup.traffic.idle_rules(setup, plan)],
+            role: [*policy.idle_rules(setup, plan)],
+        }
+        idle: dict[str, str] = {}
+        for table, table_rules in rules.items():
+            for keys, is_idle, where in table_rules:
+                for key in keys.split() if is_idle else ():
+                    idle.setdefault(key if "." in key else f"{table}.{key}", where)
+        for table in rules:
+            if table != role or not users_file(policy.name):
+                yield from _judge(table, getattr(scenario, table), idle)
+        yield from _outages(world, policy)
 
 
-def _judge(table: str, settings: BaseModel, rules: Iterable[Rule]) -> Iterator[Verdict]:
+def _judge(table: str, settings: BaseModel, idle: dict[str, str]) -> Iterator[Verdict]:
     """A stored scenario spells out every key, so a key counts as set only if it differs from its default."""
     fields = type(settings).model_fields
-    places = {key: place for keys, is_idle, place in reversed(list(rules)) if is_idle for key in keys.split()}
-    required = {key for key, field in fields.items() if field.is_required()}
+    required = {name for name, field in fields.items() if field.is_required()}
     defaults = type(settings).model_validate(settings.model_dump(include=required))
-    for key, field in fields.items():
-        if getattr(settings, key) != getattr(defaults, key):
-            default = f", or set it to its default, {text}" if (text := default_toml(field)) else ""
-            fault = f"{table}.{key} has no effect {places[key]}: leave it out{default}" if key in places else None
-            yield f"{table}.{key}", fault
+    for name, field in fields.items():
+        if getattr(settings, name) != getattr(defaults, name):
+            key, default = f"{table}.{name}", default_toml(field)
+            cure = "leave it out" + (f", or set it to its default, {default}" if default else "")
+            yield key, f"{key} has no effect {idle[key]}: {cure}" if key in idle else None
 
 
-def _has_handoffs(world: World) -> bool:
-    return getattr(world.scenario.traffic, "handoff_probability", 0) > 0 and bool(world.plan.adjacency.sizes().any())
-
-
-def _traffic_rules(world: World) -> Iterator[Rule]:
-    traffic: Any = world.scenario.traffic
+def _traffic_rules(world: World) -> Iterator[IdleRule]:
+    traffic = world.scenario.traffic
     has_loads, has_series = world.offered.has_station_loads, traffic.series_file is not None
-    series_keys = "series_column series_time_column series_day_first series_start"
+    series_keys = "series_column series_time_column series_day_first series_start series_peak_span"
     yield series_keys, not has_series, "without traffic.series_file"
     yield "series_relative", not has_series and not traffic.series_relative, "without traffic.series_file"
     yield "load_relative", bool(traffic.load_relative) and not has_loads, "without a load per station"
@@ -86,53 +92,6 @@ def _traffic_rules(world: World) -> Iterator[Rule]:
     yield "period", has_series, "beside traffic.series_file"
     is_timed = any(spot.is_timed for spot in traffic.hotspot)
     yield "period", not (traffic.profile or is_timed), "without traffic.profile or a hot spot with a start or an end"
-    if world.scenario.service == "calls":
-        yield "handoff_duration", not _has_handoffs(world), "without hand-offs"
-    else:
-        yield "pareto_index", traffic.sizes != "pareto", 'unless traffic.sizes = "pareto"'
-        yield "shared_mbps", traffic.centre_share == 1, "with traffic.centre_share = 1"
-
-
-def _backhaul_rules(world: World, policy: Any) -> Iterator[Rule]:
-    imperfect = replace(world.setup, policy=policy).imperfect
-    yield "retry setup_limit refresh lease protocol", not imperfect, "on a backhaul with no delay, loss or cut"
-    if world.scenario.service == "flows":
-        yield "lease", True, "on flows"
-        yield "refresh", policy.centralized, "on a centralized agent"
-        asks = policy.centralized or (policy.reads_load and world.scenario.backhaul.protocol == "claims")
-        yield "retry setup_limit", not asks, "where no flow waits for an answer"
-    elif policy.centralized:
-        yield "refresh lease protocol", True, "on a centralized agent"
-    else:
-        yield (
-            "retry setup_limit lease",
-            world.scenario.backhaul.protocol == "optimistic",
-            "under the optimistic protocol",
-        )
-
-
-def _policy_rules(world: World, policy: PolicySettings) -> Iterator[Rule]:
-    values = dict(policy)
-    variants = [
-        ("epsilon", "exploration", "epsilon-greedy"),
-        ("temperature", "exploration", "boltzmann"),
-        ("discount", "returns", "mdp"),
-        ("discount_rate", "returns", "smdp"),
-        ("average_step", "returns", "average"),
-        ("correction_step", "gradient", "tdc"),
-        ("temperature spillover", "estimator", "critic"),
-        ("memory", "estimator", "slides"),
-    ]
-    for keys, choice, variant in variants:
-        yield keys, values.get(choice, variant) != variant, f'unless {choice} = "{variant}"'
-    frozen = values.get("frozen", False)
-    yield _LEARNING_KEYS, frozen, "with frozen = true"
-    if world.scenario.service == "flows":
-        yield "temperature spillover", frozen, "with frozen = true"
-        yield "init", values.get("weights") is not None, "with saved weights"
-    elif not _has_handoffs(world):
-        yield "look_ahead", True, "without hand-offs"
-        yield "borrow", values.get("borrow") == "handoffs", "without hand-offs"
 
 
 def _hot_spots(world: World) -> Iterator[Verdict]:

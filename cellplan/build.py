@@ -29,6 +29,7 @@ def build_plan(settings: NetworkSettings) -> CellPlan:
         rows=layout.rows,
         aliases=layout.aliases,
         notes=layout.notes,
+        idle_keys=layout.idle_keys,
     )
 
 

@@ -92,4 +92,4 @@ def _adjacency(axial: Array, key_of: Callable[[Array], Array]) -> Graph:
 
 def _numbered(axial: Array, adjacency: Graph) -> Layout:
     ids = np.arange(len(axial)).astype(f"U{len(str(len(axial)))}")
-    return Layout(ids, centres(axial), adjacency, None, {}, axial)
+    return Layout(ids, centres(axial), adjacency, axial)

@@ -25,6 +25,7 @@ class CellPlan:
     rows: "SiteRows | None" = None  # of the user's site list
     aliases: dict[str, int] = field(default_factory=dict)  # merged sectors' IDs; -1 for rows filtered out
     notes: tuple[str, ...] = ()  # what the user should know about how the input was understood
+    idle_keys: dict[str, str] = field(default_factory=dict)  # keys of [network] that have no effect here, and why
 
     @property
     def stations(self) -> int:

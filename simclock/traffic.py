@@ -42,6 +42,7 @@ class TrafficSettings(Settings):
 
     unit: ClassVar[str]  # of the service's load
     load_key: ClassVar[str]  # the service's key for the load, which is None unless the user sets it
+    has_leases: ClassVar[bool] = False  # whether a station drops traffic when it is out of touch for too long
 
     load_column: str | None = None
     """The column with each station's load in Erlangs or Mbps: of `load_file`, or else of the site list."""

@@ -1,13 +1,15 @@
 """Calls: they arrive, last a while, and may be handed off once to an adjacent station."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from bs_agent.backhaul.rounds import Rounds
-from bs_agent.service import ServiceTraffic
+from bs_agent.service import IdleRule, ServiceTraffic, Setup
 from cellplan.graph import Graph
+from cellplan.plan import CellPlan
 from simclock.events import Event, PendingEvents
 from simclock.jit.kernel import inline, jit_methods
 from simclock.schedule import FIRST_FREE_DRAW
@@ -24,6 +26,7 @@ DEFAULT_ERLANGS = 10.0
 class CallTraffic(ServiceTraffic):
     unit: ClassVar[str] = "Erlangs"
     load_key: ClassVar[str] = "erlangs"
+    has_leases: ClassVar[bool] = True
 
     erlangs: float | None = Field(None, ge=0)
     """The load offered to each station; by default 10, or what a file gives. If set, files are scaled to it."""
@@ -33,6 +36,15 @@ class CallTraffic(ServiceTraffic):
     """The share of calls that move to a random adjacent station when they end."""
     handoff_duration: PositiveDuration = duration("1min")
     """How long they last there, on average."""
+
+    def idle_rules(self, setup: Setup, plan: CellPlan) -> Iterator[IdleRule]:
+        yield "handoff_duration", not self.has_handoffs(plan), "without hand-offs"
+        yield "backhaul.refresh backhaul.lease backhaul.protocol", setup.policy.centralized, "on a centralized agent"
+        never_waits = setup.backhaul.protocol == "optimistic" and not setup.policy.centralized
+        yield "backhaul.retry backhaul.setup_limit backhaul.lease", never_waits, "under the optimistic protocol"
+
+    def has_handoffs(self, plan: CellPlan) -> bool:
+        return self.handoff_probability > 0 and len(plan.adjacency.members) > 0
 
     def even_load(self, stations: int) -> float:
         return DEFAULT_ERLANGS if self.erlangs is None else self.erlangs

@@ -1,5 +1,6 @@
 """Flows: each arrives in a zone with a file to download, and leaves when it has it."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from pydantic import Field
 from bs_agent.backhaul.links import NEVER
 from bs_agent.flows.zones import CENTRE, Rate, ZoneSettings, ZoneTable, amend, even_zones, owns
 from bs_agent.host.partition import Partition
-from bs_agent.service import ServiceTraffic
+from bs_agent.service import IdleRule, ServiceTraffic, Setup
 from cellplan.graph import OUTSIDE, Graph
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
@@ -51,6 +52,14 @@ class FlowTraffic(ServiceTraffic):
     """A user who is served at this rate or less is in outage."""
     zone: tuple[ZoneSettings, ...] = Field(default=(), max_length=100_000)
     """Zones with other rates or traffic, such as [{ stations = ["9", "4"], peak_mbps = [8, 2], factor = 3 }]."""
+
+    def idle_rules(self, setup: Setup, plan: CellPlan) -> Iterator[IdleRule]:
+        yield "pareto_index", self.sizes != "pareto", 'unless traffic.sizes = "pareto"'
+        yield "shared_mbps", self.centre_share == 1, "with traffic.centre_share = 1"
+        yield "network.channels network.reuse_distance backhaul.lease", True, "on flows"
+        yield "backhaul.refresh", setup.policy.centralized, "on a centralized agent"
+        asks = setup.policy.centralized or (setup.policy.reads_load and setup.backhaul.protocol == "claims")
+        yield "backhaul.retry backhaul.setup_limit", not asks, "where no flow waits for an answer"
 
     def even_load(self, stations: int) -> float:
         return (DEFAULT_MBPS if self.mbps is None else self.mbps) / stations

@@ -113,7 +113,7 @@ class Scenario(Settings):
     def may_drop(self) -> bool:
         """Whether anything in progress can be cut off: by a station that goes down, or a call by a lapsed lease."""
         kinds = {outage.kind for outage in self.outage if not outage.controller}
-        return "down" in kinds or (self.service == "calls" and (bool(kinds) or self.backhaul.loss > 0))
+        return "down" in kinds or (self.traffic.has_leases and (bool(kinds) or self.backhaul.loss > 0))
 
     def under_controller(self) -> "Scenario | None":
         """The scenario that the controller runs, if there is one."""

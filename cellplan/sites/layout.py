@@ -12,13 +12,11 @@ from cellplan.sites.sphere import flatten
 from cellplan.sites.stations import Stations, read_stations
 from cellplan.sites.triangulation import triangulate
 from cellplan.tables.table import Table
-from simclock.errors import InputError
 
 
 def site_list(settings: NetworkSettings) -> Layout:
     pairs = read_pairs(settings.adjacent_file) if settings.adjacent_file else None
     stations = _stations(settings, pairs)
-    _refuse_idle_keys(settings, stations)
     points = stations.points
     axial = points.astype(np.int64) if stations.system is AXIAL else None
     if pairs is not None:
@@ -32,7 +30,8 @@ def site_list(settings: NetworkSettings) -> Layout:
         positions = sketch(adjacency) if stations.system is None else flatten(points)
     notes = stations.notes + describe_regions(adjacency, stations.ids, points if _in_metres(stations) else None)
     lattice = axial if pairs is None else None
-    return Layout(stations.ids, positions, adjacency, stations.rows, stations.aliases, lattice, tuple(notes))
+    idle = _idle_keys(settings, stations)
+    return Layout(stations.ids, positions, adjacency, lattice, stations.rows, stations.aliases, tuple(notes), idle)
 
 
 def _stations(settings: NetworkSettings, pairs: Table | None) -> Stations:
@@ -50,8 +49,8 @@ def _in_metres(stations: Stations) -> bool:
     return stations.system in (DEGREES, METRES)
 
 
-def _refuse_idle_keys(settings: NetworkSettings, stations: Stations) -> None:
-    """A key that this kind of list cannot honour must not look as if it had worked."""
+def _idle_keys(settings: NetworkSettings, stations: Stations) -> dict[str, str]:
+    """The keys that this kind of list cannot honour."""
     needs = {
         "columns": (settings.file is not None, "network.file"),
         "where": (settings.file is not None, "network.file"),
@@ -59,7 +58,4 @@ def _refuse_idle_keys(settings: NetworkSettings, stations: Stations) -> None:
         "merge_within_m": (_in_metres(stations) or not settings.merge_within_m, "coordinates in degrees or metres"),
         "max_edge_m": (_in_metres(stations) and not settings.adjacent_file, "degrees or metres, and no list of pairs"),
     }
-    defaults = NetworkSettings()
-    for key, (is_met, need) in needs.items():
-        if not is_met and getattr(settings, key) != getattr(defaults, key):
-            raise InputError(f"network.{key} has no effect here: it needs {need}")
+    return {key: f"here, because it needs {need}" for key, (is_met, need) in needs.items() if not is_met}

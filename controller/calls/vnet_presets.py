@@ -1,5 +1,6 @@
 """The value network's settings and its two presets. The step sizes are from Sørnes 2018, section 7.0.3."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
 import numpy as np
@@ -10,7 +11,7 @@ from bs_agent.host.model import Agent, Memory
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
 from bs_agent.metrics import Counters
-from bs_agent.service import Setup
+from bs_agent.service import IdleRule, Setup
 from cellplan.plan import CellPlan
 from controller.calls.linear import dense_weights, linear_value, weight_norms
 from controller.calls.vnet import PROGRESS, Vnet
@@ -85,6 +86,13 @@ class AaVnetSettings(ChoosingSettings):
 
     pauses: bool = True
     """Learn nothing while the network carries far fewer calls than before. The thesis has no such rule."""
+
+    def idle_rules(self, setup: Setup, plan: CellPlan) -> Iterator[IdleRule]:
+        yield from super().idle_rules(setup, plan)
+        yield "discount", self.returns != "mdp", 'unless returns = "mdp"'
+        yield "discount_rate", self.returns != "smdp", 'unless returns = "smdp"'
+        yield "average_step", self.returns != "average", 'unless returns = "average"'
+        yield "correction_step", self.gradient != "tdc", 'unless gradient = "tdc"'
 
     def learned(self, state: State) -> Array:
         return dense_weights(state)

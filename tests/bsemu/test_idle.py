@@ -12,12 +12,14 @@ from tests.cellplan.plans import write
 DOWN = "outage.0.kind=down outage.0.stations=all"
 CONTROLLER_OUT = "outage.0.kind=cut outage.0.controller=true"
 SPOT = "traffic.hotspot.0.stations=[0] traffic.hotspot.0.factor=2"
+CELLS = "network.layout=sites network.file=cells.csv"
 EVENING = "traffic.series_file=evening.csv duration=4h"
 
 
 @pytest.fixture(autouse=True)
 def evening(tmp_path, monkeypatch):
     write(tmp_path, "time,erl\n" + "".join(f"2024-03-04 {hour}:00,5\n" for hour in range(17, 21)), "evening.csv")
+    write(tmp_path, "q,r\n0,0\n", "cells.csv")
     monkeypatch.chdir(tmp_path)
 
 
@@ -46,7 +48,8 @@ def evening(tmp_path, monkeypatch):
         ("traffic.period=1h", "traffic.period has no effect", "traffic.profile=[1,2]"),
         ("policy=aa-vnet policy.epsilon=0.1", "policy.epsilon", "policy.exploration=epsilon-greedy"),
         ("controller=aa-vnet controller.discount=0.5", "controller.discount", "controller.returns=mdp"),
-        ("policy.frozen=true policy.step=0.1", "policy.step.*frozen", "policy.frozen=false"),
+        ("traffic.series_peak_span=2h", "series_peak_span has no effect", EVENING),
+        (f"{CELLS} network.max_edge_m=5", "max_edge_m has no effect", "network.columns.x=q network.columns.y=r"),
         ("service=flows policy.memory=1s", "policy.memory", "policy.estimator=slides"),
     ],
 )
@@ -67,3 +70,9 @@ def test_in_a_comparison_a_key_is_idle_only_if_it_is_in_every_case():
         bsemu.compare(SMALL, overrides={"traffic.handoff_probability": 0}, sweep=sweep, **options)
     sweep = {"traffic.handoff_probability": [0, 0.1]}
     assert len(bsemu.compare(SMALL, overrides={"traffic.handoff_duration": "2min"}, sweep=sweep, **options).cases) == 2
+
+
+def test_the_scenario_that_trained_a_policy_also_evaluates_it():
+    keys = ["service=flows", "duration=1min", "policy.init=zero", "policy.step=0.1", "policy.temperature=0.1"]
+    bsemu.run(overrides=keys, save_weights="trained.npz")
+    build_world(load_scenario(overrides=[*keys, "policy.weights=trained.npz", "policy.frozen=true"]))

@@ -93,7 +93,6 @@ def test_ids_stay_text_and_repeats_are_numbered(tmp_path):
         (TOWN, {"where": {"radio": "NR"}}, r"leaves no row.*\['LTE', 'GSM'\]"),
         (TOWN, {"area": AREA | {"north": 44.5}}, "leaves no row.*north = 45.012"),
         ("q,r\n0,0.5\n", {}, "row 2.*whole number"),
-        ("q,r\n0,0\n", {"max_edge_m": 5}, "max_edge_m has no effect"),
     ],
 )
 def test_a_broken_list_names_the_cause(tmp_path, text, keys, cause):

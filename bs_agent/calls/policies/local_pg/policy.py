@@ -1,5 +1,6 @@
 """Stations that choose channels by a softmax over local features, and learn as they go. See docs/policies.md."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
 from bs_agent.learning.weights import LEARNER_READINGS, LearnerSettings
 from bs_agent.metrics import Counters, Reading
-from bs_agent.service import Setup
+from bs_agent.service import IdleRule, Setup
 from cellplan.graph import Graph
 from cellplan.plan import CellPlan
 from simclock.arrays import Array, aligned_zeros
@@ -135,6 +136,9 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
     """How long traffic and the use of channels are remembered; by default 20 mean calls."""
     borrow: Literal["none", "handoffs", "all"] = "none"
     """Which calls, rather than be blocked, may have interferers move their calls to clear a channel."""
+
+    def idle_rules(self, setup: Setup, plan: CellPlan) -> Iterator[IdleRule]:
+        yield "borrow", self.borrow == "handoffs" and not setup.traffic.has_handoffs(plan), "without hand-offs"
 
     @property
     def rings(self) -> int:

@@ -1,5 +1,6 @@
 """From channels' values to a choice: exploration and hand-off look-ahead (Sørnes 2018, section 5.2)."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NamedTuple, Protocol, get_args
 
 import numpy as np
@@ -9,6 +10,8 @@ from bs_agent.calls.policy import CallPolicySettings
 from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum, has
 from bs_agent.calls.traffic import LEAVE
 from bs_agent.learning.weights import LearnerSettings
+from bs_agent.service import IdleRule, Setup
+from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.events import Event, key_of
 from simclock.jit.kernel import inline, jit_methods
@@ -135,6 +138,11 @@ class ChoosingSettings(CallPolicySettings, LearnerSettings):
     temperature: float = Field(5, gt=0)
     """For "boltzmann": the temperature after 256 s. It falls with the square root of time."""
     look_ahead: LookAhead = False
+
+    def idle_rules(self, setup: Setup, plan: CellPlan) -> Iterator[IdleRule]:
+        yield "epsilon", self.exploration != "epsilon-greedy", 'unless exploration = "epsilon-greedy"'
+        yield "temperature", self.exploration != "boltzmann", 'unless exploration = "boltzmann"'
+        yield "look_ahead", not setup.traffic.has_handoffs(plan), "without hand-offs"
 
     @property
     def rings(self) -> int:

@@ -4,6 +4,7 @@
 less data, and sees past the two stations. docs/flows.md has the method and its results.
 """
 
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -26,7 +27,8 @@ from bs_agent.flows.traffic import ADMIT, DECIDE, REPORT
 from bs_agent.flows.zones import Zones
 from bs_agent.host.model import Agent, Memory
 from bs_agent.host.partition import Partition
-from bs_agent.service import Setup
+from bs_agent.service import IdleRule, Setup
+from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.events import DOWN, UP, Event
 from simclock.settings import SECOND_US
@@ -126,6 +128,10 @@ class LocalPgSettings(SoftmaxSettings):
     """The critic's difference in cost that gives odds of e to 1, in units of a shared flow's mean airtime."""
     spillover: float = Field(0.8, ge=0, le=1)
     """The part of a neighbour's price that a station's critic is charged for each flow that goes there."""
+
+    def idle_rules(self, setup: Setup, plan: CellPlan) -> Iterator[IdleRule]:
+        yield "temperature spillover", self.estimator != "critic", 'unless estimator = "critic"'
+        yield "memory", self.estimator != "slides", 'unless estimator = "slides"'
 
     def build(self, setup: Setup, partition: Partition) -> Agent:
         agent = SoftmaxAgent(self, setup, partition)
