@@ -133,8 +133,8 @@ def _station_columns(table: Table, time_columns: list[int], plan: CellPlan) -> d
         name = table.names[column]
         if station == UNKNOWN and is_numeric(table.cells[column]) and not names_total(name):
             raise InputError(f"{table.source}: the column {brief(name)} is not a station, as the other columns are")
-        if station >= 0 and found.setdefault((station, fold(name)), column) != column:
-            raise InputError(f"{table.source}: the column {brief(name)} appears twice")
+        if station >= 0 and (first := found.setdefault((station, fold(name)), column)) != column:
+            raise InputError(f"{table.source}: the column {brief(table.names[first])} appears twice")
     if not found:
         raise InputError(f"{table.source} has columns only for sites that the network leaves out")
     return {column: station for (station, _), column in sorted(found.items())}

@@ -44,7 +44,7 @@ def test_gaps_in_a_load_file_can_mean_zero(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("site,load\na,1\nb,1\nc,1\nTotal,3\n", "row 5, column 'site': 'Total' is not a station"),
+        ("site,load\na,1\nb,1\nc,1\nOther,3\n", "row 5, column 'site': 'Other' is not a station"),
         ("site,load\na,1\nb,1\nc,1\nb,3\n", "row 5.*repeats row 3"),
         ("site,load\na,1\nb,1\nc,1\nB,3\n", "row 5.*repeats row 3"),
         ("site,mbps\na,1\nb,1\nc,1\n", "is a load in Mbps, not Erlangs"),
@@ -53,7 +53,7 @@ def test_gaps_in_a_load_file_can_mean_zero(tmp_path):
         ("site,load\na,1\nb,\nc,1\n", "row 3.*an empty cell"),
         ("site,load\na,1\n", "lacks station 'b' and 1 more"),
         ("site,up,down\na,1,2\n", r"set traffic.load_column.*\['up', 'down'\]"),
-        ("who,load\na,1\n", "needs a column of IDs"),
+        ("who,load\nnobody,1\n", "needs a column of IDs"),
     ],
 )
 def test_a_broken_load_file_names_the_cause(tmp_path, text, cause):

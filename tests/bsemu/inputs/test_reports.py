@@ -6,6 +6,7 @@ import pytest
 
 from bs_agent.calls.traffic import CallTraffic
 from bsemu.inputs.demand import read_traffic
+from simclock.errors import InputError
 from tests.bsemu.inputs.offered import offered
 from tests.cellplan.plans import site_plan, write
 
@@ -90,7 +91,7 @@ def test_the_total_of_the_network_is_shared_between_its_stations(tmp_path):
 
 def test_the_hour_that_summer_time_repeats(tmp_path):
     text = "time,erl\n27.10.2024 02:00{},4\n27.10.2024 02:00{},2"
-    with pytest.raises(InputError, match="repeats row 2. If summer time ends"):
+    with pytest.raises(InputError, match=r"repeats row 2\. If summer time ends"):
         series(tmp_path, text.format("", ""))
     assert series(tmp_path, text.format("+02:00", "+01:00")) == [[4] * 3, [2] * 3]
 
