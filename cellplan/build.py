@@ -8,7 +8,6 @@ from cellplan.limits import MAX_ADJACENT
 from cellplan.nominal import deal, fill_up
 from cellplan.plan import CellPlan
 from cellplan.settings import LAYOUTS, NetworkSettings
-from cellplan.sweep import swept
 from cellplan.topology import Topology
 from simclock.arrays import Array
 from simclock.errors import InputError, RunError
@@ -53,8 +52,10 @@ def _on_lattice(layout: Layout, topology: Topology, settings: NetworkSettings) -
 
 
 def _greedily(topology: Topology, settings: NetworkSettings) -> tuple[Array, Array]:
+    from cellplan.traversal import renumbered_breadth_first  # The reuse pattern needs no SciPy.
+
     # With near stations near in memory, the many passes over a large network stay in the processor's cache.
-    adjacency, number = swept(topology.adjacency)
+    adjacency, number = renumbered_breadth_first(topology.adjacency)
     interference = topology._replace(adjacency=adjacency).interferers()
     colours = greedy_colours(interference)
     if not is_proper(colours, interference):

@@ -63,22 +63,16 @@ def within(adjacency: Graph, hops: int, stations: int | None = None) -> Neighbou
     count = len(adjacency.starts) - 1 if stations is None else stations
     if count * count > MAX_PAIRS:
         check_pairs(_estimate_pairs(adjacency, hops, count) / _SAMPLING_MARGIN, hops)
-    starts = np.zeros(count + 1, np.uint32)
-    found = Neighbourhoods(Graph(starts, np.empty(0, np.uint32)), np.empty(0, np.uint8), np.empty(0, np.uint8))
-    seen_by, place = np.full(count, -1, np.int32), np.zeros(count, np.uint32)
-    done = 0
-    while done < count:
-        used = int(starts[done])
+    (found, seen_by, place), done = _new_search(count), 0
+    while True:
+        done = _search(adjacency, hops, done, count, found, seen_by, place)
+        used = int(found.graph.starts[done])
         expected = used * count // max(done, 1)
+        for array in (found.graph.members, found.hops, found.paths):
+            array.resize(used if done == count else min(expected * 9 // 8, MAX_PAIRS) + 2 * count, refcheck=False)
+        if done == count:
+            return found
         check_pairs(used, hops)
-        room = min(expected + expected // 8, MAX_PAIRS) + 2 * count
-        arrays = [np.empty(room, old.dtype) for old in (found.graph.members, found.hops, found.paths)]
-        for new, old in zip(arrays, (found.graph.members, found.hops, found.paths), strict=True):
-            new[:used] = old[:used]
-        found = Neighbourhoods(Graph(starts, arrays[0]), arrays[1], arrays[2])
-        done = _search(adjacency, min(hops, 255), done, found, seen_by, place)
-    used = int(starts[count])
-    return Neighbourhoods(Graph(starts, found.graph.members[:used]), found.hops[:used], found.paths[:used])
 
 
 def check_pairs(pairs: float, hops: int) -> None:
@@ -90,43 +84,41 @@ def check_pairs(pairs: float, hops: int) -> None:
 
 
 def _estimate_pairs(adjacency: Graph, hops: int, count: int) -> float:
-    """From a sample of the stations, so that too many pairs are refused before any is stored."""
+    """Estimate the number of pairs from a sample of stations, so that too many are refused before any is stored."""
     sample = np.random.default_rng(0).choice(count, min(count, _SAMPLED_STATIONS), replace=False)
-    scale, seen_by, queue = count / len(sample), np.full(count, -1, np.int32), np.empty(count, np.uint32)
-    return scale * _count_within(adjacency, hops, sample, int(2 * MAX_PAIRS / scale), seen_by, queue)
-
-
-@kernel
-def _count_within(adjacency: Graph, hops: int, sample: Array, enough: int, seen_by: Array, queue: Array) -> int:
-    """How many others lie within `hops` of the sampled stations. The count stops once it is more than `enough`."""
-    total = 0
-    for station in sample:
-        seen_by[station], queue[0] = station, station
-        head, end = 0, 1
-        for _ in range(hops):
-            ring, head = queue[head:end], end
-            for current in ring:
-                for other in adjacency.members[adjacency.starts[current] : adjacency.starts[current + 1]]:
-                    if other < len(seen_by) and seen_by[other] != station:
-                        seen_by[other], queue[end] = station, other
-                        end += 1
-        total += end - 1
-        if total > enough:
+    (found, seen_by, place), pairs = _new_search(count), 0.0
+    for station in sample.tolist():
+        found.graph.starts[station] = 0  # Each search overwrites the one before.
+        _search(adjacency, hops, station, station + 1, found, seen_by, place)
+        pairs += int(found.graph.starts[station + 1]) * count / len(sample)
+        if pairs > 2 * MAX_PAIRS:
             break
-    return total
+    return pairs
+
+
+def _new_search(count: int) -> tuple[Neighbourhoods, Array, Array]:
+    """The arrays that `_search` needs, with room for one station's neighbourhood."""
+    graph = Graph(np.zeros(count + 1, np.uint32), np.empty(count, np.uint32))
+    found = Neighbourhoods(graph, np.empty(count, np.uint8), np.empty(count, np.uint8))
+    return found, np.full(count, -1, np.int32), np.zeros(count, np.uint32)
 
 
 @kernel
-def _search(adjacency: Graph, hops: int, first: int, found: Neighbourhoods, seen_by: Array, place: Array) -> int:
-    """Search breadth first from each station while there is room; return the first that is not done."""
+def _search(
+    adjacency: Graph, hops: int, first: int, last: int, found: Neighbourhoods, seen_by: Array, place: Array
+) -> int:
+    """Search breadth first from the stations `first` to `last - 1` while `found` has room, and return the next one.
+
+    `seen_by` holds the last station whose search reached each station, and `place` where it stored it.
+    """
     count = len(seen_by)
     starts, members = found.graph
-    for station in range(first, count):
+    for station in range(first, last):
         head = end = np.int64(starts[station])
         if end + count > len(members):
             return station
         current, depth, ways = np.int64(station), np.int64(0), np.int64(1)
-        while depth < hops:
+        while depth < min(hops, 255):
             for entry in range(adjacency.starts[current], adjacency.starts[current + 1]):
                 other = adjacency.members[entry]
                 if other >= count or other == station:
@@ -142,4 +134,4 @@ def _search(adjacency: Graph, hops: int, first: int, found: Neighbourhoods, seen
             current, depth, ways = (np.int64(members[head]), np.int64(found.hops[head]), np.int64(found.paths[head]))
             head += 1
         starts[station + 1] = end
-    return count
+    return last

@@ -12,10 +12,10 @@ from cellplan.graph import Graph, from_pairs
 from cellplan.names import UNKNOWN, fold, look_up
 from cellplan.sites.identity import check_ids
 from cellplan.sites.order import natural_keys, sorted_by
-from cellplan.sites.regions import as_matrix, regions_of
 from cellplan.tables.numbers import is_gap
 from cellplan.tables.read import read_table
 from cellplan.tables.table import Table, brief
+from cellplan.traversal import as_matrix, regions_of
 from simclock.arrays import Array
 from simclock.errors import InputError
 

@@ -1,25 +1,14 @@
 """Outliers and separate regions, which often mean a wrong coordinate or a missing filter."""
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from cellplan.graph import Graph
 from cellplan.tables.table import brief
+from cellplan.traversal import regions_of
 from simclock.arrays import Array
 
 _EXAMPLES = 3
-
-
-def as_matrix(graph: Graph) -> csr_array:
-    count = len(graph.starts) - 1
-    indices = (graph.members.astype(np.int32), graph.starts.astype(np.int32))
-    return csr_array((np.ones(len(graph.members)), *indices), shape=(count, count))
-
-
-def regions_of(adjacency: Graph) -> Array:
-    return connected_components(as_matrix(adjacency), directed=False)[1]
 
 
 def describe_regions(adjacency: Graph, ids: Array, points_m: Array | None) -> list[str]:

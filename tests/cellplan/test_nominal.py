@@ -7,7 +7,7 @@ from scipy.stats import poisson
 from cellplan.colouring import greedy_colours
 from cellplan.graph import within
 from cellplan.nominal import deal, fill_up
-from cellplan.sweep import swept
+from cellplan.traversal import renumbered_breadth_first
 from tests.cellplan.plans import as_csv, assert_proper, city, interferers, nominal_sets, site_plan
 
 
@@ -38,14 +38,14 @@ def town(tmp_path):
     return site_plan(tmp_path, as_csv([*city(25), (1e6, 0), *city(8, seed=2) + 1e5]))
 
 
-def test_the_sweep_is_breadth_first(town):
+def test_the_numbering_is_breadth_first(town):
     order = []
     for root in range(town.stations):
         queue = [] if root in order else [root]
         for station in queue:
             queue += [other for other in town.adjacency.of(station).tolist() if other not in queue]
         order += queue
-    graph, number = swept(town.adjacency)
+    graph, number = renumbered_breadth_first(town.adjacency)
     assert np.argsort(number).tolist() == order
     assert all((graph.of(number[station]) == number[town.adjacency.of(station)]).all() for station in order)
 
