@@ -12,8 +12,9 @@ from bsemu.api.session import build_world
 from bsemu.backends.execute import execute
 from bsemu.backends.job import Job, Observer, Sample
 from bsemu.scenario.load import Source, load_scenario
+from bsemu.scenario.model import DEFAULT_SERVICE
 from bsemu.scenario.overrides import Overrides, as_mapping, parse_policy
-from bsemu.scenario.services import USERS_LABEL, users_file
+from bsemu.scenario.services import SERVICES, USERS_LABEL, users_file
 from bsemu.world import World, build_host
 from simclock.arrays import Array
 from simclock.errors import InputError, RunError
@@ -98,8 +99,8 @@ def _world(policy: str, source: Source | None, overrides: Overrides) -> World:
 def _usual_scenario(name: str) -> str:
     source = PolicySource.named(name)
     named = [each for called, each in source.classes().items() if source.class_name in ("", called)]
-    has = {method for method in ("choose_take", "choose_station") for each in named if hasattr(each, method)}
-    return "association" if has == {"choose_station"} else "thesis"
+    fitting = [entry for entry in SERVICES.values() if any(hasattr(each, entry.decision) for each in named)]
+    return (fitting[0] if fitting else SERVICES[DEFAULT_SERVICE]).scenario
 
 
 def _as_plain(world: World) -> World | None:

@@ -2,6 +2,7 @@
 
 import logging
 import operator
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -16,14 +17,13 @@ from bsemu.api.session import build_world
 from bsemu.results.measure import cumulative, measure_all, span_since
 from bsemu.rl.policy import EnvironmentSettings
 from bsemu.scenario.load import Source, load_scenario
-from bsemu.scenario.names import imported
 from bsemu.scenario.overrides import Overrides
+from bsemu.scenario.services import SERVICES
 from bsemu.world import build_host
 from simclock.errors import InputError, RunError
 from simclock.settings import SECOND_US
 
 MAX_OBSERVED = 10_000_000  # numbers in one observation
-_ENVIRONMENT_POLICIES = {"calls": "bsemu.rl.calls:Asking", "flows": "bsemu.rl.flows:Asking"}
 
 log = logging.getLogger("bsemu")
 
@@ -33,7 +33,7 @@ class Problem:
 
     def __init__(self, source: Source, overrides: Overrides, whole: bool, releases: bool, strict: bool) -> None:
         written = load_scenario(source, overrides=overrides)
-        asking = imported(_ENVIRONMENT_POLICIES[written.service])
+        asking = resolve_name(SERVICES[written.service].environment)
         shared = written.policy.model_dump(include={"guard"})
         self.settings: EnvironmentSettings = asking(name="environment", whole=whole, releases=releases, **shared)
         self.world = build_world(written.model_copy(update={"policy": self.settings, "controller": None}))

@@ -1,27 +1,40 @@
 """The services and their policies, each imported only when it is asked for."""
 
-from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import NamedTuple
 
 from bs_agent.service import PolicySettings, Registry, Service
-from bsemu.scenario.names import choices, imported
+from bsemu.scenario.names import choices
 from simclock.errors import InputError
 
 USERS_POLICY = "*.py"  # The registry entry that stands for any "file.py:Class".
 USERS_LABEL = "FILE.py:CLASS"
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
+    """All that the front knows of a service. Code is named as "module:name", and imported when it is used."""
+
     service: str
     registries: tuple[str, ...]  # of station policies, then of centralized agents
+    environment: str  # the settings of the policy through which a learning environment decides
+    scenario: str  # the built-in scenario on which a user's policy is checked
+    decision: str  # the method that a user's policy for this service must have
 
 
 SERVICES = {
     "calls": Entry(
-        "bs_agent.calls.service:CALLS", ("bs_agent.calls.registry:POLICIES", "controller.calls.registry:POLICIES")
+        service="bs_agent.calls.service:CALLS",
+        registries=("bs_agent.calls.registry:POLICIES", "controller.calls.registry:POLICIES"),
+        environment="bsemu.rl.calls:Asking",
+        scenario="thesis",
+        decision="choose_take",
     ),
     "flows": Entry(
-        "bs_agent.flows.service:FLOWS", ("bs_agent.flows.registry:POLICIES", "controller.flows.registry:POLICIES")
+        service="bs_agent.flows.service:FLOWS",
+        registries=("bs_agent.flows.registry:POLICIES", "controller.flows.registry:POLICIES"),
+        environment="bsemu.rl.flows:Asking",
+        scenario="association",
+        decision="choose_station",
     ),
 }
 
@@ -33,12 +46,12 @@ def _entry(service: str) -> Entry:
 
 
 def service_named(name: str) -> Service:
-    return imported(_entry(name).service)
+    return resolve_name(_entry(name).service)
 
 
 def registry_of(service: str) -> Registry:
     """Station policies and centralized agents alike."""
-    return {name: target for each in _entry(service).registries for name, target in imported(each).items()}
+    return {name: target for each in _entry(service).registries for name, target in resolve_name(each).items()}
 
 
 def users_file(policy: str) -> str | None:
@@ -53,9 +66,9 @@ def policy_named(service: str, name: str) -> type[PolicySettings]:
     if key not in registry:
         known = [USERS_LABEL if each == USERS_POLICY else each for each in registry]
         raise InputError(f"unknown policy {name!r} for {service}; {choices(name, known)}")
-    return imported(registry[key])
+    return resolve_name(registry[key])
 
 
 def policies_of(service: str) -> dict[str, type[PolicySettings]]:
     """Every policy of a service. This imports them all."""
-    return {name: imported(target) for name, target in registry_of(service).items()}
+    return {name: resolve_name(target) for name, target in registry_of(service).items()}
