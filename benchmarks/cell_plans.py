@@ -12,7 +12,7 @@ import numpy as np
 from scipy.stats import poisson
 
 from cellplan.build import build_plan
-from cellplan.nominal import deal
+from cellplan.nominal import share_by_colour
 from cellplan.settings import NetworkSettings
 
 ERLANGS = 10
@@ -33,7 +33,7 @@ def measure(settings: NetworkSettings) -> str:
     start = time.process_time()
     plan = build_plan(settings)
     seconds = time.process_time() - start
-    dealt, final = erlang_b(deal(plan.colours, plan.channels)), erlang_b(plan.nominal)
+    dealt, final = erlang_b(share_by_colour(plan.colours, plan.channels)), erlang_b(plan.nominal)
     size = f"{settings.layout} | {plan.stations:,}"
     return f"| {size} | {seconds:.1f} | {plan.colours.max() + 1} | {dealt:.1%} | {final:.1%} |"
 

@@ -2,15 +2,15 @@
 
 from pkgutil import resolve_name
 
-from cellplan.colouring import greedy_colours, is_proper, lattice_colours
 from cellplan.layout import Layout
-from cellplan.limits import MAX_ADJACENT
-from cellplan.nominal import deal, fill_up
+from cellplan.nominal import assign_spare_channels, greedy_colours, is_proper, lattice_colours, share_by_colour
 from cellplan.plan import CellPlan
 from cellplan.settings import LAYOUTS, NetworkSettings
 from cellplan.topology import Topology
 from simclock.arrays import Array
 from simclock.errors import InputError, RunError
+
+MAX_ADJACENT = 250
 
 
 def build_plan(settings: NetworkSettings) -> CellPlan:
@@ -48,7 +48,7 @@ def _on_lattice(layout: Layout, topology: Topology, settings: NetworkSettings) -
     colours = lattice_colours(layout.axial, settings.reuse_distance)
     if not is_proper(colours, topology.interferers()):
         return None
-    return colours, deal(colours, settings.channels)
+    return colours, share_by_colour(colours, settings.channels)
 
 
 def _greedily(topology: Topology, settings: NetworkSettings) -> tuple[Array, Array]:
@@ -60,6 +60,6 @@ def _greedily(topology: Topology, settings: NetworkSettings) -> tuple[Array, Arr
     colours = greedy_colours(interference)
     if not is_proper(colours, interference):
         raise RunError("the greedy colouring gave two interferers one colour")
-    nominal = deal(colours, settings.channels)
-    fill_up(nominal, interference, settings.channels)
+    nominal = share_by_colour(colours, settings.channels)
+    assign_spare_channels(nominal, interference, settings.channels)
     return colours[number], nominal[number]

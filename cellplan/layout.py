@@ -1,15 +1,25 @@
 """What each layout gives: stations and adjacency, before any channel is dealt."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cellplan.graph import Graph
-from cellplan.limits import MAX_STATIONS
 from simclock.arrays import Array
 from simclock.errors import InputError
 
 if TYPE_CHECKING:  # It needs Polars, which a lattice does not.
-    from cellplan.sites.rows import SiteRows
+    from cellplan.tables.table import Table
+
+MAX_STATIONS = 2_000_000
+
+
+class SiteRows(NamedTuple):
+    """The rows of a site list that became stations, for whoever needs another of their columns."""
+
+    table: "Table"
+    station: Array  # per row
+    id_column: int | None
+    unplaced: "Table"  # the rows that were left out for having no coordinates
 
 
 @dataclass(frozen=True)
@@ -20,7 +30,7 @@ class Layout:
     positions: Array
     adjacency: Graph
     axial: Array | None = None  # int64 (stations, 2), where stations are cells of a hexagonal grid
-    rows: "SiteRows | None" = None
+    rows: SiteRows | None = None
     aliases: dict[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     idle_keys: dict[str, str] = field(default_factory=dict)

@@ -21,7 +21,7 @@ ID_NAMES = (
 )
 
 
-def fold(name: str) -> str:
+def normalized_id(name: str) -> str:
     """An ID without its letter case, its kind of space or digit, and the ".0" that programs put after a number."""
     return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFKC", name).casefold())
 
@@ -33,9 +33,9 @@ def look_up(ids: Array, aliases: Mapping[str, int], wanted: Iterable[str]) -> Ar
     if not all(name in known for name in names):
         folded: dict[str, int] = {}
         for name, station in known.items():
-            key = fold(name)
+            key = normalized_id(name)
             folded[key] = station if folded.get(key, station) == station else UNKNOWN
-        return np.array([known.get(name, folded.get(fold(name), UNKNOWN)) for name in names], np.int64)
+        return np.array([known.get(name, folded.get(normalized_id(name), UNKNOWN)) for name in names], np.int64)
     return np.array([known[name] for name in names], np.int64)
 
 
@@ -63,9 +63,9 @@ def _refuse_part_of_a_site(plan: CellPlan, wanted: Sequence[str], stations: list
     for name, station in plan.aliases.items():
         if name and station in sectors and name not in ids:
             sectors[station].append(name)
-    listed = {(station, fold(name)) for name, station in zip(wanted, stations, strict=True)}
+    listed = {(station, normalized_id(name)) for name, station in zip(wanted, stations, strict=True)}
     for station, name in dict(zip(stations, wanted, strict=True)).items():
-        if others := [other for other in sectors[station] if (station, fold(other)) not in listed]:
+        if others := [other for other in sectors[station] if (station, normalized_id(other)) not in listed]:
             raise InputError(
                 f"{key}: {name!r} is one sector of a site that also has {', '.join(map(repr, others))}, and a site "
                 f"is simulated as one station. To mean the whole site, list all its sectors: "

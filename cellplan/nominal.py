@@ -1,15 +1,58 @@
-"""Nominal channels: those that a station can always use, because no interferer has them."""
+"""Nominal channels: those that a station can always use, because no interferer has them.
+
+The interference graph is coloured, each colour gets a share of the channels, and any that are left are handed out.
+"""
 
 import numpy as np
 
 from cellplan.graph import Graph
+from cellplan.hexagonal import reuse_classes
 from simclock.arrays import Array
 from simclock.jit.kernel import inline, kernel
 
+_STATIONS_AT_ONCE = 4096
+_RECOLOURINGS = 8
 _ROUNDS = 100  # Twice as many gain only 0.2 point of blocking in a city.
 
 
-def deal(colours: Array, channels: int) -> Array:
+def is_proper(colours: Array, interference: Graph) -> bool:
+    """Whether no two interferers share a colour."""
+    sizes = interference.sizes()
+    for first in range(0, len(colours), _STATIONS_AT_ONCE):
+        last = min(first + _STATIONS_AT_ONCE, len(colours))
+        others = interference.members[interference.starts[first] : interference.starts[last]]
+        if (np.repeat(colours[first:last], sizes[first:last]) == colours[others]).any():
+            return False
+    return True
+
+
+def lattice_colours(axial: Array, reuse_distance: int) -> Array:
+    return np.unique(reuse_classes(axial, reuse_distance), return_inverse=True)[1].astype(np.int32)
+
+
+def greedy_colours(interference: Graph) -> Array:
+    """Colour crowded stations first, and then again by falling colour, which never needs more colours."""
+    sizes = rank = interference.sizes()
+    for _ in range(_RECOLOURINGS + 1):
+        colours = np.full(len(sizes), -1, np.int32)
+        _first_fit(interference, np.argsort(-rank, kind="stable"), colours, np.full(sizes.max() + 2, -1))
+        rank = colours
+    return colours
+
+
+@kernel
+def _first_fit(interference: Graph, order: Array, colours: Array, barred_at: Array) -> None:
+    """Give each station in turn the lowest colour that no interferer has."""
+    for station in order:
+        for entry in range(interference.starts[station], interference.starts[station + 1]):
+            barred_at[colours[interference.members[entry]]] = station
+        colour = 0
+        while barred_at[colour] == station:
+            colour += 1
+        colours[station] = colour
+
+
+def share_by_colour(colours: Array, channels: int) -> Array:
     """Give each colour a run of channels, as equal in length as can be."""
     count = int(colours.max()) + 1
     shares = channels // count + (np.arange(count) < channels % count)
@@ -19,19 +62,19 @@ def deal(colours: Array, channels: int) -> Array:
     return sets[colours]
 
 
-def fill_up(nominal: Array, interference: Graph, channels: int) -> None:
+def assign_spare_channels(nominal: Array, interference: Graph, channels: int) -> None:
     """Hand out the channels that a colouring leaves unused, until no station could have one more.
 
     In each round a station takes a channel that is nominal at no interferer. Failing that, it takes one from
     a richer interferer that alone stands in its way. That evens the shares, and opens gaps for others.
     """
-    every = deal(np.zeros(1, np.int32), channels)[0]
+    every = share_by_colour(np.zeros(1, np.int32), channels)[0]
     counts = np.bitwise_count(nominal).sum(axis=1, dtype=np.int64)
-    _trade(interference, every, counts, nominal)
+    _exchange_channels(interference, every, counts, nominal)
 
 
 @kernel
-def _trade(interference: Graph, every: Array, counts: Array, nominal: Array) -> None:
+def _exchange_channels(interference: Graph, every: Array, counts: Array, nominal: Array) -> None:
     for turn in range(_ROUNDS + 1):
         for station in range(len(counts)):
             interferers = interference.members[interference.starts[station] : interference.starts[station + 1]]
@@ -45,7 +88,7 @@ def _trade(interference: Graph, every: Array, counts: Array, nominal: Array) -> 
                     held[station] |= _one_of(spare, 0)
                     counts[station] += 1
                 else:
-                    donor = _richest(station, interferers, counts, held, ~twice, turn)
+                    donor = _best_donor(station, interferers, counts, held, ~twice, turn)
                     if donor != station:
                         channel = _one_of(held[donor] & ~twice, (37 * turn + 11 * station) % 64)
                         held[donor] ^= channel
@@ -65,7 +108,7 @@ def _holders(interferers: Array, held: Array) -> tuple[np.uint64, np.uint64]:
 
 
 @inline
-def _richest(station: int, interferers: Array, counts: Array, held: Array, wanted: np.uint64, turn: int) -> int:
+def _best_donor(station: int, interferers: Array, counts: Array, held: Array, wanted: np.uint64, turn: int) -> int:
     """The richest interferer with a wanted channel, or the station itself if none is richer than it."""
     richest, most = station, 256 * counts[station] + 255
     for other in interferers:

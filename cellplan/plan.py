@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from cellplan.graph import Graph
+from cellplan.layout import SiteRows
 from cellplan.topology import Topology
 from simclock.arrays import Array
-
-if TYPE_CHECKING:  # It needs Polars, which a lattice does not.
-    from cellplan.sites.rows import SiteRows
 
 
 @dataclass(frozen=True)
@@ -22,7 +19,7 @@ class CellPlan:
     channels: int
     colours: Array  # int32 per station; no two interferers share one
     nominal: Array  # uint64 (stations, words): channel k is bit k % 64 of word k // 64
-    rows: "SiteRows | None" = None  # of the user's site list
+    rows: SiteRows | None = None  # of the user's site list
     aliases: dict[str, int] = field(default_factory=dict)  # merged sectors' IDs; -1 for rows filtered out
     notes: tuple[str, ...] = ()  # what the user should know about how the input was understood
     idle_keys: dict[str, str] = field(default_factory=dict)  # keys of [network] that have no effect here, and why

@@ -6,10 +6,10 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
-from cellplan.limits import MAX_CHANNELS, MAX_REUSE_DISTANCE
 from simclock.settings import Settings
 
-DEFAULT_MERGE_WITHIN_M = 30
+MAX_CHANNELS = 1024
+MAX_REUSE_DISTANCE = 100
 
 
 class LayoutKind(NamedTuple):
@@ -114,7 +114,7 @@ class NetworkSettings(Settings):
     """Keep only the rows with these values, such as { radio = "LTE", net = [1, 2] }."""
     area: Area | None = None
     """Keep only the rows in this box: { west = 9.1, south = 45.4, east = 9.3, north = 45.5 }."""
-    merge_within_m: float = Field(default=DEFAULT_MERGE_WITHIN_M, ge=0)
+    merge_within_m: float = Field(default=30, ge=0)
     """Rows at most this many metres from a site are its sectors."""
     max_edge_m: float = Field(default=35_000, gt=0)
     """Sites farther apart than this many metres are never adjacent."""

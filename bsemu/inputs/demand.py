@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bsemu.inputs.hotspots import with_hot_spots
-from bsemu.inputs.remarks import Remarks
+from bsemu.inputs.units import Remarks
 from cellplan.plan import CellPlan
 from simclock.demand import Demand, steady
 from simclock.errors import InputError
@@ -48,7 +48,7 @@ def read_traffic(traffic: TrafficSettings, plan: CellPlan) -> Offered:
     elif traffic.profile:
         demand = _with_profile(demand, traffic.profile)
     demand, hot_spots_us = with_hot_spots(demand, traffic.hotspot, plan, start, skipped_us)
-    return Offered(_peaking_at_one(demand), start, loads is not None, hot_spots_us, remarks)
+    return Offered(_with_peaks_of_one(demand), start, loads is not None, hot_spots_us, remarks)
 
 
 def _with_profile(demand: Demand, profile: tuple[float, ...]) -> Demand:
@@ -58,7 +58,7 @@ def _with_profile(demand: Demand, profile: tuple[float, ...]) -> Demand:
     return demand._replace(levels=np.array([profile], np.float64), starts_us=starts_us)
 
 
-def _peaking_at_one(demand: Demand) -> Demand:
+def _with_peaks_of_one(demand: Demand) -> Demand:
     """Move each curve's peak into the load, so that the schedule draws no more than it must."""
     peaks = demand.levels.max(axis=1)
     load = demand.load * peaks[demand.curve]

@@ -5,7 +5,7 @@ from datetime import time
 
 import numpy as np
 
-from bsemu.inputs.limits import check_levels
+from bsemu.inputs.steps import check_levels
 from cellplan.graph import Graph
 from cellplan.names import stations_named
 from cellplan.plan import CellPlan

@@ -7,13 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from bsemu.inputs.remarks import Remarks
-from bsemu.inputs.units import columns_in, unit_of
-from cellplan.names import ID_NAMES, UNKNOWN, fold, look_up
+from bsemu.inputs.units import Remarks, unit_of
+from cellplan.names import ID_NAMES, UNKNOWN, look_up, normalized_id
 from cellplan.plan import CellPlan
 from cellplan.tables.numbers import is_numeric
-from cellplan.tables.table import Table, brief, plain
-from cellplan.tables.totals import TOTAL_LABEL
+from cellplan.tables.table import TOTAL_LABEL, Table, normalized_name, quote
 from simclock.arrays import Array
 from simclock.errors import InputError
 from simclock.traffic import TrafficSettings
@@ -63,7 +61,9 @@ def find_keys(table: Table, plan: CellPlan, taken: Collection[int], *, numeric: 
     station = next(iter([*filter(count_known, named), *by_values, *usual]), None)
     if station is None:
         return None
-    return Keys(station, [each for each in free if each != station and _SECTOR.fullmatch(plain(table.names[each]))])
+    return Keys(
+        station, [each for each in free if each != station and _SECTOR.fullmatch(normalized_name(table.names[each]))]
+    )
 
 
 def without_total_rows(table: Table, plan: CellPlan, keys: Keys | None, time_columns: Sequence[int] = ()) -> Table:
@@ -82,11 +82,11 @@ def value_column_of(table: Table, taken: Collection[int], key: str, traffic: Tra
         return table.column(named)
     others = [column for column in range(len(table.names)) if column not in taken]
     if not others:
-        raise InputError(f"{table.source} has no column for the traffic; it has {brief(table.names)}")
+        raise InputError(f"{table.source} has no column for the traffic; it has {quote(table.names)}")
     numeric = [column for column in others if is_numeric(table.cells[column].head(1000))]
     in_unit = [column for column in columns_in(table, traffic.unit) if column in numeric]
     choices = [table.names[column] for column in numeric or others]
-    question = f"{table.source}: set traffic.{key} to the column with the traffic, out of {brief(choices)}"
+    question = f"{table.source}: set traffic.{key} to the column with the traffic, out of {quote(choices)}"
     for candidates in (others, table.find(LOAD_NAMES), numeric, in_unit):
         if len(candidates) == 1:
             if in_unit and candidates[0] not in in_unit:
@@ -101,9 +101,9 @@ def sectors_of(table: Table, keys: Keys, plan: CellPlan) -> tuple[Array, Array]:
     spelling = frame.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy() - 1
     distinct = frame[np.unique(spelling, return_index=True)[1]]
     stations = look_up(plan.ids, plan.aliases, distinct.to_series())
-    cause = f"is not a station; IDs look like {brief(str(plan.ids[0]))}"
+    cause = f"is not a station; IDs look like {quote(str(plan.ids[0]))}"
     table.refuse(stations[spelling] == UNKNOWN, keys.station, cause)
-    names = [f"{station} {[*map(fold, row)]}" for station, row in zip(stations, distinct.rows(), strict=True)]
+    names = [f"{station} {[*map(normalized_id, row)]}" for station, row in zip(stations, distinct.rows(), strict=True)]
     _, first, sector = np.unique(names, return_index=True, return_inverse=True)
     return sector[spelling], stations[first]
 
@@ -123,4 +123,10 @@ def refuse_absent(table: Table, stations: Array, plan: CellPlan) -> None:
     absent = np.setdiff1d(np.arange(plan.stations), stations)
     if len(absent):
         more = f" and {len(absent) - 1:,} more" * (len(absent) > 1)
-        raise InputError(f"{table.source} lacks station {brief(str(plan.ids[absent[0]]))}{more}: {ZERO_HINT}")
+        raise InputError(f"{table.source} lacks station {quote(str(plan.ids[absent[0]]))}{more}: {ZERO_HINT}")
+
+
+def columns_in(table: Table, base: str) -> list[int]:
+    """The columns whose names have this unit, or a multiple of it."""
+    units = (unit_of(table.heading(column)) for column in range(len(table.names)))
+    return [column for column, unit in enumerate(units) if unit and unit.base == base]

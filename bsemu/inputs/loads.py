@@ -8,6 +8,7 @@ import numpy as np
 
 from bsemu.inputs.keyed import (
     ZERO_HINT,
+    columns_in,
     expected_names,
     find_keys,
     refuse_absent,
@@ -16,13 +17,11 @@ from bsemu.inputs.keyed import (
     value_column_of,
     without_total_rows,
 )
-from bsemu.inputs.remarks import Remarks
-from bsemu.inputs.scaling import describe_scaling, describe_total, size_of
-from bsemu.inputs.units import Unit, columns_in, unit_of, words_of
+from bsemu.inputs.units import Remarks, Unit, conversion_factor, describe_scaling, describe_total, unit_of, words_of
 from cellplan.plan import CellPlan
 from cellplan.tables.numbers import amounts, is_numeric
 from cellplan.tables.read import read_table
-from cellplan.tables.table import Table, brief
+from cellplan.tables.table import Table, quote
 from simclock.arrays import Array
 from simclock.errors import InputError
 from simclock.traffic import TrafficSettings
@@ -54,7 +53,7 @@ def station_loads(traffic: TrafficSettings, plan: CellPlan, remarks: Remarks) ->
 
     source = table.describe(column)
     unit = unit_of(table.heading(column)) or (Unit(traffic.unit, 1) if traffic.names_station_loads else None)
-    size = size_of(source, unit, "load_relative", traffic, remarks)
+    size = conversion_factor(source, unit, "load_relative", traffic, remarks)
     if size is not None:
         loads *= size
     elif loads.any():
@@ -79,7 +78,7 @@ def _site_column(table: Table, traffic: TrafficSettings, remarks: Remarks) -> in
     found = [column for column in own or table.find(_BARE_NAMES) if is_numeric(table.cells[column])]
     if len(found) > 1:
         raise InputError(
-            f"{table.source}: set traffic.load_column to one of {brief([table.names[column] for column in found])}, "
+            f"{table.source}: set traffic.load_column to one of {quote([table.names[column] for column in found])}, "
             "or traffic.load_from_sites = false for an even load"
         )
     if with_units and not found:
@@ -95,7 +94,7 @@ def _read_file(path: Path, traffic: TrafficSettings, plan: CellPlan, remarks: Re
     table = read_table(path, expected_names(plan, traffic.load_column))
     keys = find_keys(table, plan, [], numeric=True)
     if keys is None:
-        raise InputError(f'{table.source} needs a column of IDs named "station"; it has {brief(table.names)}')
+        raise InputError(f'{table.source} needs a column of IDs named "station"; it has {quote(table.names)}')
     table = without_total_rows(table, plan, keys)
     column = value_column_of(table, [keys.station, *keys.sectors], "load_column", traffic, remarks)
     sector, stations = sectors_of(table, keys, plan)

@@ -18,14 +18,13 @@ from bsemu.inputs.keyed import (
     value_column_of,
     without_total_rows,
 )
-from bsemu.inputs.limits import check_levels
-from bsemu.inputs.remarks import Remarks
-from bsemu.inputs.units import names_total
-from cellplan.names import UNKNOWN, fold, look_up
+from bsemu.inputs.steps import check_levels
+from bsemu.inputs.units import Remarks, names_total
+from cellplan.names import UNKNOWN, look_up, normalized_id
 from cellplan.plan import CellPlan
 from cellplan.tables.numbers import amounts, is_numeric
 from cellplan.tables.read import read_table
-from cellplan.tables.table import Table, brief
+from cellplan.tables.table import Table, quote
 from cellplan.tables.times import UNITS_US, clock_of, times_us, with_interval_starts
 from simclock.arrays import Array
 from simclock.errors import InputError
@@ -61,6 +60,7 @@ def read_measurements(path: Path, traffic: TrafficSettings, plan: CellPlan, rema
     times, step = np.unique(row_times, return_inverse=True)
     if isinstance(start, time) and _crosses_midnight(row_times, times):
         remarks.questions.append(f"{table.source} seems to run past midnight: give its times with their dates")
+    stations: Array | None
     if keys:
         values, stations = _by_row(table, keys, (time_columns[-1], column), step, traffic, plan)
     else:
@@ -74,7 +74,7 @@ def read_measurements(path: Path, traffic: TrafficSettings, plan: CellPlan, rema
         return Measurements(table.describe(column), table.heading(column), start, times, values, stations)
     units = {table.units.get(table.names[each], "") for each in columns}
     if len(units) > 1:
-        raise InputError(f"{table.source}: the stations' columns must have one unit, not {brief(sorted(units))}")
+        raise InputError(f"{table.source}: the stations' columns must have one unit, not {quote(sorted(units))}")
     return Measurements(table.source, units.pop(), start, times, values, stations)
 
 
@@ -85,7 +85,7 @@ def _time_columns(table: Table, named: str | None) -> list[int]:
         raise InputError(f'{table.source} has the month in a column of its own: give whole dates under "date"')
     found = [table.column(named)] if named else table.find(_TIME_NAMES)
     if not found:
-        raise InputError(f"{table.source}: set traffic.series_time_column to one of {brief(table.names)}")
+        raise InputError(f"{table.source}: set traffic.series_time_column to one of {quote(table.names)}")
     return list(dict.fromkeys(dates[:1] + found[:1]))
 
 
@@ -132,9 +132,9 @@ def _station_columns(table: Table, time_columns: list[int], plan: CellPlan) -> d
     for column, station in zip(columns, stations.tolist(), strict=True):
         name = table.names[column]
         if station == UNKNOWN and is_numeric(table.cells[column]) and not names_total(name):
-            raise InputError(f"{table.source}: the column {brief(name)} is not a station, as the other columns are")
-        if station >= 0 and (first := found.setdefault((station, fold(name)), column)) != column:
-            raise InputError(f"{table.source}: the column {brief(table.names[first])} appears twice")
+            raise InputError(f"{table.source}: the column {quote(name)} is not a station, as the other columns are")
+        if station >= 0 and (first := found.setdefault((station, normalized_id(name)), column)) != column:
+            raise InputError(f"{table.source}: the column {quote(table.names[first])} appears twice")
     if not found:
         raise InputError(f"{table.source} has columns only for sites that the network leaves out")
     return {column: station for (station, _), column in sorted(found.items())}
@@ -156,6 +156,6 @@ def _by_row(
     if traffic.missing == "refuse" and np.isnan(values).any():
         lacking, gap = divmod(np.isnan(values).argmax(), steps)
         name = " ".join(kept.cells[each][int((curve == lacking).argmax())] for each in [keys.station, *keys.sectors])
-        cause = f"has no row for station {brief(name)}: {_GAP_HINT}"
+        cause = f"has no row for station {quote(name)}: {_GAP_HINT}"
         raise table.error(int((step == gap).argmax()), time_column, cause)
     return values, stations

@@ -5,10 +5,8 @@ import math
 import numpy as np
 
 from bsemu.inputs.measurements import Measurements
-from bsemu.inputs.peak import busiest
-from bsemu.inputs.remarks import Remarks
-from bsemu.inputs.scaling import describe_scaling, describe_total, size_of
-from bsemu.inputs.units import names_total, unit_of
+from bsemu.inputs.steps import busiest
+from bsemu.inputs.units import Remarks, conversion_factor, describe_scaling, describe_total, names_total, unit_of
 from simclock.arrays import Array
 from simclock.demand import Demand
 from simclock.errors import InputError
@@ -25,7 +23,7 @@ def with_series(
     Also returns when the run starts, and how long that is after the series' first row.
     """
     source, heading, first, times_us, values, stations = measured
-    levels, curve = _held(values) if traffic.missing == "hold" else np.nan_to_num(values), demand.curve
+    levels, curve = _forward_filled(values) if traffic.missing == "hold" else np.nan_to_num(values), demand.curve
     count = len(demand.load)
     if stations is not None:
         levels, curve = _by_station(levels, stations, count)
@@ -35,7 +33,7 @@ def with_series(
     peak, peak_us = busiest(sums, times_us, period_us, traffic.series_peak_span)
     peak /= 1 if stations is None else count  # the mean level of a station
 
-    size = None if has_loads else size_of(source, unit_of(heading), "series_relative", traffic, remarks)
+    size = None if has_loads else conversion_factor(source, unit_of(heading), "series_relative", traffic, remarks)
     if size is None:
         if peak == 0:
             raise InputError(f"{source}: every value is zero, so the series has no peak to scale")
@@ -56,7 +54,7 @@ def with_series(
         f"{describe_total(peak * math.fsum(load), count, traffic)}. The run starts at "
         f"{describe_time(first, skipped_us)}, and the series repeats every {format_duration(period_us)}."
     )
-    demand = _from(Demand(load, curve, levels, times_us, period_us), skipped_us)
+    demand = _started_at(Demand(load, curve, levels, times_us, period_us), skipped_us)
     return demand, clock_after(first, skipped_us), skipped_us
 
 
@@ -73,7 +71,7 @@ def _skipped_us(traffic: TrafficSettings, first: ClockTime, period_us: int) -> i
     return skipped_us
 
 
-def _held(values: Array) -> Array:
+def _forward_filled(values: Array) -> Array:
     """Fill each gap with the value before it. Before its first value, a station has no traffic."""
     latest = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(values.shape[1])), axis=1)
     return np.nan_to_num(np.take_along_axis(values, latest, axis=1))
@@ -89,7 +87,7 @@ def _by_station(values: Array, stations: Array, count: int) -> tuple[Array, Arra
     return levels, curve
 
 
-def _from(demand: Demand, start_us: int) -> Demand:
+def _started_at(demand: Demand, start_us: int) -> Demand:
     """The same cycle, begun at another point."""
     starts_us = np.union1d((demand.starts_us - start_us) % demand.period_us, [0])
     steps = np.searchsorted(demand.starts_us, (starts_us + start_us) % demand.period_us, side="right") - 1

@@ -1,9 +1,16 @@
-"""The unit that a column's name gives its numbers."""
+"""The unit that a column's name gives its numbers, and whether they are the load itself or only its proportions."""
 
 import re
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cellplan.tables.table import Table
+from simclock.traffic import TrafficSettings
+
+
+@dataclass
+class Remarks:
+    notes: list[str] = field(default_factory=list)  # how they were understood
+    questions: list[str] = field(default_factory=list)  # what must be settled before a new run
 
 
 class Unit(NamedTuple):
@@ -37,7 +44,36 @@ def names_total(name: str) -> bool:
     return bool(re.search(r"\b(total[es]?|totaal|sum|summe|somme|suma|gesamt\w*|overall|network)\b", words_of(name)))
 
 
-def columns_in(table: Table, base: str) -> list[int]:
-    """The columns whose names have this unit, or a multiple of it."""
-    units = (unit_of(table.heading(column)) for column in range(len(table.names)))
-    return [column for column, unit in enumerate(units) if unit and unit.base == base]
+def conversion_factor(
+    source: str, unit: Unit | None, key: str, traffic: TrafficSettings, remarks: Remarks
+) -> float | None:
+    """What 1 in the file is in the service's unit, or None if the file is to be scaled.
+
+    The setting `key` decides if it is given. Otherwise a load that the user set does, and then the file's unit.
+    """
+    relative, size = getattr(traffic, key), unit.size if unit and unit.base == traffic.unit else None
+    if relative is False:
+        if size not in (None, 1):
+            remarks.questions.append(
+                f"{source} is not in {traffic.unit}, as traffic.{key} = false says: leave that out to have it converted"
+            )
+        return 1.0
+    if relative or traffic.has_peak:
+        return None
+    if size is None:
+        fault = f"is a load in {unit.base}, not {traffic.unit}" if unit else "names no unit"
+        remarks.questions.append(
+            f"{source} {fault}: set traffic.{traffic.load_key} to the peak that it is scaled to, "
+            f"or traffic.{key} = false if its numbers are {traffic.unit}"
+        )
+    return size
+
+
+def describe_scaling(size: float | None, traffic: TrafficSettings) -> str:
+    if size is None:
+        return f"is scaled to traffic.{traffic.load_key} = {traffic.even_load(1):g}"
+    return f"is taken as it is, in {traffic.unit}" if size == 1 else f"is converted to {traffic.unit}"
+
+
+def describe_total(total: float, stations: int, traffic: TrafficSettings) -> str:
+    return f"{total:,.6g} {traffic.unit} in all, or {total / stations:,.4g} per station"

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
-from bsemu.inputs.peak import busiest
+from bsemu.inputs.steps import busiest
 from bsemu.pages.canvas import GREY, Figure, creator, drawing, finish
 from bsemu.pages.maps import MAX_DISCS, MAX_SHAPES, draw_stations, drawn_values, shape_of
 from bsemu.pages.time_axis import mark_clock, time_axis

@@ -4,20 +4,20 @@ import copy
 import json
 import logging
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
+from bs_agent.service import PolicySettings
 from bsemu.scenario.faults import explain
 from bsemu.scenario.migrations import up_to_date
 from bsemu.scenario.model import DEFAULT_SERVICE, Scenario, default_policy
 from bsemu.scenario.names import choices
 from bsemu.scenario.overrides import ROLES, Overrides, TomlTable, as_mapping, assign, parse_policy
-from bsemu.scenario.paths import anchored
-from bsemu.scenario.services import policies_of, policy_named
+from bsemu.scenario.services import policies_of, policy_named, users_file
 from cellplan.settings import for_layout
 from cellplan.tables.text import read_text
 from simclock.errors import InputError
@@ -97,7 +97,7 @@ class Draft:
         def folder_of(key: str) -> Path:
             return Path() if any(f"{key}.".startswith(f"{each}.") for each in changed) else self.folder
 
-        return anchored(scenario, folder_of)
+        return _with_absolute_paths(scenario, folder_of)
 
     def keys_of(self, policy: str, service: str) -> set[str]:
         """The parameters that a policy takes. A user's own class declares some in its file."""
@@ -169,3 +169,17 @@ def _migrated(written: TomlTable, name: str) -> TomlTable:
     if kept:
         log.info("%s says version = %s, so it keeps the old defaults: %s", name, written["version"], ", ".join(kept))
     return table
+
+
+def _with_absolute_paths(value: Any, folder_of: Callable[[str], Path], key: str = "") -> Any:
+    """The value, with each path in it taken from the folder that `folder_of` gives for its dotted key."""
+    if isinstance(value, Path):
+        return (folder_of(key.removeprefix(".")) / value.expanduser()).resolve()
+    if isinstance(value, tuple):
+        return tuple(_with_absolute_paths(item, folder_of, f"{key}.{place}") for place, item in enumerate(value))
+    if not isinstance(value, BaseModel):
+        return value
+    fields = {name: _with_absolute_paths(item, folder_of, f"{key}.{name}") for name, item in value}
+    if isinstance(value, PolicySettings) and (file := users_file(value.name)):
+        fields["name"] = f"{_with_absolute_paths(Path(file), folder_of, f'{key}.name')}{value.name.removeprefix(file)}"
+    return value.model_copy(update={name: item for name, item in fields.items() if item != getattr(value, name)})

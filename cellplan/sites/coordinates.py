@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cellplan.settings import SiteColumns
-from cellplan.tables.angles import degrees
-from cellplan.tables.geojson import LATITUDE, LONGITUDE
-from cellplan.tables.numbers import numbers
-from cellplan.tables.table import Table, brief
+from cellplan.tables.features import LATITUDE, LONGITUDE
+from cellplan.tables.numbers import degrees, numbers
+from cellplan.tables.table import Table, quote
 from simclock.arrays import Array
 from simclock.errors import InputError
 
@@ -81,7 +80,7 @@ def read_coordinates(table: Table, system: System, columns: tuple[int, int]) -> 
 def _column(table: Table, axis: Axis, name: str | None) -> int:
     found = [table.column(name)] if name else table.find(axis.names)
     if len(found) != 1:
-        choices = brief([table.names[column] for column in found] or table.names)
+        choices = quote([table.names[column] for column in found] or table.names)
         raise InputError(f"{table.source}: set network.columns.{axis.key} to one of {choices}")
     return found[0]
 

@@ -9,12 +9,11 @@ import polars as pl
 from scipy.sparse.csgraph import dijkstra
 
 from cellplan.graph import Graph, from_pairs
-from cellplan.names import UNKNOWN, fold, look_up
-from cellplan.sites.identity import check_ids
-from cellplan.sites.order import natural_keys, sorted_by
+from cellplan.names import UNKNOWN, look_up, normalized_id
+from cellplan.sites.ids import check_ids, natural_keys, sorted_by
 from cellplan.tables.numbers import is_gap
 from cellplan.tables.read import read_table
-from cellplan.tables.table import Table, brief
+from cellplan.tables.table import Table, quote
 from cellplan.traversal import as_matrix, regions_of
 from simclock.arrays import Array
 from simclock.errors import InputError
@@ -33,7 +32,7 @@ def read_pairs(path: Path) -> Table:
     table = read_table(path, _FIRST + _SECOND)
     columns = table.find(_FIRST)[:1] + table.find(_SECOND)[:1]
     if len(columns) < 2:
-        raise InputError(f'{table.source} starts with {brief(table.names)}: put the header "from,to" above the pairs')
+        raise InputError(f'{table.source} starts with {quote(table.names)}: put the header "from,to" above the pairs')
     table = replace(table, names=[table.names[at] for at in columns], cells=[table.cells[at] for at in columns])
     table = table.take(~(is_gap(table.cells[0]) & is_gap(table.cells[1])).to_numpy())
     if not len(table):
@@ -52,13 +51,13 @@ def ids_in(pairs: Table, order: str) -> Array:
 def refuse_doubtful_ids(pairs: Table, ids: Array) -> None:
     """With no site list to check them against, a slip in an ID would become a station of its own."""
     spellings: dict[str, str] = {}
-    twins = {name: first for name in ids.tolist() if (first := spellings.setdefault(fold(name), name)) != name}
+    twins = {name: first for name in ids.tolist() if (first := spellings.setdefault(normalized_id(name), name)) != name}
     for column, cells in enumerate(pairs.cells):
         pairs.refuse(is_gap(cells) & (cells != "NA"), column, "is not an ID")
         cause = "is a number that a spreadsheet has rounded: format the IDs as text"
         pairs.refuse(cells.str.contains(r"^\d[.,]\d+[eE]\+\d+$"), column, cause)
         for row in cells.is_in(list(twins)).arg_true()[:1]:
-            cause = f"is also spelt {brief(twins[cells[row]])}: use one spelling, or list both in network.file"
+            cause = f"is also spelt {quote(twins[cells[row]])}: use one spelling, or list both in network.file"
             raise pairs.error(row, column, cause)
 
 
@@ -70,7 +69,7 @@ def join_pairs(pairs: Table, ids: Array, aliases: Mapping[str, int]) -> Graph:
     return from_pairs(len(ids), *ends[:, (ends >= 0).all(axis=0)])
 
 
-def sketch(adjacency: Graph) -> Array:
+def estimated_positions(adjacency: Graph) -> Array:
     """Positions for stations that have none: the two main axes of their hop counts from a few pivots."""
     count = len(adjacency.starts) - 1
     anchors = np.unique(regions_of(adjacency), return_index=True)[1]

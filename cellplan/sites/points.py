@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from cellplan.settings import SiteColumns
-from cellplan.tables.table import Table, brief, plain
+from cellplan.tables.table import Table, normalized_name, quote
 from simclock.errors import InputError
 
 POINT_NAMES = (
@@ -73,13 +73,13 @@ def _from_pairs(table: Table, column: int, notes: list[str]) -> tuple[pl.Series,
     )
     is_east_first = _is_east_first(table, column, first, second)
     order = "east and then north" if is_east_first else "latitude and then longitude"
-    notes.append(f"The column {brief(table.names[column])} is read as {order}.")
+    notes.append(f"The column {quote(table.names[column])} is read as {order}.")
     return (first, second) if is_east_first else (second, first)
 
 
 def _is_east_first(table: Table, column: int, first: pl.Series, second: pl.Series) -> bool:
     """The hemispheres, the header or the values tell. Otherwise, two bare numbers start with the latitude."""
-    cells, name = table.cells[column], plain(table.names[column])
+    cells, name = table.cells[column], normalized_name(table.names[column])
     if cells.str.contains(_PAIRS[2]).any() or re.search("lat.*(lon|lng)|yx$", name):
         return False
     if re.search("(lon|lng).*lat|xy$", name):
@@ -90,7 +90,7 @@ def _is_east_first(table: Table, column: int, first: pl.Series, second: pl.Serie
             return is_east_first
     if cells.str.contains(r"^\[|\.\d+,[^,]+\.\d+,[^,]+$").any():  # GeoJSON and KML start with the longitude.
         raise InputError(
-            f"{table.source}: the column {brief(table.names[column])} may start with the latitude or with the "
+            f"{table.source}: the column {quote(table.names[column])} may start with the latitude or with the "
             'longitude: rename it "lat_lon" or "lon_lat"'
         )
     return False

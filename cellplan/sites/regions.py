@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from cellplan.graph import Graph
-from cellplan.tables.table import brief
+from cellplan.tables.table import quote
 from cellplan.traversal import regions_of
 from simclock.arrays import Array
 
@@ -42,6 +42,6 @@ def describe_regions(adjacency: Graph, ids: Array, points_m: Array | None) -> li
 
 
 def _example(name: str, members: int, gap_m: float) -> str:
-    text = brief(name) + (f" with {members - 1:,} more" if members > 1 else "")
+    text = quote(name) + (f" with {members - 1:,} more" if members > 1 else "")
     gap = f"{gap_m / 1000:,.0f} km" if gap_m >= 10_000 else f"{gap_m:,.0f} m"
     return f"{text}, {gap} from the largest region" if gap_m else text

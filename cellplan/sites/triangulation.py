@@ -24,21 +24,21 @@ def triangulate(points: Array, max_edge_m: float) -> Graph:
     distances, nearest = KDTree(points).query(points, [2, min(_NEAREST + 1, len(points))])
     # The triangulation omits a point that all but coincides with another.
     edges = [np.column_stack([np.arange(len(points)), nearest[:, 0]])]
-    nudges = 1e-6 * distances[:, :1] * _scatter(len(points))
-    edges += [part[_delaunay(flatten(points[part]), nudges[part])] for part in _parts(points, max_edge_m)]
+    nudges = 1e-6 * distances[:, :1] * _fixed_jitter(len(points))
+    edges += [part[_delaunay(flatten(points[part]), nudges[part])] for part in _distant_groups(points, max_edge_m)]
     first, second = np.concatenate(edges).T
     limits = np.minimum(_STRETCH * np.minimum(distances[first, 1], distances[second, 1]), max_edge_m)
     short = lengths(points[first] - points[second]) <= limits
     return from_pairs(len(points), first[short], second[short])
 
 
-def _scatter(count: int) -> Array:
+def _fixed_jitter(count: int) -> Array:
     """Fixed pairs of numbers from 0 to 1, with no pattern that a map could share."""
     index, prime = np.arange(count)[:, None], 1_000_003
     return (index * index % prime * [618_033, 414_213] + index * [271_828, 141_421]) % prime / prime
 
 
-def _parts(points: Array, gap_m: float) -> list[Array]:
+def _distant_groups(points: Array, gap_m: float) -> list[Array]:
     """Groups of three or more that no edge can leave, so that a far group costs the others no precision."""
     labels = np.zeros(len(points), np.int64)
     for values in points.T:

@@ -1,4 +1,4 @@
-"""From a file to a table."""
+"""Reading a table from a text file, a workbook or a map file, and finding its header."""
 
 import csv
 import gzip
@@ -13,15 +13,13 @@ from pathlib import Path
 from typing import IO
 from zipfile import BadZipFile, ZipFile
 
+import fastexcel
 import numpy as np
 import polars as pl
 
-from cellplan.tables.geojson import read_features
-from cellplan.tables.kml import read_placemarks
-from cellplan.tables.opencellid import HEADER, is_opencellid_row
-from cellplan.tables.table import Table, plain
+from cellplan.tables.features import read_features, read_placemarks
+from cellplan.tables.table import Table, normalized_name
 from cellplan.tables.text import decode
-from cellplan.tables.workbook import read_sheets
 from simclock.errors import InputError
 
 MAX_CELLS = 100_000_000
@@ -38,11 +36,19 @@ _BYTES_AT_ONCE = 1 << 20
 _ROWS_AT_ONCE = 500  # Larger batches outlive the garbage collector's young generation, which is slow.
 
 Row = tuple[int, Sequence[str]]  # its number in the file, and its cells
+# OpenCelliD's exports for one country have these columns, but no header.
+_OPENCELLID_HEADER = (
+    *("radio", "mcc", "net", "area", "cell", "unit", "lon", "lat"),
+    *("range", "samples", "changeable", "created", "updated", "averageSignal"),
+)
+_RADIOS = ("GSM", "UMTS", "CDMA", "LTE", "NR")
+_COUNTRY_CODE = re.compile(r"\d{3}(\.0)?")
+_UNIX_TIME = re.compile(r"\d{10}")
 
 
 def read_table(path: Path, expected: Collection[str]) -> Table:
     """Read a table. Its header is the row with most of the `expected` names, or else the first widest."""
-    names = {plain(name) for name in expected}
+    names = {normalized_name(name) for name in expected}
     suffix = path.suffix.lower()
     try:
         if suffix in _WORKBOOKS:
@@ -112,7 +118,7 @@ def _parse(lines: Iterable[str], separator: str, above: int, path: Path) -> Iter
 
 
 def _from_workbook(path: Path, expected: set[str]) -> Table:
-    sheets = read_sheets(path)
+    sheets = _read_sheets(path)
     headers = {
         name: _best_header(enumerate(sheet.head(_HEADER_WITHIN_ROWS).iter_rows(), 1), expected)
         for name, sheet in sheets.items()
@@ -130,16 +136,16 @@ def _best_header(rows: Iterable[Row], expected: set[str]) -> tuple[tuple[int, in
 
 def _score(cells: Sequence[str], expected: set[str]) -> tuple[int, int]:
     """A row's expected names and filled cells. OpenCelliD's rows count as full, so that its first one wins."""
-    filled = len(HEADER) + 1 if is_opencellid_row(cells) else sum(bool(cell.strip()) for cell in cells)
-    return len(expected & set(map(plain, cells))), filled
+    filled = len(_OPENCELLID_HEADER) + 1 if _is_opencellid_row(cells) else sum(bool(cell.strip()) for cell in cells)
+    return len(expected & set(map(normalized_name, cells))), filled
 
 
 def _assemble(source: str, rows: Iterator[Row], separator: str = "", row_word: str = "row") -> Table:
     """Gather the header and the rows below it into columns, a batch at a time to spare memory."""
     first = next(rows, (0, []))
-    if is_opencellid_row(first[1]):
-        first, rows = (0, HEADER), chain([first], rows)
-    names = _tidy(first[1]).to_list()
+    if _is_opencellid_row(first[1]):
+        first, rows = (0, _OPENCELLID_HEADER), chain([first], rows)
+    names = _stripped(first[1]).to_list()
     numbers, columns = [], [pl.Series(dtype=pl.String) for _ in names]
     filled = (row for row in rows if "".join(row[1]).strip())
     while names and (batch := list(islice(filled, _ROWS_AT_ONCE))):
@@ -157,7 +163,7 @@ def _assemble(source: str, rows: Iterator[Row], separator: str = "", row_word: s
             raise InputError(f"{source} has more cells than the limit of {MAX_CELLS:,}")
     if not numbers:
         raise InputError(f"{source} has no rows of data")
-    kept = [(name, _tidy(cells)) for name, cells in zip(names, columns, strict=True)]
+    kept = [(name, _stripped(cells)) for name, cells in zip(names, columns, strict=True)]
     kept = [(name, cells) for name, cells in kept if name or (cells != "").any()]
     names, columns = [name for name, _ in kept], [cells for _, cells in kept]
     return _with_units(Table(source, names, columns, np.concatenate(numbers), separator, row_word))
@@ -172,6 +178,35 @@ def _with_units(table: Table) -> Table:
     return replace(table.gather(np.arange(1, len(table))), units=dict(zip(table.names, first, strict=True)))
 
 
-def _tidy(cells: Sequence[str] | pl.Series) -> pl.Series:
+def _stripped(cells: Sequence[str] | pl.Series) -> pl.Series:
     text = pl.first().str.strip_chars("\0").str.strip_chars().str.normalize("NFC")
     return pl.Series(cells, dtype=pl.String).rechunk().to_frame().select(text).to_series()
+
+
+def _read_sheets(path: Path) -> dict[str, pl.DataFrame]:
+    try:
+        workbook = fastexcel.read_excel(path.read_bytes())
+        return {name: _as_text(workbook, name) for name in workbook.sheet_names}
+    except fastexcel.FastExcelError as error:
+        raise InputError(f"{path} is not a workbook that can be read: {str(error).splitlines()[0]}") from None
+
+
+def _as_text(workbook: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
+    """The library's text rounds numbers to nine decimals, so the lost digits come from a second reading."""
+    texts = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+    numbers = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    return pl.DataFrame(
+        {
+            text.name: number.cast(pl.String)
+            .zip_with((text.cast(pl.Float64, strict=False) != number).fill_null(False), text)
+            .fill_null("")
+            for text, number in zip(texts, numbers, strict=True)
+        }
+    )
+
+
+def _is_opencellid_row(cells: Sequence[str]) -> bool:
+    if len(cells) < len(_OPENCELLID_HEADER) or "".join(cells[len(_OPENCELLID_HEADER) :]).strip():
+        return False
+    has_dates = all(_UNIX_TIME.fullmatch(cell.strip()) for cell in cells[11:13])
+    return (has_dates or cells[0].strip().upper() in _RADIOS) and bool(_COUNTRY_CODE.fullmatch(cells[1].strip()))

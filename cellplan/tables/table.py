@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from reprlib import Repr
 
+import numpy as np
 import polars as pl
 
 from simclock.arrays import Array
@@ -13,14 +14,15 @@ from simclock.errors import InputError
 
 _SHORT = Repr()
 _SHORT.maxstring, _SHORT.maxlist = 60, 20
+TOTAL_LABEL = r"(?i)^((grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt|somme|suma) ?:?$"
 
 
-def brief(value: object) -> str:
+def quote(value: object) -> str:
     """Quote users' text for a message: short, and with no control characters."""
     return _SHORT.repr(value)
 
 
-def plain(name: str) -> str:
+def normalized_name(name: str) -> str:
     """A column's name without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
@@ -42,18 +44,23 @@ class Table:
 
     def find(self, usual_names: Iterable[str]) -> list[int]:
         """The columns with any of these names, in the order of the names."""
-        present = [plain(name) for name in self.names]
-        return [column for usual in map(plain, usual_names) for column, name in enumerate(present) if name == usual]
+        present = [normalized_name(name) for name in self.names]
+        return [
+            column
+            for usual in map(normalized_name, usual_names)
+            for column, name in enumerate(present)
+            if name == usual
+        ]
 
     def column(self, name: str, usual_names: Sequence[str] = ()) -> int:
         """The one column with this name or, failing that, with one of the usual names."""
         exact = [column for column, present in enumerate(self.names) if present == name]
         found = exact or self.find([name]) or self.find(usual_names)
         if len(found) > 1:
-            rivals = " and ".join(brief(self.names[column]) for column in found[:2])
-            raise InputError(f"{self.source}: the columns {rivals} could both be {brief(name)}: rename one")
+            rivals = " and ".join(quote(self.names[column]) for column in found[:2])
+            raise InputError(f"{self.source}: the columns {rivals} could both be {quote(name)}: rename one")
         if not found:
-            raise InputError(f"{self.source} has no column {brief(name)}; it has {brief(self.names)}")
+            raise InputError(f"{self.source} has no column {quote(name)}; it has {quote(self.names)}")
         return found[0]
 
     def heading(self, column: int) -> str:
@@ -61,7 +68,7 @@ class Table:
         return f"{self.names[column]} {self.units.get(self.names[column], '')}".strip()
 
     def describe(self, column: int) -> str:
-        return f"{self.source}, column {brief(self.heading(column))}"
+        return f"{self.source}, column {quote(self.heading(column))}"
 
     def take(self, keep: Array) -> "Table":
         """Only the rows where `keep` is true."""
@@ -78,5 +85,18 @@ class Table:
 
     def error(self, row: int, column: int, cause: str) -> InputError:
         cell = self.cells[column][int(row)]
-        place = f"{self.source}, {self.row_word} {self.rows[row]}, column {brief(self.names[column])}"
-        return InputError(f"{place}: {brief(cell) if cell else 'an empty cell'} {cause}")
+        place = f"{self.source}, {self.row_word} {self.rows[row]}, column {quote(self.names[column])}"
+        return InputError(f"{place}: {quote(cell) if cell else 'an empty cell'} {cause}")
+
+
+def without_totals(table: Table) -> Table:
+    """A site may be called Total, so the row must also hold the sum of some column."""
+    labelled = np.flatnonzero(np.any([cells.str.contains(TOTAL_LABEL).to_numpy() for cells in table.cells[:3]], axis=0))
+    if len(labelled) != 1 or len(table) < 3:
+        return table
+    for cells in table.cells:
+        values = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        total = values[int(labelled[0])]
+        if total and abs(values.sum() - 2 * total) <= 1e-3 * abs(total):
+            return table.take(np.arange(len(table)) != labelled[0])
+    return table

@@ -10,7 +10,7 @@ from functools import cache, partial
 import numpy as np
 
 from cellplan.tables.numbers import is_numeric, numbers
-from cellplan.tables.table import Table, plain
+from cellplan.tables.table import Table, normalized_name
 from simclock.arrays import Array
 from simclock.moments import MIDNIGHT, ClockTime, clock_after
 from simclock.settings import DAY_US, HOUR_US, MINUTE_US, SECOND_US, parse_duration
@@ -91,7 +91,7 @@ def _zone_minutes(clock: re.Match[str]) -> int:
 
 def _from_numbers(table: Table, column: int) -> Array:
     values = numbers(table, column)
-    unit_us = UNITS_US.get(plain(table.names[column])) or _unit_by_size(values)
+    unit_us = UNITS_US.get(normalized_name(table.names[column])) or _unit_by_size(values)
     if unit_us is None:
         cause = 'has no unit: name the column "hour", "minute" or "second", or give dates'
         raise table.error(0, column, cause)

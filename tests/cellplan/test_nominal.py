@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import poisson
 
-from cellplan.colouring import greedy_colours
 from cellplan.graph import within
-from cellplan.nominal import deal, fill_up
+from cellplan.nominal import assign_spare_channels, greedy_colours, share_by_colour
 from cellplan.traversal import renumbered_breadth_first
 from tests.cellplan.plans import as_csv, assert_proper, city, interferers, nominal_sets, site_plan
 
@@ -28,7 +27,7 @@ def test_no_station_could_have_another_channel(tmp_path, channels, distance):
 def test_filling_up_makes_fixed_allocation_a_fair_baseline(tmp_path):
     plan = site_plan(tmp_path, as_csv(city(2000)))
     assert plan.colours.max() < 14
-    assert erlang_b(plan.nominal) < 0.37 < 0.48 < erlang_b(deal(plan.colours, 70))
+    assert erlang_b(plan.nominal) < 0.37 < 0.48 < erlang_b(share_by_colour(plan.colours, 70))
     assert min(map(len, nominal_sets(plan))) >= 70 // (plan.colours.max() + 1)
 
 
@@ -77,11 +76,11 @@ def plain_turn(nominal, station, others, word, turn):
 
 def test_the_fill_up_agrees_with_a_plain_one(town):
     interference = within(town.adjacency, 2).graph
-    plan = replace(town, nominal=deal(town.colours, 70))
+    plan = replace(town, nominal=share_by_colour(town.colours, 70))
     expected = nominal_sets(plan)
     for turn in range(101):
         for station in range(plan.stations):
             for word in (range(64), range(64, 70)):
                 plain_turn(expected, station, interference.of(station).tolist(), word, turn)
-    fill_up(plan.nominal, interference, 70)
+    assign_spare_channels(plan.nominal, interference, 70)
     assert nominal_sets(plan) == expected

@@ -1,10 +1,18 @@
-"""The busiest hour of a load that changes in steps."""
+"""Loads that change in steps: the limit on their size, and their busiest hour."""
 
 import math
 
 import numpy as np
 
 from simclock.arrays import Array
+from simclock.errors import InputError
+
+MAX_LEVELS = 50_000_000
+
+
+def check_levels(curves: int, steps: int, source: str) -> None:
+    if curves * steps > MAX_LEVELS:
+        raise InputError(f"{source}: {curves:,} curves of {steps:,} steps pass the limit of {MAX_LEVELS:,} values")
 
 
 def busiest(totals: Array, starts_us: Array, period_us: int, span_us: int) -> tuple[float, int]:

@@ -1,9 +1,10 @@
-"""GeoJSON points, as records: longitude, latitude, the feature's ID and its properties."""
+"""The points of GeoJSON and KML files, as records of a longitude, a latitude and their other properties."""
 
 import json
-from typing import Any
+from typing import IO, Any
+from xml.etree import ElementTree
 
-from cellplan.tables.table import plain
+from cellplan.tables.table import normalized_name
 from simclock.errors import InputError
 
 LONGITUDE, LATITUDE = "geometry.longitude", "geometry.latitude"
@@ -33,7 +34,7 @@ def _record(feature: Any, place: str) -> dict[str, str]:
         case _:
             raise InputError(f"{place}: the geometry is not a point with a longitude and a latitude")
     record |= feature["properties"] if isinstance(feature.get("properties"), dict) else {}
-    if "id" in feature and "id" not in map(plain, record):
+    if "id" in feature and "id" not in map(normalized_name, record):
         record["id"] = feature["id"]
     return {_text(name): _text(value) for name, value in record.items()}
 
@@ -42,3 +43,18 @@ def _text(value: object) -> str:
     if isinstance(value, str):
         return value.encode(errors="replace").decode()  # JSON can spell half of a surrogate pair.
     return "" if value is None else json.dumps(value)
+
+
+def read_placemarks(file: IO[bytes], source: object) -> list[dict[str, str]]:
+    """A placemark that is not a point, such as a drawn link, has no coordinates."""
+    try:
+        return [_placemark_record(placemark) for placemark in ElementTree.parse(file).iterfind(".//{*}Placemark")]
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise InputError(f"{source} is not valid KML: {error}") from None
+
+
+def _placemark_record(placemark: ElementTree.Element) -> dict[str, str]:
+    east, north, *_ = *placemark.findtext(".//{*}Point/{*}coordinates", "").split(","), ""
+    record = {LONGITUDE: east, LATITUDE: north, "name": placemark.findtext("{*}name", "")}
+    record |= {data.get("name", ""): data.findtext("{*}value", "") for data in placemark.iterfind(".//{*}Data")}
+    return record | {data.get("name", ""): data.text or "" for data in placemark.iterfind(".//{*}SimpleData")}
