@@ -25,14 +25,14 @@ SERVICES = {
     "calls": Entry(
         service="bs_agent.calls.service:CALLS",
         registries=("bs_agent.calls.registry:POLICIES", "controller.calls.registry:POLICIES"),
-        environment="bsemu.rl.calls:Asking",
+        environment="bsemu.rl.calls:EnvironmentPolicy",
         scenario="thesis",
         decision="choose_take",
     ),
     "flows": Entry(
         service="bs_agent.flows.service:FLOWS",
         registries=("bs_agent.flows.registry:POLICIES", "controller.flows.registry:POLICIES"),
-        environment="bsemu.rl.flows:Asking",
+        environment="bsemu.rl.flows:EnvironmentPolicy",
         scenario="association",
         decision="choose_station",
     ),
