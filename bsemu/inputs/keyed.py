@@ -45,25 +45,25 @@ def find_keys(table: Table, plan: CellPlan, taken: Collection[int], *, numeric: 
     """
 
     def count_known(column: int) -> int:
-        is_known = look_up(plan.ids, plan.aliases, table.cells[column].head(1000).unique()) != UNKNOWN
-        return int(is_known.sum()) if is_known.mean() >= 0.5 else 0
+        names = set(table.cells[column].head(1000)) - {""}
+        known = np.count_nonzero(look_up(plan.ids, plan.aliases, names) != UNKNOWN)
+        return int(known) if 2 * known >= len(names) else 0
 
     free = [column for column in range(len(table.names)) if column not in taken]
-    usual = table.find(_id_names(plan))
+    usual, loads = table.find(_id_names(plan)), table.find(LOAD_NAMES)
     named = usual + [column for column in free if table.names[column].lower().endswith(("_id", " id"))]
     others = [
         column
         for column in free
-        if not (unit_of(table.heading(column)) or column in table.find(LOAD_NAMES))
+        if not (unit_of(table.heading(column)) or column in loads)
         and ((numeric and not usual) or not is_numeric(table.cells[column].head(1000)))
     ]
     by_values = sorted(filter(count_known, others), key=count_known, reverse=True) if len(free) > 1 else []
     station = next(iter([*filter(count_known, named), *by_values, *usual]), None)
     if station is None:
         return None
-    return Keys(
-        station, [each for each in free if each != station and _SECTOR.fullmatch(normalized_name(table.names[each]))]
-    )
+    sectors = [column for column in free if _SECTOR.fullmatch(normalized_name(table.names[column]))]
+    return Keys(station, [column for column in sectors if column != station])
 
 
 def without_total_rows(table: Table, plan: CellPlan, keys: Keys | None, time_columns: Sequence[int] = ()) -> Table:
@@ -116,6 +116,14 @@ def refuse_repeats(table: Table, column: int, keys: Array) -> None:
         if re.search(r"(^|[ T])0?[0-3]:\d\d", table.cells[column][int(row)]):
             cause += '. If summer time ends here, add UTC offsets, as in "02:00+02:00", or remove the repeated hour'
         raise table.error(row, column, cause)
+
+
+def refuse_unplaced(table: Table, column: int, ids: pl.Series, plan: CellPlan) -> None:
+    """Stop at traffic for a site that has no coordinates, because it would be lost. `ids` has each row's site."""
+    if plan.rows is not None and plan.rows.id_column is not None and len(plan.rows.unplaced):
+        names = plan.rows.unplaced.cells[plan.rows.id_column].str.to_lowercase()
+        is_lost = ids.str.to_lowercase().is_in(names.implode()) & table.cells[column].str.contains("[1-9]")
+        table.refuse(is_lost, column, f"is the load of a row without coordinates in {plan.rows.table.source}: add them")
 
 
 def refuse_absent(table: Table, stations: Array, plan: CellPlan) -> None:

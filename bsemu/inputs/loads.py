@@ -13,6 +13,7 @@ from bsemu.inputs.keyed import (
     find_keys,
     refuse_absent,
     refuse_repeats,
+    refuse_unplaced,
     sectors_of,
     value_column_of,
     without_total_rows,
@@ -43,8 +44,7 @@ def station_loads(traffic: TrafficSettings, plan: CellPlan, remarks: Remarks) ->
         return None
     else:
         table, owners, column = plan.rows.table, plan.rows.station, found
-        cause = "is the load of a row without coordinates: fill them in, or remove the load or the row"
-        plan.rows.unplaced.refuse(plan.rows.unplaced.cells[column].str.contains("[1-9]"), column, cause)
+        refuse_unplaced(plan.rows.unplaced, column, plan.rows.unplaced.cells[plan.rows.id_column or 0], plan)
     values = amounts(table, column, gaps=True)
     if traffic.missing != "zero":
         table.refuse(np.isnan(values), column, f"is not a load: {ZERO_HINT}")
@@ -97,6 +97,7 @@ def _read_file(path: Path, traffic: TrafficSettings, plan: CellPlan, remarks: Re
         raise InputError(f'{table.source} needs a column of IDs named "station"; it has {quote(table.names)}')
     table = without_total_rows(table, plan, keys)
     column = value_column_of(table, [keys.station, *keys.sectors], "load_column", traffic, remarks)
+    refuse_unplaced(table, column, table.cells[keys.station], plan)
     sector, stations = sectors_of(table, keys, plan)
     kept = np.flatnonzero(stations[sector] >= 0)
     refuse_repeats(table.gather(kept), keys.station, sector[kept])

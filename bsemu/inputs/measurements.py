@@ -14,13 +14,14 @@ from bsemu.inputs.keyed import (
     find_keys,
     refuse_absent,
     refuse_repeats,
+    refuse_unplaced,
     sectors_of,
     value_column_of,
     without_total_rows,
 )
 from bsemu.inputs.steps import check_levels
 from bsemu.inputs.units import Remarks, names_total
-from cellplan.names import UNKNOWN, look_up, normalized_id
+from cellplan.names import LEFT_OUT, UNKNOWN, look_up, normalized_id
 from cellplan.plan import CellPlan
 from cellplan.tables.numbers import amounts, is_numeric
 from cellplan.tables.read import read_table
@@ -131,6 +132,8 @@ def _station_columns(table: Table, time_columns: list[int], plan: CellPlan) -> d
     found: dict[tuple[int, str], int] = {}
     for column, station in zip(columns, stations.tolist(), strict=True):
         name = table.names[column]
+        if station == LEFT_OUT:
+            refuse_unplaced(table, column, pl.Series([name] * len(table)), plan)
         if station == UNKNOWN and is_numeric(table.cells[column]) and not names_total(name):
             raise InputError(f"{table.source}: the column {quote(name)} is not a station, as the other columns are")
         if station >= 0 and (first := found.setdefault((station, normalized_id(name)), column)) != column:
@@ -145,6 +148,7 @@ def _by_row(
 ) -> tuple[Array, Array]:
     """A curve for each sector of the network, and its station. `columns` are those of the times and the values."""
     (time_column, column), steps = columns, int(step.max()) + 1
+    refuse_unplaced(table, column, table.cells[keys.station], plan)
     sector, stations = sectors_of(table, keys, plan)
     is_kept = stations[sector] >= 0
     kept, curve = table.take(is_kept), (np.cumsum(stations >= 0) - 1)[sector[is_kept]]

@@ -102,3 +102,18 @@ def test_the_sum_of_sectors_does_not_depend_on_their_order(tmp_path):
         file = write(tmp_path, "\n".join(["site,sector,erl", *rows]))
         sums.add(read_traffic(CallTraffic(load_file=file), plan).demand.load[0])
     assert len(sums) == 1
+
+
+@pytest.mark.parametrize(
+    ("key", "text"),
+    [
+        ("load_file", "site,erl\na,7\nb,5\nnew,{}"),
+        ("series_file", "time,site,erl\n0:00,a,7\n0:00,b,5\n0:00,new,{}"),
+        ("series_file", "time,a,b,new\n,Erl,Erl,Erl\n0:00,7,5,{}"),
+    ],
+)
+def test_a_site_without_a_place_cannot_have_traffic_in_another_file(tmp_path, key, text):
+    sites = SECTORS + "new,n1,,,macro"
+    assert offered(tmp_path, sites=sites, **{key: write(tmp_path, text.format(0))}) == [[7, 5]]
+    with pytest.raises(InputError, match="load of a row without coordinates"):
+        offered(tmp_path, sites=sites, **{key: write(tmp_path, text.format(2))})
