@@ -1,4 +1,4 @@
-"""From settings to a cell plan."""
+"""Building a cell plan from the [network] table."""
 
 from pkgutil import resolve_name
 
@@ -15,7 +15,12 @@ MAX_ADJACENT = 250
 
 def build_plan(settings: NetworkSettings) -> CellPlan:
     layout: Layout = resolve_name(LAYOUTS[settings.layout].builder)(settings)
-    _check_adjacency(layout)
+    sizes = layout.adjacency.sizes()
+    if sizes.max() > MAX_ADJACENT:
+        raise InputError(
+            f"station {str(layout.ids[sizes.argmax()])!r} is adjacent to {sizes.max():,} others, "
+            f"more than the limit of {MAX_ADJACENT}"
+        )
     topology = Topology(layout.adjacency, ring_hops=settings.reuse_distance - 1)
     colours, nominal = _on_lattice(layout, topology, settings) or _greedily(topology, settings)
     return CellPlan(
@@ -30,15 +35,6 @@ def build_plan(settings: NetworkSettings) -> CellPlan:
         notes=layout.notes,
         idle_keys=layout.idle_keys,
     )
-
-
-def _check_adjacency(layout: Layout) -> None:
-    sizes = layout.adjacency.sizes()
-    if sizes.max() > MAX_ADJACENT:
-        raise InputError(
-            f"station {str(layout.ids[sizes.argmax()])!r} is adjacent to {sizes.max():,} others, "
-            f"more than the limit of {MAX_ADJACENT}"
-        )
 
 
 def _on_lattice(layout: Layout, topology: Topology, settings: NetworkSettings) -> tuple[Array, Array] | None:

@@ -47,7 +47,7 @@ def from_sizes(sizes: Array, members: Array) -> Graph:
 
 
 def from_pairs(stations: int, first: Array, second: Array) -> Graph:
-    """The undirected graph with these edges, less loops and repeats. Each row is in rising order."""
+    """The undirected graph with these edges, without loops or repeated edges. Each row is in rising order."""
     first, second = np.asarray(first, np.int64), np.asarray(second, np.int64)
     keys = np.concatenate([first * stations + second, second * stations + first])[np.tile(first != second, 2)]
     keys.sort()
@@ -56,9 +56,9 @@ def from_pairs(stations: int, first: Array, second: Array) -> Graph:
 
 
 def within(adjacency: Graph, hops: int, stations: int | None = None) -> Neighbourhoods:
-    """The neighbourhoods of the first `stations` stations, among themselves; of all, by default.
+    """Each station's neighbourhood within `hops`. If `stations` is given, only that many first stations count.
 
-    Their order follows that of the adjacency rows alone, so it is the same in any part that holds them whole.
+    The order depends only on the adjacency rows, so it is the same in any partition that holds those rows whole.
     """
     count = len(adjacency.starts) - 1 if stations is None else stations
     if count * count > MAX_PAIRS:

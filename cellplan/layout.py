@@ -1,4 +1,4 @@
-"""What each layout gives: stations and adjacency, before any channel is dealt."""
+"""What a layout function returns: the stations and their adjacency, before any channel is assigned."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple

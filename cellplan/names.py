@@ -1,4 +1,4 @@
-"""From the user's IDs to stations."""
+"""Finding the stations that a user's IDs name."""
 
 import json
 import re
@@ -27,16 +27,18 @@ def normalized_id(name: str) -> str:
 
 
 def look_up(ids: Array, aliases: Mapping[str, int], wanted: Iterable[str]) -> Array:
-    """The station with each wanted ID, or `LEFT_OUT`, or `UNKNOWN`. Letter case only parts rivals."""
-    known = {**aliases, **dict(zip(ids.tolist(), range(len(ids)), strict=True))}
-    names = list(wanted)
+    """The station with each wanted ID, or `LEFT_OUT`, or `UNKNOWN`.
+
+    Letter case matters only if the IDs of two stations differ in nothing else.
+    """
+    known, names = {**aliases, **dict(zip(ids.tolist(), range(len(ids)), strict=True))}, list(wanted)
+    loose: dict[str, int] = {}
     if not all(name in known for name in names):
-        folded: dict[str, int] = {}
         for name, station in known.items():
             key = normalized_id(name)
-            folded[key] = station if folded.get(key, station) == station else UNKNOWN
-        return np.array([known.get(name, folded.get(normalized_id(name), UNKNOWN)) for name in names], np.int64)
-    return np.array([known[name] for name in names], np.int64)
+            loose[key] = station if loose.get(key, station) == station else UNKNOWN
+    found = (known[name] if name in known else loose.get(normalized_id(name), UNKNOWN) for name in names)
+    return np.fromiter(found, np.int64)
 
 
 def stations_named(plan: CellPlan, wanted: Sequence[str], key: str, *, whole: bool = False) -> Array:

@@ -12,7 +12,7 @@ from simclock.jit.kernel import inline, kernel
 
 _STATIONS_AT_ONCE = 4096
 _RECOLOURINGS = 8
-_ROUNDS = 100  # Twice as many gain only 0.2 point of blocking in a city.
+_ROUNDS = 100  # Twice as many rounds lower the blocking in a city by only 0.2 percentage points.
 
 
 def is_proper(colours: Array, interference: Graph) -> bool:
@@ -31,7 +31,10 @@ def lattice_colours(axial: Array, reuse_distance: int) -> Array:
 
 
 def greedy_colours(interference: Graph) -> Array:
-    """Colour crowded stations first, and then again by falling colour, which never needs more colours."""
+    """Colour the stations with most interferers first, then recolour from the highest colour down.
+
+    This is iterated greedy colouring, in which a further pass never needs more colours.
+    """
     sizes = rank = interference.sizes()
     for _ in range(_RECOLOURINGS + 1):
         colours = np.full(len(sizes), -1, np.int32)
@@ -66,7 +69,7 @@ def assign_spare_channels(nominal: Array, interference: Graph, channels: int) ->
     """Hand out the channels that a colouring leaves unused, until no station could have one more.
 
     In each round a station takes a channel that is nominal at no interferer. Failing that, it takes one from
-    a richer interferer that alone stands in its way. That evens the shares, and opens gaps for others.
+    an interferer that has more channels and is the only one to hold it. That evens the shares, and frees channels.
     """
     every = share_by_colour(np.zeros(1, np.int32), channels)[0]
     counts = np.bitwise_count(nominal).sum(axis=1, dtype=np.int64)
@@ -109,14 +112,14 @@ def _holders(interferers: Array, held: Array) -> tuple[np.uint64, np.uint64]:
 
 @inline
 def _best_donor(station: int, interferers: Array, counts: Array, held: Array, wanted: np.uint64, turn: int) -> int:
-    """The richest interferer with a wanted channel, or the station itself if none is richer than it."""
-    richest, most = station, 256 * counts[station] + 255
+    """The interferer with most channels among those with a wanted one, or the station if none has more than it."""
+    donor, most = station, 256 * counts[station] + 255
     for other in interferers:
         # The low bits break ties differently in each round, or two stations would pass a channel to and fro.
-        wealth = 256 * counts[other] + ((np.int64(other) + 1) * (turn + 1) * 40_503 >> 8) % 256
-        if held[other] & wanted and wealth > most:
-            richest, most = other, wealth
-    return richest
+        score = 256 * counts[other] + ((np.int64(other) + 1) * (turn + 1) * 40_503 >> 8) % 256
+        if held[other] & wanted and score > most:
+            donor, most = other, score
+    return donor
 
 
 @inline

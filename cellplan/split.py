@@ -60,7 +60,7 @@ def _bisect(positions: Array, weights: Array, edges: Array, hosts: int) -> Array
 
 
 def _near_side(positions: Array, direction: Array, weights: Array, half: int, hosts: int) -> Array:
-    """The stations, first in this direction, that make up the share of `half` of the hosts."""
+    """Flag the stations that come first in this direction, until they have the weight that `half` hosts should get."""
     # Rounded, so that a row of a grid is level and is cut in one place.
     depth = np.round(positions[:, 0] * direction[0] + positions[:, 1] * direction[1], 6)
     order = np.argsort(depth, kind="stable")

@@ -59,7 +59,7 @@ def _with_profile(demand: Demand, profile: tuple[float, ...]) -> Demand:
 
 
 def _with_peaks_of_one(demand: Demand) -> Demand:
-    """Move each curve's peak into the load, so that the schedule draws no more than it must."""
+    """Move each curve's peak into the load, so that the schedule draws as few potential arrivals as it can."""
     peaks = demand.levels.max(axis=1)
     load = demand.load * peaks[demand.curve]
     if not np.isfinite(load).all():

@@ -1,4 +1,4 @@
-"""Tables whose rows belong to stations."""
+"""What load files and series share: finding their columns, and the station of each row."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -73,7 +73,7 @@ def without_total_rows(table: Table, plan: CellPlan, keys: Keys | None, time_col
     for cells in (table.cells[column] for column in columns):
         labels = cells.filter(cells.str.contains(TOTAL_LABEL)).unique()
         is_total |= cells.is_in(labels.filter(look_up(plan.ids, plan.aliases, labels) == UNKNOWN).implode())
-    return table if is_total.all() else table.take(~is_total.to_numpy())
+    return table if is_total.all() else table.gather(np.flatnonzero(~is_total))
 
 
 def value_column_of(table: Table, taken: Collection[int], key: str, traffic: TrafficSettings, remarks: Remarks) -> int:

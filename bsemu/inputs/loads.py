@@ -33,7 +33,7 @@ _CAPACITY = re.compile(r"\b(cap|capacity|limit|backhaul|link|bandwidth|speed|rat
 
 
 def station_loads(traffic: TrafficSettings, plan: CellPlan, remarks: Remarks) -> Array | None:
-    """None if no file gives any. The sectors of a site add up."""
+    """Each station's load, which is the sum over its sectors, or None if no file gives loads."""
     if traffic.load_file is not None:
         table, owners, column = _read_file(traffic.load_file, traffic, plan, remarks)
     elif plan.rows is None:

@@ -151,7 +151,7 @@ def _by_row(
     refuse_unplaced(table, column, table.cells[keys.station], plan)
     sector, stations = sectors_of(table, keys, plan)
     is_kept = stations[sector] >= 0
-    kept, curve = table.take(is_kept), (np.cumsum(stations >= 0) - 1)[sector[is_kept]]
+    kept, curve = table.gather(np.flatnonzero(is_kept)), (np.cumsum(stations >= 0) - 1)[sector[is_kept]]
     refuse_repeats(kept, time_column, curve * steps + step[is_kept])
     stations = stations[stations >= 0]
     check_levels(len(stations), steps, table.source)

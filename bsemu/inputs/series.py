@@ -18,7 +18,7 @@ from simclock.traffic import TrafficSettings
 def with_series(
     demand: Demand, measured: Measurements, traffic: TrafficSettings, has_loads: bool, remarks: Remarks
 ) -> tuple[Demand, ClockTime, int]:
-    """Let steady demand follow the series. Each value holds until the next, and the last for a usual step.
+    """Let steady demand follow the series. Each value holds until the next, and the last for the median step.
 
     Also returns when the run starts, and how long that is after the series' first row.
     """

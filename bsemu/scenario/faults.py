@@ -29,7 +29,7 @@ def explain(error: ValidationError, table: TomlTable) -> str:
 
 
 def _key(fault: Mapping[str, Any], table: TomlTable) -> str:
-    """The fault's location, less the names of the types that were tried there."""
+    """The fault's dotted key. Pydantic's location also names the types that it tried, which are left out."""
     parts, value = [], cast(Any, table)
     for part in fault["loc"]:
         if isinstance(value, dict):

@@ -35,7 +35,7 @@ def _from_version_1(table: TomlTable) -> TomlTable:
 
 
 def _section(table: TomlTable, name: str) -> dict[str, Any]:
-    """One that is not a table is left for the scenario's own checks."""
+    """The table with this name. A value that is not a table is left for the scenario's own checks to refuse."""
     section = table.setdefault(name, {})
     return section if isinstance(section, dict) else {}
 

@@ -57,7 +57,7 @@ def check_ids(table: Table, column: int, required: bool) -> None:
 
 
 def refuse_scattered(table: Table, column: int, grouping: Grouping) -> None:
-    """Stop at an ID that stands at two places."""
+    """Refuse an ID that is used at two places."""
     by_id = group_by(table.cells[column].rank("dense").to_numpy())
     first = by_id.first_row[by_id.site]
     for row in np.flatnonzero(grouping.site != grouping.site[first])[:1]:
@@ -152,6 +152,6 @@ def sorted_by(keys: list[pl.Series]) -> Array:
 
 
 def row_order(table: Table, id_column: int | None, coordinates: Array) -> Array:
-    """By ID, from south to north, from west to east, and then by all the cells, so that sums round alike."""
+    """Sort rows by ID, from south to north, from west to east, and then by all their cells to break any tie."""
     by_id = [] if id_column is None else natural_keys(table.cells[id_column])
     return sorted_by([*by_id, pl.Series(coordinates[:, 1]), pl.Series(coordinates[:, 0]), *table.cells])

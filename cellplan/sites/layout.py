@@ -23,7 +23,7 @@ from cellplan.sites.ids import (
     refuse_scattered,
     row_order,
 )
-from cellplan.sites.pairs import estimated_positions, ids_in, join_pairs, read_pairs, refuse_doubtful_ids
+from cellplan.sites.pairs import estimated_positions, ids_in, join_pairs, read_pairs
 from cellplan.sites.places import Places, read_places
 from cellplan.sites.points import POINT_NAMES
 from cellplan.sites.regions import describe_regions
@@ -44,47 +44,73 @@ class Stations(NamedTuple):
     notes: list[str]
 
 
-class _Sites(NamedTuple):
-    """The kept rows in their final order, and the site of each."""
+def site_list(settings: NetworkSettings) -> Layout:
+    pairs = read_pairs(settings.adjacent_file) if settings.adjacent_file else None
+    if settings.file is not None:
+        ids, system, points, rows, aliases, notes = _read_stations(settings.file, settings)
+    else:
+        assert pairs is not None
+        ids, system, points, rows, aliases, notes = ids_in(pairs, settings), None, np.empty(0), None, {}, []
+    axial = points.astype(np.int64) if system is AXIAL else None
+    if pairs is not None:
+        adjacency = join_pairs(pairs, ids, aliases)
+    else:
+        adjacency = triangulate(points, settings.max_edge_m) if axial is None else grid_adjacency(axial)
+    if axial is not None:
+        positions = centres(axial)
+    else:
+        positions = estimated_positions(adjacency) if system is None else flatten(points)
 
-    rows: Array
-    points: Array
-    grouping: Grouping
+    in_metres = system in (DEGREES, METRES)
+    notes += describe_regions(adjacency, ids, points if in_metres else None)
+    needs = {
+        "columns": (settings.file is not None, "network.file"),
+        "where": (settings.file is not None, "network.file"),
+        "area": (system is not None, "coordinates"),
+        "merge_within_m": (in_metres or not settings.merge_within_m, "coordinates in degrees or metres"),
+        "max_edge_m": (in_metres and pairs is None, "degrees or metres, and no list of pairs"),
+    }
+    idle_keys = {key: f"here, because it needs {need}" for key, (is_met, need) in needs.items() if not is_met}
+    return Layout(ids, positions, adjacency, axial if pairs is None else None, rows, aliases, tuple(notes), idle_keys)
 
 
-def read_stations(path: Path, settings: NetworkSettings) -> Stations:
+def _read_stations(path: Path, settings: NetworkSettings) -> Stations:
     named, notes = settings.columns, list[str]()
     whole = read_table(path, [*COORDINATE_NAMES, *POINT_NAMES, *ID_NAMES, *filter(None, vars(named).values())])
     whole = whole if settings.read_as_version_1 else without_totals(whole)
     places = read_places(whole, settings, notes)
-    sites = _gather_sites(whole, places, None, settings)
+    rows, points, grouping = _sites(whole, places, None, settings)
     find = first_id_column if settings.read_as_version_1 else find_id_column
-    id_column = whole.column(named.id) if named.id else find(whole.gather(places.kept), len(sites.grouping.first_row))
+    id_column = whole.column(named.id) if named.id else find(whole.gather(places.kept), len(grouping.first_row))
     if places.system is None and (settings.adjacent_file is None or id_column is None):
         raise InputError(
             f"{whole.source} needs the columns lat and lon, x and y, or q and r, or a column of points; it has "
             f"{quote(whole.names)}. Name them in network.columns, such as network.columns.lat"
         )
     if id_column is not None:
-        sites = _gather_sites(whole, places, id_column, settings)
-    table, grouping = whole.gather(sites.rows), sites.grouping
-    check_size(len(grouping.first_row), table.source)
-
-    if id_column is not None:
-        check_ids(table, id_column, required=bool(named.id) or places.system is None)
+        rows, points, grouping = _sites(whole, places, id_column, settings)
+        check_ids(whole.gather(rows), id_column, required=bool(named.id) or places.system is None)
         if named.id:
-            refuse_scattered(table, id_column, grouping)
-    labels, left_out = _labels(whole, sites, id_column, settings)
+            refuse_scattered(whole.gather(rows), id_column, grouping)
+    check_size(len(grouping.first_row), whole.source)
+    site_rows = SiteRows(whole.gather(rows), grouping.site, id_column, whole.gather(places.unplaced))
     notes.insert(0, _summary(whole, places, len(grouping.first_row), id_column, settings))
-    unplaced = whole.gather(places.unplaced)
-    notes += _check_unplaced(unplaced, table, id_column)
+    notes += _check_unplaced(site_rows.unplaced, site_rows.table, id_column)
+
+    if id_column is None and settings.order == "id":
+        labels, left_out = pl.Series(grouping.site + 1).cast(str), []
+    else:
+        every = pl.Series(np.arange(1, len(whole) + 1)).cast(str) if id_column is None else whole.cells[id_column]
+        labels, left_out = every.gather(rows), every.gather(np.setdiff1d(np.arange(len(whole)), rows)).to_list()
     ids = name_sites(labels, grouping, notes)
     aliases = dict.fromkeys(left_out, LEFT_OUT) | name_sectors(labels, grouping, ids)
-    rows = SiteRows(table, grouping.site, id_column, unplaced)
-    return Stations(ids, places.system, sites.points[grouping.first_row], rows, aliases, notes)
+    return Stations(ids, places.system, points[grouping.first_row], site_rows, aliases, notes)
 
 
-def _gather_sites(whole: Table, places: Places, id_column: int | None, settings: NetworkSettings) -> _Sites:
+def _sites(
+    whole: Table, places: Places, id_column: int | None, settings: NetworkSettings
+) -> tuple[Array, Array, Grouping]:
+    """The kept rows in their final order, the point of each, and which of them are one site."""
     rows, coordinates = places.kept, places.coordinates
     if settings.order == "id":
         order = row_order(whole.gather(rows), id_column, coordinates)
@@ -92,20 +118,8 @@ def _gather_sites(whole: Table, places: Places, id_column: int | None, settings:
     points = to_space(*coordinates.T) if places.system is DEGREES else coordinates
     if places.system is None:
         keys = rows if id_column is None else whole.cells[id_column].rank("dense").to_numpy()[rows]
-        return _Sites(rows, points, group_by(keys))
-    within_m = 0 if places.system is AXIAL else settings.merge_within_m
-    return _Sites(rows, points, group_places(coordinates, points, within_m))
-
-
-def _labels(
-    whole: Table, sites: _Sites, id_column: int | None, settings: NetworkSettings
-) -> tuple[pl.Series, list[str]]:
-    """What each kept row is called, and what the other rows are called."""
-    if id_column is None and settings.order == "id":
-        return pl.Series(sites.grouping.site + 1).cast(str), []
-    labels = pl.Series(np.arange(1, len(whole) + 1)).cast(str) if id_column is None else whole.cells[id_column]
-    others = np.setdiff1d(np.arange(len(whole)), sites.rows, assume_unique=True)
-    return labels.gather(sites.rows), labels.gather(others).to_list()
+        return rows, points, group_by(keys)
+    return rows, points, group_places(coordinates, points, 0 if places.system is AXIAL else settings.merge_within_m)
 
 
 def _check_unplaced(unplaced: Table, placed: Table, id_column: int | None) -> list[str]:
@@ -142,50 +156,3 @@ def _summary(table: Table, places: Places, stations: int, id_column: int | None,
     else:
         source = f"count the {table.row_word}s from 1"
     return "; ".join([*parts, f"IDs {source}."])
-
-
-def site_list(settings: NetworkSettings) -> Layout:
-    pairs = read_pairs(settings.adjacent_file) if settings.adjacent_file else None
-    stations = _stations(settings, pairs)
-    points = stations.points
-    axial = points.astype(np.int64) if stations.system is AXIAL else None
-    if pairs is not None:
-        adjacency = join_pairs(pairs, stations.ids, stations.aliases)
-    else:
-        adjacency = triangulate(points, settings.max_edge_m) if axial is None else grid_adjacency(axial)
-
-    if axial is not None:
-        positions = centres(axial)
-    else:
-        positions = estimated_positions(adjacency) if stations.system is None else flatten(points)
-    notes = stations.notes + describe_regions(adjacency, stations.ids, points if _in_metres(stations) else None)
-    lattice = axial if pairs is None else None
-    idle = _idle_keys(settings, stations)
-    return Layout(stations.ids, positions, adjacency, lattice, stations.rows, stations.aliases, tuple(notes), idle)
-
-
-def _stations(settings: NetworkSettings, pairs: Table | None) -> Stations:
-    if settings.file is not None:
-        return read_stations(settings.file, settings)
-    assert pairs is not None
-    ids = ids_in(pairs, settings.order)
-    check_size(len(ids), pairs.source)
-    if not settings.read_as_version_1:
-        refuse_doubtful_ids(pairs, ids)
-    return Stations(ids, None, np.empty(0), None, {}, [])
-
-
-def _in_metres(stations: Stations) -> bool:
-    return stations.system in (DEGREES, METRES)
-
-
-def _idle_keys(settings: NetworkSettings, stations: Stations) -> dict[str, str]:
-    """The keys that this kind of list cannot honour."""
-    needs = {
-        "columns": (settings.file is not None, "network.file"),
-        "where": (settings.file is not None, "network.file"),
-        "area": (stations.system is not None, "coordinates"),
-        "merge_within_m": (_in_metres(stations) or not settings.merge_within_m, "coordinates in degrees or metres"),
-        "max_edge_m": (_in_metres(stations) and not settings.adjacent_file, "degrees or metres, and no list of pairs"),
-    }
-    return {key: f"here, because it needs {need}" for key, (is_met, need) in needs.items() if not is_met}

@@ -9,7 +9,9 @@ import polars as pl
 from scipy.sparse.csgraph import dijkstra
 
 from cellplan.graph import Graph, from_pairs
+from cellplan.layout import check_size
 from cellplan.names import UNKNOWN, look_up, normalized_id
+from cellplan.settings import NetworkSettings
 from cellplan.sites.ids import check_ids, natural_keys, sorted_by
 from cellplan.tables.numbers import is_gap
 from cellplan.tables.read import read_table
@@ -34,7 +36,7 @@ def read_pairs(path: Path) -> Table:
     if len(columns) < 2:
         raise InputError(f'{table.source} starts with {quote(table.names)}: put the header "from,to" above the pairs')
     table = replace(table, names=[table.names[at] for at in columns], cells=[table.cells[at] for at in columns])
-    table = table.take(~(is_gap(table.cells[0]) & is_gap(table.cells[1])).to_numpy())
+    table = table.gather(np.flatnonzero(~(is_gap(table.cells[0]) & is_gap(table.cells[1]))))
     if not len(table):
         raise InputError(f"{table.source} has no pairs")
     for column in (0, 1):
@@ -42,13 +44,17 @@ def read_pairs(path: Path) -> Table:
     return table
 
 
-def ids_in(pairs: Table, order: str) -> Array:
+def ids_in(pairs: Table, settings: NetworkSettings) -> Array:
     """The stations that the pairs name, in the order of their IDs or of their appearance in the file."""
     names = pl.Series(np.column_stack([cells.to_numpy() for cells in pairs.cells]).ravel()).unique(maintain_order=True)
-    return np.array((names.gather(sorted_by(natural_keys(names))) if order == "id" else names).to_list())
+    check_size(len(names), pairs.source)
+    ids = np.array((names.gather(sorted_by(natural_keys(names))) if settings.order == "id" else names).to_list())
+    if not settings.read_as_version_1:
+        _refuse_doubtful_ids(pairs, ids)
+    return ids
 
 
-def refuse_doubtful_ids(pairs: Table, ids: Array) -> None:
+def _refuse_doubtful_ids(pairs: Table, ids: Array) -> None:
     """With no site list to check them against, a slip in an ID would become a station of its own."""
     spellings: dict[str, str] = {}
     twins = {name: first for name in ids.tolist() if (first := spellings.setdefault(normalized_id(name), name)) != name}

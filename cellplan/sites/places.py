@@ -27,7 +27,7 @@ class Places(NamedTuple):
 
 
 def read_places(table: Table, settings: NetworkSettings, notes: list[str]) -> Places:
-    """Rows that `where` drops may be broken."""
+    """Filter the rows and read their coordinates. A row that `where` drops is not read, so it may be broken."""
     named, kept = settings.columns, np.flatnonzero(_matching(table, settings.where))
     system = None if named.point else find_system(table, named)
     if named.point or (system is None and not (settings.read_as_version_1 and settings.adjacent_file)):
@@ -55,7 +55,7 @@ def read_places(table: Table, settings: NetworkSettings, notes: list[str]) -> Pl
 
 
 def _unit_of_x_and_y(table: Table, columns: tuple[int, int], always_metres: bool, notes: list[str]) -> System:
-    """Map programs call longitude and latitude X and Y, too."""
+    """Decide whether the columns x and y are metres or degrees: map programs use those names for both."""
     x, y = (table.names[column] for column in columns)
     points = np.unique(np.column_stack([numbers(table, column) for column in columns]), axis=0)
     if len(points) < 2 or (points % 1 == 0).all():

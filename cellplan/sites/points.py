@@ -24,7 +24,7 @@ _PAIRS = (
     r"^[(\[]? *([+−-]?\d+,\d+)(?: *[;/] *|,? +)([+−-]?\d+,\d+) *[)\]]?$",
     r"^(\d[^A-Z]*[NS]|[NS] *\d[^A-Z]*?|\d+[NS]\d[^A-Z ]*?)[,;/\s]+(\d[^A-Z]*[EW]|[EW] *\d[^A-Z]*|\d+[EW]\d[^A-Z]*)$",
 )
-_LOOSE_PAIR = r"^[(\[]? *([+−-]?[\d.]+)[,;/\s]+([+−-]?[\d.]+) *[)\]]?$"  # Alone, "1,2" may be anything.
+_LOOSE_PAIR = r"^[(\[]? *([+−-]?[\d.]+)[,;/\s]+([+−-]?[\d.]+) *[)\]]?$"  # Used only beside a surer pair.
 
 
 def split_points(table: Table, named: str | None, notes: list[str]) -> tuple[Table, SiteColumns]:
@@ -78,7 +78,7 @@ def _from_pairs(table: Table, column: int, notes: list[str]) -> tuple[pl.Series,
 
 
 def _is_east_first(table: Table, column: int, first: pl.Series, second: pl.Series) -> bool:
-    """The hemispheres, the header or the values tell. Otherwise, two bare numbers start with the latitude."""
+    """Decide by the hemispheres, the header or the values. If none of them tells, the latitude comes first."""
     cells, name = table.cells[column], normalized_name(table.names[column])
     if cells.str.contains(_PAIRS[2]).any() or re.search("lat.*(lon|lng)|yx$", name):
         return False

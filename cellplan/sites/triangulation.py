@@ -39,7 +39,7 @@ def _fixed_jitter(count: int) -> Array:
 
 
 def _distant_groups(points: Array, gap_m: float) -> list[Array]:
-    """Groups of three or more that no edge can leave, so that a far group costs the others no precision."""
+    """Groups of three or more points that no edge can leave. Triangulating each alone keeps its precision."""
     labels = np.zeros(len(points), np.int64)
     for values in points.T:
         order = np.lexsort((values, labels))
@@ -56,7 +56,7 @@ def _delaunay(positions: Array, nudges: Array) -> Array:
     # Four points on a circle are a tie, which rounding would settle differently on each processor. A slight
     # shear settles a square grid's ties all one way, and slighter nudges settle the rest.
     positions = positions + 1e-4 * positions[:, ::-1] * [1, 0.3] + nudges
-    # A distant frame makes collinear sites an ordinary case, and takes the slivers along a straight border.
+    # Four distant points make collinear sites an ordinary case, and prevent thin triangles along a straight border.
     framed = np.vstack([positions / np.abs(positions).max(), _FRAME])
     triangles = Delaunay(framed).simplices
     edges = np.column_stack([triangles.ravel(), np.roll(triangles, 1, axis=1).ravel()])

@@ -29,7 +29,7 @@ _ANGLE = (
 
 
 def numbers(table: Table, column: int, *, small: bool = False, gaps: bool = False) -> Array:
-    """A column's values. If they are `small`, no mark parts thousands; with `gaps`, a blank is NaN."""
+    """A column's values. `small` values have no thousands separators. With `gaps`, a cell without a value is NaN."""
     cells = table.cells[column]
     values = cells.cast(pl.Float64, strict=False).to_numpy()
     if (np.abs(values) <= LARGEST).all() and not cells.str.contains(_PERHAPS_THOUSANDS).any():

@@ -70,12 +70,8 @@ class Table:
     def describe(self, column: int) -> str:
         return f"{self.source}, column {quote(self.heading(column))}"
 
-    def take(self, keep: Array) -> "Table":
-        """Only the rows where `keep` is true."""
-        return replace(self, cells=[cells.filter(keep) for cells in self.cells], rows=self.rows[keep])
-
     def gather(self, rows: Array) -> "Table":
-        """These rows, counted from 0, in this order."""
+        """The rows with these numbers, counted from 0, in this order."""
         return replace(self, cells=[cells.gather(rows) for cells in self.cells], rows=self.rows[rows])
 
     def refuse(self, wrong: Array | pl.Series, column: int, cause: str) -> None:
@@ -90,7 +86,7 @@ class Table:
 
 
 def without_totals(table: Table) -> Table:
-    """A site may be called Total, so the row must also hold the sum of some column."""
+    """Drop a row of totals. A site may be called Total, so the row must also hold the sum of some column."""
     labelled = np.flatnonzero(np.any([cells.str.contains(TOTAL_LABEL).to_numpy() for cells in table.cells[:3]], axis=0))
     if len(labelled) != 1 or len(table) < 3:
         return table
@@ -98,5 +94,5 @@ def without_totals(table: Table) -> Table:
         values = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         total = values[int(labelled[0])]
         if total and abs(values.sum() - 2 * total) <= 1e-3 * abs(total):
-            return table.take(np.arange(len(table)) != labelled[0])
+            return table.gather(np.delete(np.arange(len(table)), labelled[0]))
     return table
