@@ -172,7 +172,7 @@ def _assemble(source: str, rows: Iterator[Row], separator: str = "", row_word: s
 def _with_units(table: Table) -> Table:
     """Move the first row out of the data if it holds only units, and at least one of them stands above a number."""
     first = [cells[0] for cells in table.cells]
-    is_over_number = (cells[0].strip("-") and cells[1:2].str.contains(r"^-?\d").any() for cells in table.cells)
+    is_over_number = (cells[0] and cells[1:2].str.contains(r"^-?\d").any() for cells in table.cells)
     if not (all(map(_UNIT.fullmatch, first)) and any(is_over_number)):
         return table
     return replace(table.gather(np.arange(1, len(table))), units=dict(zip(table.names, first, strict=True)))

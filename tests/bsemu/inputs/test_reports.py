@@ -57,6 +57,7 @@ SECTORS = "Site ID,Cell Name,x,y,kind\na,a1,0,0,macro\na,a2,0,0,macro\nb,b1,500,
     [
         "Site ID,Cell Name,erl\na,a1,3\na,a2,4\nb,b1,5",
         "Site ID,Sector,Traffic\na,1,3\na,2,4\na,Total,7\nb,1,5",
+        "site,erl\n,-\na,7\nb,5",
         "BTS,erl\na,7\nb,5\nTotal,12",
         "Region,Site,erl\nnorth,a,7\nnorth,b,5\nTotal,,12",
         "site,Traffic\n,mErl\na,7000\nb,5000",
