@@ -2,6 +2,9 @@
 
 from pkgutil import resolve_name
 
+import numpy as np
+
+from cellplan.graph import reached_from, renumbered
 from cellplan.layout import Layout
 from cellplan.nominal import assign_spare_channels, greedy_colours, is_proper, lattice_colours, share_by_colour
 from cellplan.plan import CellPlan
@@ -22,7 +25,7 @@ def build_plan(settings: NetworkSettings) -> CellPlan:
             f"more than the limit of {MAX_ADJACENT}"
         )
     topology = Topology(layout.adjacency, ring_hops=settings.reuse_distance - 1)
-    colours, nominal = _on_lattice(layout, topology, settings) or _greedily(topology, settings)
+    colours, nominal = _on_lattice(layout, topology, settings) or _greedily(layout, topology, settings)
     return CellPlan(
         ids=layout.ids,
         positions=layout.positions,
@@ -47,11 +50,15 @@ def _on_lattice(layout: Layout, topology: Topology, settings: NetworkSettings) -
     return colours, share_by_colour(colours, settings.channels)
 
 
-def _greedily(topology: Topology, settings: NetworkSettings) -> tuple[Array, Array]:
-    from cellplan.traversal import renumbered_breadth_first  # The reuse pattern needs no SciPy.
+def _greedily(layout: Layout, topology: Topology, settings: NetworkSettings) -> tuple[Array, Array]:
+    # A lattice is usually one region, which can be searched without SciPy and its slow import.
+    order = np.empty(0) if layout.axial is None else reached_from(layout.adjacency, np.array([0]), len(layout.ids))
+    if len(order) < len(layout.ids):
+        from cellplan.traversal import region_by_region
 
+        order = region_by_region(layout.adjacency)
     # With near stations near in memory, the many passes over a large network stay in the processor's cache.
-    adjacency, number = renumbered_breadth_first(topology.adjacency)
+    adjacency, number = renumbered(layout.adjacency, order)
     interference = topology._replace(adjacency=adjacency).interferers()
     colours = greedy_colours(interference)
     if not is_proper(colours, interference):

@@ -55,6 +55,23 @@ def from_pairs(stations: int, first: Array, second: Array) -> Graph:
     return from_sizes(np.bincount(rows, minlength=stations), members)
 
 
+def renumbered(graph: Graph, order: Array) -> tuple[Graph, Array]:
+    """The same graph with its stations in this order, and each station's number in it."""
+    number = np.argsort(order)
+    return from_sizes(graph.sizes()[order], number[graph.members[graph.entries(order)]]), number
+
+
+def reached_from(adjacency: Graph, sources: Array, hops: int) -> Array:
+    """The sources and the stations within `hops` of any of them, in breadth-first order."""
+    is_reached, levels = np.zeros(len(adjacency.starts) - 1, bool), [sources]
+    while len(levels) <= hops and len(levels[-1]):
+        is_reached[levels[-1]] = True
+        adjacent, first = np.unique(adjacency.members[adjacency.entries(levels[-1])], return_index=True)
+        adjacent = adjacent[np.argsort(first)]
+        levels.append(adjacent[~is_reached[adjacent]])
+    return np.concatenate(levels)
+
+
 def within(adjacency: Graph, hops: int, stations: int | None = None) -> Neighbourhoods:
     """Each station's neighbourhood within `hops`. If `stations` is given, only that many first stations count.
 

@@ -19,13 +19,11 @@ def regions_of(adjacency: Graph) -> Array:
     return connected_components(as_matrix(adjacency), directed=False)[1]
 
 
-def renumbered_breadth_first(adjacency: Graph) -> tuple[Graph, Array]:
-    """The same graph numbered breadth first, one region after another, and each station's number in it."""
+def region_by_region(adjacency: Graph) -> Array:
+    """All the stations in breadth-first order, one region after another."""
     region = regions_of(adjacency)
     # An extra station leads to the first of each region, so that one search covers them all.
     roots = np.unique(region, return_index=True)[1]
     rooted = from_sizes(np.append(adjacency.sizes(), len(roots)), np.append(adjacency.members, roots))
     order = breadth_first_order(as_matrix(rooted), len(region), return_predecessors=False)[1:]
-    order = order[np.argsort(region[order], kind="stable")]
-    number = np.argsort(order)
-    return from_sizes(adjacency.sizes()[order], number[adjacency.members[adjacency.entries(order)]]), number
+    return order[np.argsort(region[order], kind="stable")]

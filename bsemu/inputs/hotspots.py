@@ -6,7 +6,7 @@ from datetime import time
 import numpy as np
 
 from bsemu.inputs.steps import check_levels
-from cellplan.graph import Graph
+from cellplan.graph import reached_from
 from cellplan.names import stations_named
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
@@ -30,7 +30,7 @@ def with_hot_spots(
     named = stations_named(plan, [name for spot in spots for name in spot.stations], "traffic.hotspot.stations")
     centres = np.split(named, np.cumsum([len(spot.stations) for spot in spots])[:-1])
     for spot, centre in zip(spots, centres, strict=True):
-        members = _around(plan.adjacency, centre, spot.hops)
+        members = np.isin(np.arange(plan.stations), reached_from(plan.adjacency, centre, spot.hops))
         if spot.is_timed:
             spans_us = _spans_us(spot, demand.period_us, start, skipped_us)
             demand, first_us = _with_timed(demand, spans_us, spot.factor, members)
@@ -38,17 +38,6 @@ def with_hot_spots(
             demand, first_us = demand._replace(load=np.where(members, demand.load * spot.factor, demand.load)), 0
         firsts_us.append(first_us)
     return demand, firsts_us
-
-
-def _around(adjacency: Graph, centre: Array, hops: int) -> Array:
-    """Whether each station is within `hops` of the centre."""
-    reached = np.zeros(len(adjacency.starts) - 1, bool)
-    reached[centre], ring = True, centre
-    while hops and len(ring):
-        adjacent = np.unique(adjacency.members[adjacency.entries(ring)])
-        ring, hops = adjacent[~reached[adjacent]], hops - 1
-        reached[ring] = True
-    return reached
 
 
 def _spans_us(spot: HotSpot, period_us: int, start: ClockTime, skipped_us: int) -> Array:

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import poisson
 
-from cellplan.graph import within
+from cellplan.graph import reached_from, renumbered, within
 from cellplan.nominal import assign_spare_channels, greedy_colours, share_by_colour
-from cellplan.traversal import renumbered_breadth_first
+from cellplan.traversal import region_by_region
 from tests.cellplan.plans import as_csv, assert_proper, city, interferers, nominal_sets, site_plan
 
 
@@ -44,8 +44,10 @@ def test_the_numbering_is_breadth_first(town):
         for station in queue:
             queue += [other for other in town.adjacency.of(station).tolist() if other not in queue]
         order += queue
-    graph, number = renumbered_breadth_first(town.adjacency)
+    graph, number = renumbered(town.adjacency, region_by_region(town.adjacency))
     assert np.argsort(number).tolist() == order
+    first_region = reached_from(town.adjacency, np.array([0]), town.stations).tolist()
+    assert first_region == order[: len(first_region)]
     assert all((graph.of(number[station]) == number[town.adjacency.of(station)]).all() for station in order)
 
 
