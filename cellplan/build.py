@@ -1,24 +1,31 @@
-"""From settings to a cell plan."""
+"""Building a cell plan from the [network] table."""
 
 from pkgutil import resolve_name
 
-from cellplan.colouring import greedy_colours, is_proper, lattice_colours
+import numpy as np
+
+from cellplan.graph import reached_from, renumbered
 from cellplan.layout import Layout
-from cellplan.limits import MAX_ADJACENT
-from cellplan.nominal import deal, fill_up
+from cellplan.nominal import assign_spare_channels, greedy_colours, is_proper, lattice_colours, share_by_colour
 from cellplan.plan import CellPlan
 from cellplan.settings import LAYOUTS, NetworkSettings
-from cellplan.sweep import swept
 from cellplan.topology import Topology
 from simclock.arrays import Array
 from simclock.errors import InputError, RunError
 
+MAX_ADJACENT = 250
+
 
 def build_plan(settings: NetworkSettings) -> CellPlan:
     layout: Layout = resolve_name(LAYOUTS[settings.layout].builder)(settings)
-    _check_adjacency(layout)
+    sizes = layout.adjacency.sizes()
+    if sizes.max() > MAX_ADJACENT:
+        raise InputError(
+            f"station {str(layout.ids[sizes.argmax()])!r} is adjacent to {sizes.max():,} others, "
+            f"more than the limit of {MAX_ADJACENT}"
+        )
     topology = Topology(layout.adjacency, ring_hops=settings.reuse_distance - 1)
-    colours, nominal = _on_lattice(layout, topology, settings) or _greedily(topology, settings)
+    colours, nominal = _on_lattice(layout, topology, settings) or _greedily(layout, topology, settings)
     return CellPlan(
         ids=layout.ids,
         positions=layout.positions,
@@ -29,16 +36,8 @@ def build_plan(settings: NetworkSettings) -> CellPlan:
         rows=layout.rows,
         aliases=layout.aliases,
         notes=layout.notes,
+        idle_keys=layout.idle_keys,
     )
-
-
-def _check_adjacency(layout: Layout) -> None:
-    sizes = layout.adjacency.sizes()
-    if sizes.max() > MAX_ADJACENT:
-        raise InputError(
-            f"station {str(layout.ids[sizes.argmax()])!r} is adjacent to {sizes.max():,} others, "
-            f"more than the limit of {MAX_ADJACENT}"
-        )
 
 
 def _on_lattice(layout: Layout, topology: Topology, settings: NetworkSettings) -> tuple[Array, Array] | None:
@@ -48,16 +47,22 @@ def _on_lattice(layout: Layout, topology: Topology, settings: NetworkSettings) -
     colours = lattice_colours(layout.axial, settings.reuse_distance)
     if not is_proper(colours, topology.interferers()):
         return None
-    return colours, deal(colours, settings.channels)
+    return colours, share_by_colour(colours, settings.channels)
 
 
-def _greedily(topology: Topology, settings: NetworkSettings) -> tuple[Array, Array]:
+def _greedily(layout: Layout, topology: Topology, settings: NetworkSettings) -> tuple[Array, Array]:
+    # A lattice is usually one region, which can be searched without SciPy and its slow import.
+    order = np.empty(0) if layout.axial is None else reached_from(layout.adjacency, np.array([0]), len(layout.ids))
+    if len(order) < len(layout.ids):
+        from cellplan.traversal import region_by_region
+
+        order = region_by_region(layout.adjacency)
     # With near stations near in memory, the many passes over a large network stay in the processor's cache.
-    adjacency, number = swept(topology.adjacency)
+    adjacency, number = renumbered(layout.adjacency, order)
     interference = topology._replace(adjacency=adjacency).interferers()
     colours = greedy_colours(interference)
     if not is_proper(colours, interference):
         raise RunError("the greedy colouring gave two interferers one colour")
-    nominal = deal(colours, settings.channels)
-    fill_up(nominal, interference, settings.channels)
+    nominal = share_by_colour(colours, settings.channels)
+    assign_spare_channels(nominal, interference, settings.channels)
     return colours[number], nominal[number]

@@ -47,7 +47,7 @@ def from_sizes(sizes: Array, members: Array) -> Graph:
 
 
 def from_pairs(stations: int, first: Array, second: Array) -> Graph:
-    """The undirected graph with these edges, less loops and repeats. Each row is in rising order."""
+    """The undirected graph with these edges, without loops or repeated edges. Each row is in rising order."""
     first, second = np.asarray(first, np.int64), np.asarray(second, np.int64)
     keys = np.concatenate([first * stations + second, second * stations + first])[np.tile(first != second, 2)]
     keys.sort()
@@ -55,30 +55,41 @@ def from_pairs(stations: int, first: Array, second: Array) -> Graph:
     return from_sizes(np.bincount(rows, minlength=stations), members)
 
 
-def within(adjacency: Graph, hops: int, stations: int | None = None) -> Neighbourhoods:
-    """The neighbourhoods of the first `stations` stations, among themselves; of all, by default.
+def renumbered(graph: Graph, order: Array) -> tuple[Graph, Array]:
+    """The same graph with its stations in this order, and each station's number in it."""
+    number = np.argsort(order)
+    return from_sizes(graph.sizes()[order], number[graph.members[graph.entries(order)]]), number
 
-    Their order follows that of the adjacency rows alone, so it is the same in any part that holds them whole.
+
+def reached_from(adjacency: Graph, sources: Array, hops: int) -> Array:
+    """The sources and the stations within `hops` of any of them, in breadth-first order."""
+    is_reached, levels = np.zeros(len(adjacency.starts) - 1, bool), [sources]
+    while len(levels) <= hops and len(levels[-1]):
+        is_reached[levels[-1]] = True
+        adjacent, first = np.unique(adjacency.members[adjacency.entries(levels[-1])], return_index=True)
+        adjacent = adjacent[np.argsort(first)]
+        levels.append(adjacent[~is_reached[adjacent]])
+    return np.concatenate(levels)
+
+
+def within(adjacency: Graph, hops: int, stations: int | None = None) -> Neighbourhoods:
+    """Each station's neighbourhood within `hops`. If `stations` is given, only that many first stations count.
+
+    The order depends only on the adjacency rows, so it is the same in any partition that holds those rows whole.
     """
     count = len(adjacency.starts) - 1 if stations is None else stations
     if count * count > MAX_PAIRS:
         check_pairs(_estimate_pairs(adjacency, hops, count) / _SAMPLING_MARGIN, hops)
-    starts = np.zeros(count + 1, np.uint32)
-    found = Neighbourhoods(Graph(starts, np.empty(0, np.uint32)), np.empty(0, np.uint8), np.empty(0, np.uint8))
-    seen_by, place = np.full(count, -1, np.int32), np.zeros(count, np.uint32)
-    done = 0
-    while done < count:
-        used = int(starts[done])
+    (found, seen_by, place), done = _new_search(count), 0
+    while True:
+        done = _search(adjacency, hops, done, count, found, seen_by, place)
+        used = int(found.graph.starts[done])
         expected = used * count // max(done, 1)
+        for array in (found.graph.members, found.hops, found.paths):
+            array.resize(used if done == count else min(expected * 9 // 8, MAX_PAIRS) + 2 * count, refcheck=False)
+        if done == count:
+            return found
         check_pairs(used, hops)
-        room = min(expected + expected // 8, MAX_PAIRS) + 2 * count
-        arrays = [np.empty(room, old.dtype) for old in (found.graph.members, found.hops, found.paths)]
-        for new, old in zip(arrays, (found.graph.members, found.hops, found.paths), strict=True):
-            new[:used] = old[:used]
-        found = Neighbourhoods(Graph(starts, arrays[0]), arrays[1], arrays[2])
-        done = _search(adjacency, min(hops, 255), done, found, seen_by, place)
-    used = int(starts[count])
-    return Neighbourhoods(Graph(starts, found.graph.members[:used]), found.hops[:used], found.paths[:used])
 
 
 def check_pairs(pairs: float, hops: int) -> None:
@@ -90,43 +101,41 @@ def check_pairs(pairs: float, hops: int) -> None:
 
 
 def _estimate_pairs(adjacency: Graph, hops: int, count: int) -> float:
-    """From a sample of the stations, so that too many pairs are refused before any is stored."""
+    """Estimate the number of pairs from a sample of stations, so that too many are refused before any is stored."""
     sample = np.random.default_rng(0).choice(count, min(count, _SAMPLED_STATIONS), replace=False)
-    scale, seen_by, queue = count / len(sample), np.full(count, -1, np.int32), np.empty(count, np.uint32)
-    return scale * _count_within(adjacency, hops, sample, int(2 * MAX_PAIRS / scale), seen_by, queue)
-
-
-@kernel
-def _count_within(adjacency: Graph, hops: int, sample: Array, enough: int, seen_by: Array, queue: Array) -> int:
-    """How many others lie within `hops` of the sampled stations. The count stops once it is more than `enough`."""
-    total = 0
-    for station in sample:
-        seen_by[station], queue[0] = station, station
-        head, end = 0, 1
-        for _ in range(hops):
-            ring, head = queue[head:end], end
-            for current in ring:
-                for other in adjacency.members[adjacency.starts[current] : adjacency.starts[current + 1]]:
-                    if other < len(seen_by) and seen_by[other] != station:
-                        seen_by[other], queue[end] = station, other
-                        end += 1
-        total += end - 1
-        if total > enough:
+    (found, seen_by, place), pairs = _new_search(count), 0.0
+    for station in sample.tolist():
+        found.graph.starts[station] = 0  # Each search overwrites the one before.
+        _search(adjacency, hops, station, station + 1, found, seen_by, place)
+        pairs += int(found.graph.starts[station + 1]) * count / len(sample)
+        if pairs > 2 * MAX_PAIRS:
             break
-    return total
+    return pairs
+
+
+def _new_search(count: int) -> tuple[Neighbourhoods, Array, Array]:
+    """The arrays that `_search` needs, with room for one station's neighbourhood."""
+    graph = Graph(np.zeros(count + 1, np.uint32), np.empty(count, np.uint32))
+    found = Neighbourhoods(graph, np.empty(count, np.uint8), np.empty(count, np.uint8))
+    return found, np.full(count, -1, np.int32), np.zeros(count, np.uint32)
 
 
 @kernel
-def _search(adjacency: Graph, hops: int, first: int, found: Neighbourhoods, seen_by: Array, place: Array) -> int:
-    """Search breadth first from each station while there is room; return the first that is not done."""
+def _search(
+    adjacency: Graph, hops: int, first: int, last: int, found: Neighbourhoods, seen_by: Array, place: Array
+) -> int:
+    """Search breadth first from the stations `first` to `last - 1` while `found` has room, and return the next one.
+
+    `seen_by` holds the last station whose search reached each station, and `place` where it stored it.
+    """
     count = len(seen_by)
     starts, members = found.graph
-    for station in range(first, count):
+    for station in range(first, last):
         head = end = np.int64(starts[station])
         if end + count > len(members):
             return station
         current, depth, ways = np.int64(station), np.int64(0), np.int64(1)
-        while depth < hops:
+        while depth < min(hops, 255):
             for entry in range(adjacency.starts[current], adjacency.starts[current + 1]):
                 other = adjacency.members[entry]
                 if other >= count or other == station:
@@ -142,4 +151,4 @@ def _search(adjacency: Graph, hops: int, first: int, found: Neighbourhoods, seen
             current, depth, ways = (np.int64(members[head]), np.int64(found.hops[head]), np.int64(found.paths[head]))
             head += 1
         starts[station + 1] = end
-    return count
+    return last

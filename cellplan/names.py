@@ -1,4 +1,4 @@
-"""From the user's IDs to stations."""
+"""Finding the stations that a user's IDs name."""
 
 import json
 import re
@@ -21,22 +21,24 @@ ID_NAMES = (
 )
 
 
-def fold(name: str) -> str:
+def normalized_id(name: str) -> str:
     """An ID without its letter case, its kind of space or digit, and the ".0" that programs put after a number."""
     return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFKC", name).casefold())
 
 
 def look_up(ids: Array, aliases: Mapping[str, int], wanted: Iterable[str]) -> Array:
-    """The station with each wanted ID, or `LEFT_OUT`, or `UNKNOWN`. Letter case only parts rivals."""
-    known = {**aliases, **dict(zip(ids.tolist(), range(len(ids)), strict=True))}
-    names = list(wanted)
+    """The station with each wanted ID, or `LEFT_OUT`, or `UNKNOWN`.
+
+    Letter case matters only if the IDs of two stations differ in nothing else.
+    """
+    known, names = {**aliases, **dict(zip(ids.tolist(), range(len(ids)), strict=True))}, list(wanted)
+    loose: dict[str, int] = {}
     if not all(name in known for name in names):
-        folded: dict[str, int] = {}
         for name, station in known.items():
-            key = fold(name)
-            folded[key] = station if folded.get(key, station) == station else UNKNOWN
-        return np.array([known.get(name, folded.get(fold(name), UNKNOWN)) for name in names], np.int64)
-    return np.array([known[name] for name in names], np.int64)
+            key = normalized_id(name)
+            loose[key] = station if loose.get(key, station) == station else UNKNOWN
+    found = (known[name] if name in known else loose.get(normalized_id(name), UNKNOWN) for name in names)
+    return np.fromiter(found, np.int64)
 
 
 def stations_named(plan: CellPlan, wanted: Sequence[str], key: str, *, whole: bool = False) -> Array:
@@ -63,9 +65,9 @@ def _refuse_part_of_a_site(plan: CellPlan, wanted: Sequence[str], stations: list
     for name, station in plan.aliases.items():
         if name and station in sectors and name not in ids:
             sectors[station].append(name)
-    listed = {(station, fold(name)) for name, station in zip(wanted, stations, strict=True)}
+    listed = {(station, normalized_id(name)) for name, station in zip(wanted, stations, strict=True)}
     for station, name in dict(zip(stations, wanted, strict=True)).items():
-        if others := [other for other in sectors[station] if (station, fold(other)) not in listed]:
+        if others := [other for other in sectors[station] if (station, normalized_id(other)) not in listed]:
             raise InputError(
                 f"{key}: {name!r} is one sector of a site that also has {', '.join(map(repr, others))}, and a site "
                 f"is simulated as one station. To mean the whole site, list all its sectors: "

@@ -42,6 +42,7 @@ class TrafficSettings(Settings):
 
     unit: ClassVar[str]  # of the service's load
     load_key: ClassVar[str]  # the service's key for the load, which is None unless the user sets it
+    has_leases: ClassVar[bool] = False  # whether a station drops traffic when it is out of touch for too long
 
     load_column: str | None = None
     """The column with each station's load in Erlangs or Mbps: of `load_file`, or else of the site list."""
@@ -71,6 +72,8 @@ class TrafficSettings(Settings):
     """Where in the series the run starts: a time after its first row, a time of day, or a date and time."""
     series_relative: bool | None = None
     """Whether the series is scaled to the load that the other keys set. By default it is, if they set one."""
+    series_is_total: bool | None = None
+    """Whether an unscaled series for the whole network is shared between the stations. By default its name tells."""
     series_peak_span: Duration = duration("1h")
     """The series' peak is its highest mean over this time. With "0s", it is the highest single value."""
 

@@ -5,16 +5,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-<<<<<<< HEAD
 from bs_agent.host.trace import combine
-from bsemu.backends.job import Outcome, Sample, Side
-from bsemu.results.measure import measure_all
-=======
-from bs_agent.host.digest import combine
 from bsemu.backends.execute import execute
 from bsemu.backends.job import Job, Outcome, Sample, Side
 from bsemu.results.measure import by_station, headlines, measure_all, shown_metrics
->>>>>>> front
 from bsemu.results.run import RunResult, Score
 from bsemu.results.sampling import Recorder
 from bsemu.scenario.model import Scenario

@@ -8,20 +8,21 @@ import numpy as np
 
 from bsemu.inputs.keyed import (
     ZERO_HINT,
+    columns_in,
     expected_names,
-    id_column_of,
-    owners_of,
+    find_keys,
     refuse_absent,
     refuse_repeats,
+    refuse_unplaced,
+    sectors_of,
     value_column_of,
+    without_total_rows,
 )
-from bsemu.inputs.remarks import Remarks
-from bsemu.inputs.scaling import describe_scaling, describe_total, size_of
-from bsemu.inputs.units import Unit, columns_in, describe_column, unit_of, words_of
+from bsemu.inputs.units import Remarks, Unit, conversion_factor, describe_scaling, describe_total, unit_of, words_of
 from cellplan.plan import CellPlan
 from cellplan.tables.numbers import amounts, is_numeric
 from cellplan.tables.read import read_table
-from cellplan.tables.table import Table, brief
+from cellplan.tables.table import Table, quote
 from simclock.arrays import Array
 from simclock.errors import InputError
 from simclock.traffic import TrafficSettings
@@ -32,7 +33,7 @@ _CAPACITY = re.compile(r"\b(cap|capacity|limit|backhaul|link|bandwidth|speed|rat
 
 
 def station_loads(traffic: TrafficSettings, plan: CellPlan, remarks: Remarks) -> Array | None:
-    """None if no file gives any. The sectors of a site add up."""
+    """Each station's load, which is the sum over its sectors, or None if no file gives loads."""
     if traffic.load_file is not None:
         table, owners, column = _read_file(traffic.load_file, traffic, plan, remarks)
     elif plan.rows is None:
@@ -43,14 +44,16 @@ def station_loads(traffic: TrafficSettings, plan: CellPlan, remarks: Remarks) ->
         return None
     else:
         table, owners, column = plan.rows.table, plan.rows.station, found
+        refuse_unplaced(plan.rows.unplaced, column, plan.rows.unplaced.cells[plan.rows.id_column or 0], plan)
     values = amounts(table, column, gaps=True)
     if traffic.missing != "zero":
         table.refuse(np.isnan(values), column, f"is not a load: {ZERO_HINT}")
-    loads = np.bincount(owners, np.nan_to_num(values), minlength=plan.stations).astype(np.float64)
+    order = np.argsort(values)  # A sum's last bit depends on its order, which must not be the file's.
+    loads = np.bincount(owners[order], np.nan_to_num(values[order]), minlength=plan.stations).astype(np.float64)
 
-    source = describe_column(table, column)
-    unit = unit_of(table.names[column]) or (Unit(traffic.unit, 1) if traffic.names_station_loads else None)
-    size = size_of(source, unit, "load_relative", traffic, remarks)
+    source = table.describe(column)
+    unit = unit_of(table.heading(column)) or (Unit(traffic.unit, 1) if traffic.names_station_loads else None)
+    size = conversion_factor(source, unit, "load_relative", traffic, remarks)
     if size is not None:
         loads *= size
     elif loads.any():
@@ -68,17 +71,19 @@ def _site_column(table: Table, traffic: TrafficSettings, remarks: Remarks) -> in
         return table.column(traffic.load_column)
     if not traffic.load_from_sites or traffic.series_relative is False:
         return None
-    with_units = [column for column, name in enumerate(table.names) if unit_of(name)]
-    own = [column for column in columns_in(table, traffic.unit) if not _CAPACITY.search(words_of(table.names[column]))]
+    with_units = [column for column in range(len(table.names)) if unit_of(table.heading(column))]
+    own = [
+        column for column in columns_in(table, traffic.unit) if not _CAPACITY.search(words_of(table.heading(column)))
+    ]
     found = [column for column in own or table.find(_BARE_NAMES) if is_numeric(table.cells[column])]
     if len(found) > 1:
         raise InputError(
-            f"{table.source}: set traffic.load_column to one of {brief([table.names[column] for column in found])}, "
+            f"{table.source}: set traffic.load_column to one of {quote([table.names[column] for column in found])}, "
             "or traffic.load_from_sites = false for an even load"
         )
     if with_units and not found:
         remarks.notes.append(
-            f"{describe_column(table, with_units[0])} is not used, because it does not look like a load in "
+            f"{table.describe(with_units[0])} is not used, because it does not look like a load in "
             f"{traffic.unit}. traffic.load_column names one."
         )
     return next(iter(found), None)
@@ -87,13 +92,15 @@ def _site_column(table: Table, traffic: TrafficSettings, remarks: Remarks) -> in
 def _read_file(path: Path, traffic: TrafficSettings, plan: CellPlan, remarks: Remarks) -> tuple[Table, Array, int]:
     """The rows that the network's filters left in, the station of each, and the column of loads."""
     table = read_table(path, expected_names(plan, traffic.load_column))
-    id_column = id_column_of(table, plan)
-    if id_column is None:
-        raise InputError(f'{table.source} needs a column of IDs named "station"; it has {brief(table.names)}')
-    column = value_column_of(table, [id_column], "load_column", traffic, remarks)
-    number, stations = owners_of(table, id_column, plan)
-    refuse_repeats(table, id_column, number)
-    is_kept = stations[number] >= 0
+    keys = find_keys(table, plan, [], numeric=True)
+    if keys is None:
+        raise InputError(f'{table.source} needs a column of IDs named "station"; it has {quote(table.names)}')
+    table = without_total_rows(table, plan, keys)
+    column = value_column_of(table, [keys.station, *keys.sectors], "load_column", traffic, remarks)
+    refuse_unplaced(table, column, table.cells[keys.station], plan)
+    sector, stations = sectors_of(table, keys, plan)
+    kept = np.flatnonzero(stations[sector] >= 0)
+    refuse_repeats(table.gather(kept), keys.station, sector[kept])
     if traffic.missing != "zero":
         refuse_absent(table, stations, plan)
-    return table.take(is_kept), stations[number][is_kept], column
+    return table.gather(kept), stations[sector[kept]], column

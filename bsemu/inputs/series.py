@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from bsemu.inputs.measurements import Measurements
-from bsemu.inputs.peak import busiest
-from bsemu.inputs.remarks import Remarks
-from bsemu.inputs.scaling import describe_scaling, describe_total, size_of
+from bsemu.inputs.steps import busiest
+from bsemu.inputs.units import Remarks, conversion_factor, describe_scaling, describe_total, names_total, unit_of
 from simclock.arrays import Array
 from simclock.demand import Demand
 from simclock.errors import InputError
@@ -19,12 +18,12 @@ from simclock.traffic import TrafficSettings
 def with_series(
     demand: Demand, measured: Measurements, traffic: TrafficSettings, has_loads: bool, remarks: Remarks
 ) -> tuple[Demand, ClockTime, int]:
-    """Let steady demand follow the series. Each value holds until the next, and the last for a usual step.
+    """Let steady demand follow the series. Each value holds until the next, and the last for the median step.
 
     Also returns when the run starts, and how long that is after the series' first row.
     """
-    source, unit, first, times_us, values, stations = measured
-    levels, curve = _held(values) if traffic.missing == "hold" else np.nan_to_num(values), demand.curve
+    source, heading, first, times_us, values, stations = measured
+    levels, curve = _forward_filled(values) if traffic.missing == "hold" else np.nan_to_num(values), demand.curve
     count = len(demand.load)
     if stations is not None:
         levels, curve = _by_station(levels, stations, count)
@@ -34,11 +33,13 @@ def with_series(
     peak, peak_us = busiest(sums, times_us, period_us, traffic.series_peak_span)
     peak /= 1 if stations is None else count  # the mean level of a station
 
-    size = None if has_loads else size_of(source, unit, "series_relative", traffic, remarks)
+    size = None if has_loads else conversion_factor(source, unit_of(heading), "series_relative", traffic, remarks)
     if size is None:
         if peak == 0:
             raise InputError(f"{source}: every value is zero, so the series has no peak to scale")
         load, levels, peak = demand.load, levels / peak, 1
+    elif stations is None and (names_total(heading) if traffic.series_is_total is None else traffic.series_is_total):
+        load = np.full(count, size / count)
     elif stations is None:
         # The values stand for the service's own key, which is per station for calls and a total for flows.
         load = demand.load / traffic.even_load(1) * size
@@ -53,7 +54,7 @@ def with_series(
         f"{describe_total(peak * math.fsum(load), count, traffic)}. The run starts at "
         f"{describe_time(first, skipped_us)}, and the series repeats every {format_duration(period_us)}."
     )
-    demand = _from(Demand(load, curve, levels, times_us, period_us), skipped_us)
+    demand = _started_at(Demand(load, curve, levels, times_us, period_us), skipped_us)
     return demand, clock_after(first, skipped_us), skipped_us
 
 
@@ -70,7 +71,7 @@ def _skipped_us(traffic: TrafficSettings, first: ClockTime, period_us: int) -> i
     return skipped_us
 
 
-def _held(values: Array) -> Array:
+def _forward_filled(values: Array) -> Array:
     """Fill each gap with the value before it. Before its first value, a station has no traffic."""
     latest = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(values.shape[1])), axis=1)
     return np.nan_to_num(np.take_along_axis(values, latest, axis=1))
@@ -78,15 +79,15 @@ def _held(values: Array) -> Array:
 
 def _by_station(values: Array, stations: Array, count: int) -> tuple[Array, Array]:
     """Add up the sectors of each site. Stations that the file lacks share a last curve of zeros."""
-    listed, owner = np.unique(stations[stations >= 0], return_inverse=True)
+    listed, owner = np.unique(stations, return_inverse=True)
     levels = np.zeros((len(listed) + 1, values.shape[1]))
-    np.add.at(levels, owner, values[stations >= 0])
+    np.add.at(levels, owner, values)
     curve = np.full(count, len(listed))
     curve[listed] = np.arange(len(listed))
     return levels, curve
 
 
-def _from(demand: Demand, start_us: int) -> Demand:
+def _started_at(demand: Demand, start_us: int) -> Demand:
     """The same cycle, begun at another point."""
     starts_us = np.union1d((demand.starts_us - start_us) % demand.period_us, [0])
     steps = np.searchsorted(demand.starts_us, (starts_us + start_us) % demand.period_us, side="right") - 1

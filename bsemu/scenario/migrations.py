@@ -15,17 +15,18 @@ def up_to_date(table: TomlTable) -> TomlTable:
 
 
 def _from_version_1(table: TomlTable) -> TomlTable:
-    network = _section(table, "network")
+    network, traffic = _section(table, "network"), _section(table, "traffic")
+    is_flows = table.get("service") == "flows"
     if network.get("layout") == "sites":
+        network.setdefault("read_as_version_1", True)
         network.setdefault("order", "file")
         network.setdefault("merge_within_m", 0)
-    traffic, is_flows = _section(table, "traffic"), table.get("service") == "flows"
-    if network.get("layout") == "sites":
         traffic.setdefault("load_from_sites", False)
     if traffic.get("series_file") or traffic.get("load_relative"):
         traffic.setdefault(*(("mbps", 100) if is_flows else ("erlangs", 10)))
     if traffic.get("series_file"):
         traffic.setdefault("series_relative", True)
+        traffic.setdefault("series_is_total", False)
         traffic.setdefault("series_peak_span", "0s")
     if traffic.get("load_file") or traffic.get("load_column"):
         traffic.setdefault("load_relative", False)
@@ -35,7 +36,7 @@ def _from_version_1(table: TomlTable) -> TomlTable:
 
 
 def _section(table: TomlTable, name: str) -> dict[str, Any]:
-    """One that is not a table is left for the scenario's own checks."""
+    """The table with this name. A value that is not a table is left for the scenario's own checks to refuse."""
     section = table.setdefault(name, {})
     return section if isinstance(section, dict) else {}
 

@@ -1,15 +1,7 @@
-"""Turning names into the things that they stand for, and helping with misspelt ones."""
+"""Helping with misspelt names."""
 
 import difflib
-import importlib
 from collections.abc import Iterable
-from typing import Any
-
-
-def imported(reference: str) -> Any:
-    """The object that "module:name" refers to."""
-    module, _, name = reference.partition(":")
-    return getattr(importlib.import_module(module), name)
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:

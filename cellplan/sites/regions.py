@@ -1,25 +1,14 @@
 """Outliers and separate regions, which often mean a wrong coordinate or a missing filter."""
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from cellplan.graph import Graph
-from cellplan.tables.table import brief
+from cellplan.tables.table import quote
+from cellplan.traversal import regions_of
 from simclock.arrays import Array
 
 _EXAMPLES = 3
-
-
-def as_matrix(graph: Graph) -> csr_array:
-    count = len(graph.starts) - 1
-    indices = (graph.members.astype(np.int32), graph.starts.astype(np.int32))
-    return csr_array((np.ones(len(graph.members)), *indices), shape=(count, count))
-
-
-def regions_of(adjacency: Graph) -> Array:
-    return connected_components(as_matrix(adjacency), directed=False)[1]
 
 
 def describe_regions(adjacency: Graph, ids: Array, points_m: Array | None) -> list[str]:
@@ -53,6 +42,6 @@ def describe_regions(adjacency: Graph, ids: Array, points_m: Array | None) -> li
 
 
 def _example(name: str, members: int, gap_m: float) -> str:
-    text = brief(name) + (f" with {members - 1:,} more" if members > 1 else "")
+    text = quote(name) + (f" with {members - 1:,} more" if members > 1 else "")
     gap = f"{gap_m / 1000:,.0f} km" if gap_m >= 10_000 else f"{gap_m:,.0f} m"
     return f"{text}, {gap} from the largest region" if gap_m else text

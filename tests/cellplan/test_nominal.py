@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import poisson
 
-from cellplan.colouring import greedy_colours
-from cellplan.graph import within
-from cellplan.nominal import deal, fill_up
-from cellplan.sweep import swept
+from cellplan.graph import reached_from, renumbered, within
+from cellplan.nominal import assign_spare_channels, greedy_colours, share_by_colour
+from cellplan.traversal import region_by_region
 from tests.cellplan.plans import as_csv, assert_proper, city, interferers, nominal_sets, site_plan
 
 
@@ -28,7 +27,7 @@ def test_no_station_could_have_another_channel(tmp_path, channels, distance):
 def test_filling_up_makes_fixed_allocation_a_fair_baseline(tmp_path):
     plan = site_plan(tmp_path, as_csv(city(2000)))
     assert plan.colours.max() < 14
-    assert erlang_b(plan.nominal) < 0.37 < 0.48 < erlang_b(deal(plan.colours, 70))
+    assert erlang_b(plan.nominal) < 0.37 < 0.48 < erlang_b(share_by_colour(plan.colours, 70))
     assert min(map(len, nominal_sets(plan))) >= 70 // (plan.colours.max() + 1)
 
 
@@ -38,15 +37,17 @@ def town(tmp_path):
     return site_plan(tmp_path, as_csv([*city(25), (1e6, 0), *city(8, seed=2) + 1e5]))
 
 
-def test_the_sweep_is_breadth_first(town):
+def test_the_numbering_is_breadth_first(town):
     order = []
     for root in range(town.stations):
         queue = [] if root in order else [root]
         for station in queue:
             queue += [other for other in town.adjacency.of(station).tolist() if other not in queue]
         order += queue
-    graph, number = swept(town.adjacency)
+    graph, number = renumbered(town.adjacency, region_by_region(town.adjacency))
     assert np.argsort(number).tolist() == order
+    first_region = reached_from(town.adjacency, np.array([0]), town.stations).tolist()
+    assert first_region == order[: len(first_region)]
     assert all((graph.of(number[station]) == number[town.adjacency.of(station)]).all() for station in order)
 
 
@@ -77,11 +78,11 @@ def plain_turn(nominal, station, others, word, turn):
 
 def test_the_fill_up_agrees_with_a_plain_one(town):
     interference = within(town.adjacency, 2).graph
-    plan = replace(town, nominal=deal(town.colours, 70))
+    plan = replace(town, nominal=share_by_colour(town.colours, 70))
     expected = nominal_sets(plan)
     for turn in range(101):
         for station in range(plan.stations):
             for word in (range(64), range(64, 70)):
                 plain_turn(expected, station, interference.of(station).tolist(), word, turn)
-    fill_up(plan.nominal, interference, 70)
+    assign_spare_channels(plan.nominal, interference, 70)
     assert nominal_sets(plan) == expected

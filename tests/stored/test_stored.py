@@ -43,9 +43,6 @@ def test_an_interrupted_run_ends_as_it_would_have(name, expected):
     for side, score in result.scores().items():
         assert score.digest == expected[name][side]["digest"]
         kept = expected[name][side]["metrics"]
-        if (name, side) == ("flows-backhaul", "controller"):  # Its waits now count.
-            assert score.metrics["transfer_time_s"] > kept["transfer_time_s"]
-            kept = {metric: kept[metric] for metric in ("load", "mean_users", "flows_offered")}
         kept.pop("unstable", None)
         assert {metric: score.metrics[metric] for metric in kept} == pytest.approx(kept)
         assert None not in score.series.each["load" if "flows" in name else "blocking_new"]

@@ -95,7 +95,7 @@ def test_borrowing_lowers_blocking():
 def test_moves_to_channels_that_do_not_exist_are_ignored():
     world = borrowing(duration="20min")
     model = build_host(world.scenario, world.partition(world.owners(1), 0), False).model
-    starts = np.cumsum([_HEADER, *(column.shape[1] for column in model.report_columns())])
+    starts = np.cumsum([_HEADER, *(column.shape[1] for column in model.report_columns)])
     first, words = starts[list(model.memory.reported).index("moves_listed")], starts[-1]
 
     class Garbling(SlowLink):

@@ -82,7 +82,7 @@ def test_the_slides_estimator_is_their_recursion():
     for step in range(last_step):
         trace *= 1 - 1 / (35 * steps_per_second)
         while admissions[0][0] * steps_per_second // 10**6 == step:
-            _, _, _, station, shared, _ = admissions.pop(0)
+            *_, station, shared, _ = admissions.pop(0)
             seen = np.array([1, *users[owner], -1, *-users[1 - owner]])
             trace += shared * ((station == owner) - 0.5) * seen
             users[station, shared] += 1
