@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from bs_agent.backhaul.outages import OutageSettings, timers
 from bs_agent.backhaul.settings import BackhaulSettings
-from bs_agent.host.model import Model
+from bs_agent.host.model import Agent, Model
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
 from bs_agent.metrics import Metric, Reading
@@ -18,6 +18,7 @@ from simclock.schedule import Source
 from simclock.settings import Settings
 from simclock.sources.poisson import PoissonArrivals, Traffic
 from simclock.sources.timers import Timers
+from simclock.streams import CHOICES, stream
 from simclock.traffic import TrafficSettings
 
 # Keys with spaces between them, whether they have no effect in this run, and the words that end "KEY has no effect".
@@ -29,6 +30,7 @@ class PolicySettings(Settings):
     """A policy's name and parameters. The first line of a subclass's docstring is shown by `bsemu policies`."""
 
     centralized: ClassVar[bool] = False  # whether it sees the whole network, and so runs on one host
+    rule: ClassVar[Any]  # the compiled class, if all it needs is a key for its random draws
     readings: ClassVar[tuple[Reading, ...]] = ()  # what its agent adds to the service's readings
 
     name: str
@@ -49,6 +51,10 @@ class PolicySettings(Settings):
     def idle_rules(self, setup: "Setup", plan: CellPlan) -> Iterator[IdleRule]:
         """When its keys have no effect. A new run that sets such a key is refused."""
         yield from ()
+
+    def build(self, setup: "Setup", partition: Partition) -> Agent:
+        """The policy for one host. A policy with parameters or state overrides this."""
+        return Agent(self.rule(stream(setup.seed, CHOICES)))
 
     def inputs(self, plan: CellPlan) -> State:
         """Read the user's files. This runs beside the clock; hosts find the result in `Partition.given`."""

@@ -11,25 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bs_agent.backhaul.links import Links
-from bs_agent.host.mailbox import Columns, pack, unpack
+from bs_agent.host.mailbox import Columns, copy_row, pack, unpack
 from bs_agent.host.model import Memory
 from bs_agent.host.partition import Partition
 from cellplan.graph import Graph, from_sizes
 from simclock.arrays import Array
 from simclock.errors import InputError
-from simclock.jit.kernel import inline, jit_methods
+from simclock.jit.kernel import jit_methods
 
 MAX_COPY_BYTES = 8 * 2**30
 NO_VERSION = -1
 _CLOSED = -1
 
 STATS = np.dtype([("sent", np.int64), ("used", np.int64), ("stale", np.int64), ("age_us", np.float64)])
-
-
-@inline
-def _copy_row(source: Array, row: Any, target: Array, target_row: Any) -> None:
-    for word in range(np.uint64(source.shape[1])):
-        target[np.uint64(target_row), word] = source[np.uint64(row), word]
 
 
 @jit_methods
@@ -70,7 +64,7 @@ class StaleViews(NamedTuple):
         for version in range(kept + 1 - old if old else 0):
             self.made_us[station, version] = self.made_us[station, version + old]
             self.keys[station, version] = self.keys[station, version + old]
-            _copy_row(self.versions, first + version + old, self.versions, first + version)
+            copy_row(self.versions, first + version + old, self.versions, first + version)
         self.kept[station] = kept + 1 - old
         self.marks[1] |= self.kept[station] == self.made_us.shape[1]
         return self.is_crowded()
@@ -101,7 +95,7 @@ class StaleViews(NamedTuple):
             if self.got_through(station, version, listener, next_us):
                 self.copied_us[listener, self.places[entry]] = self.made_us[station, version]
                 link = np.int64(listener) * width + self.places[entry]
-                _copy_row(self.versions, station * self.made_us.shape[1] + version, self.copies, link)
+                copy_row(self.versions, station * self.made_us.shape[1] + version, self.copies, link)
 
     def got_through(self, sender: Any, version: Any, listener: Any, before_us: Any) -> bool:
         """Whether the report passed when it was made, or at a tick before this time."""

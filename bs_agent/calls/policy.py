@@ -1,14 +1,11 @@
 """What a policy for calls is: settings that build a compiled named tuple with these methods."""
 
-from abc import abstractmethod
 from typing import Any, ClassVar, Protocol
 
 from pydantic import Field
 
 from bs_agent.calls.spectrum import Spectrum
-from bs_agent.host.model import Agent
-from bs_agent.host.partition import Partition
-from bs_agent.service import PolicySettings, Setup
+from bs_agent.service import PolicySettings
 from simclock.events import Event
 from simclock.jit.kernel import jit_methods_with
 
@@ -53,6 +50,3 @@ class CallPolicySettings(PolicySettings):
     def max_moves(self) -> int:
         """How many calls at other stations one event may move; see `bs_agent.calls.moves`."""
         return 0
-
-    @abstractmethod
-    def build(self, setup: Setup, partition: Partition) -> Agent: ...

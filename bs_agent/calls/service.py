@@ -1,22 +1,90 @@
-"""Calls, as a service."""
+"""The service of calls: how a host's stations are built, and how their counters are read."""
 
-from bs_agent.calls.backhaul import layers as backhaul
+import numpy as np
+
+from bs_agent.calls.backhaul.layers import backhaul_layers, check_backhaul, review_us, rounds_for
 from bs_agent.calls.metrics import BACKHAUL_READINGS, METRICS, READINGS
-from bs_agent.calls.model import build_model
-from bs_agent.calls.stations import TRACE_ACTIONS
+from bs_agent.calls.moves import MovesLayer
+from bs_agent.calls.spectrum import Spectrum, empty_spectrum
+from bs_agent.calls.stations import LEDGER, TRACE_ACTIONS, CallStations
 from bs_agent.calls.traffic import CallTraffic
+from bs_agent.host.model import Agent, Layer, Memory, Model
+from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
+from bs_agent.metrics import Counters
 from bs_agent.service import Outlook, Service, Setup
 from cellplan.plan import CellPlan
+from simclock.arrays import aligned_zeros
+from simclock.jit.kernel import kernel
+
+
+def build_model(setup: Setup, partition: Partition) -> Model:
+    agent = setup.policy.build(setup, partition)
+    layers: list[Layer] = [_CallsLayer(setup, partition, agent)]
+    if setup.policy.max_moves():
+        layers.append(MovesLayer(setup, partition))
+    if setup.imperfect:
+        layers += backhaul_layers(setup, partition, layers[0].memory() | agent.memory)
+    traffic = setup.traffic.calls(partition.adjacency, rounds_for(setup))
+    return Model(agent, layers, setup.sources(partition, traffic, review_us(setup)))
+
+
+class _CallsLayer(Layer):
+    def __init__(self, setup: Setup, partition: Partition, agent: Agent) -> None:
+        self.calls = CallStations(
+            spectrum=empty_spectrum(partition),
+            policy=agent.policy,
+            guard=setup.policy.guard,
+            nominal_only=setup.policy.nominal_only,
+            live=np.zeros(partition.with_halo, np.uint32),
+            ledger=aligned_zeros((partition.owned,), LEDGER),
+            slot_calls=np.zeros((partition.owned, partition.channels), np.int64),
+            slot_channels=np.zeros((partition.owned, partition.channels), np.uint16),
+        )
+        # A station reports to all within reach; under a controller it sends an event and gets an answer.
+        self._listeners = 2 if setup.policy.centralized else partition.neighbours.graph.sizes()[: partition.owned]
+
+    def wrap(self, inner: None) -> CallStations:
+        return self.calls
+
+    def memory(self) -> Memory:
+        calls = self.calls
+        blocked = calls.spectrum.blocked.reshape(-1)[: len(calls.live)]
+        return Memory(
+            reported={"held": calls.spectrum.held, "blocked": blocked, "live": calls.live},
+            private={"slot_calls": calls.slot_calls, "slot_channels": calls.slot_channels},
+        ) | Memory.of_fields(calls.ledger)
+
+    def count(self, counters: Counters, time_us: int) -> None:
+        ledger = self.calls.ledger
+        counters |= {name: ledger[name].astype(np.int64) for name in LEDGER.names or () if name != "outages"}
+        counters["digest"] = ledger["digest"].copy()
+        counters["channels_eligible"] = self.calls.spectrum.eligible.reshape(-1)[: len(ledger)].astype(np.int64)
+        counters["reports"] = counters["events"] * self._listeners
+
+    def save(self, owned: int) -> State:
+        """Few of a station's slots are ever in use, and they would be half of a checkpoint."""
+        state, used = super().save(owned), max(int(self.calls.ledger["channels_in_use"].max()), 1)
+        return state | State({name: state.rows[name][:, :used] for name in ("slot_calls", "slot_channels")})
+
+    def load(self, state: State) -> None:
+        super().load(state)
+        _catch_up(self.calls.spectrum)
+
+
+@kernel
+def _catch_up(spectrum: Spectrum) -> None:
+    for station in range(len(spectrum.held)):
+        spectrum.catch_up(station)
 
 
 def _events_per_arrival(setup: Setup) -> float:
-    return (2 + backhaul.rounds_for(setup).most) * (1 + setup.traffic.handoff_probability)
+    return (2 + rounds_for(setup).most) * (1 + setup.traffic.handoff_probability)
 
 
 def _inputs(setup: Setup, plan: CellPlan, outlook: Outlook) -> State:
     if setup.imperfect:
-        backhaul.check(setup)
+        check_backhaul(setup)
     return setup.policy.inputs(plan)
 
 

@@ -1,13 +1,10 @@
 """What a policy for flows is: settings that build a compiled named tuple with these methods."""
 
-from abc import abstractmethod
 from typing import Any, ClassVar, Protocol
 
 from bs_agent.flows.traffic import DECIDE, key_of
 from bs_agent.flows.zones import Zones
-from bs_agent.host.model import Agent
-from bs_agent.host.partition import Partition
-from bs_agent.service import PolicySettings, Setup
+from bs_agent.service import PolicySettings
 from simclock.arrays import Array
 from simclock.events import Event
 from simclock.jit.kernel import inline, jit_methods_with
@@ -47,6 +44,3 @@ def cheaper(here: Any, there: Any, event: Event, key: Key) -> Any:
 
 class FlowPolicySettings(PolicySettings):
     reads_load: ClassVar[bool] = True  # whether a decision needs the other station's report, and so waits for it
-
-    @abstractmethod
-    def build(self, setup: Setup, partition: Partition) -> Agent: ...

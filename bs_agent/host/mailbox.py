@@ -25,6 +25,12 @@ Columns = tuple[Array, ...]
 
 
 @inline
+def copy_row(source: Array, row: Any, target: Array, target_row: Any) -> None:
+    for word in range(np.uint64(source.shape[1])):
+        target[np.uint64(target_row), word] = source[np.uint64(row), word]
+
+
+@inline
 def pack(columns: Columns, station: Any, rows: Array, row: Any, offset: int) -> None:
     """Copy a station's report into a row of words."""
     for column in columns:

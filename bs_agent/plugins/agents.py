@@ -7,23 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from bs_agent.host.mailbox import copy_row
 from bs_agent.host.model import ASK, Agent, Memory, Model
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
 from bs_agent.plugins import serialization
 from bs_agent.plugins.deciders import NO_CHOICE, CompiledDecider, Copier, ExternalDecider, IllegalChoiceError
 from bs_agent.plugins.source import FAILURES, UsersClass, users_traceback
-from bs_agent.plugins.view import (
-    CHOICE,
-    DRAWS,
-    METHOD,
-    ROW,
-    TIME_US,
-    View,
-    copy_row,
-    neighbourhood_of,
-    small_neighbourhood,
-)
+from bs_agent.plugins.view import CHOICE, DRAWS, METHOD, ROW, TIME_US, View, neighbourhood_of, small_neighbourhood
 from bs_agent.service import Setup
 from simclock.errors import InputError, RunError
 from simclock.jit.user_classes import DIVIDER, as_record, tag_of

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bs_agent.host.mailbox import copy_row
 from bs_agent.host.model import ASK
-from bs_agent.plugins.view import CHOICE, METHOD, ROW, copy_row, copy_view
+from bs_agent.plugins.view import CHOICE, METHOD, ROW, copy_view
 from simclock.arrays import Array
 from simclock.jit.kernel import jit_methods
 from simclock.jit.opaque import make_opaque

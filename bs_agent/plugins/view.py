@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bs_agent.host.mailbox import copy_row
 from bs_agent.host.partition import Partition
 from simclock.arrays import Array
 from simclock.events import Event
@@ -75,12 +76,6 @@ def small_neighbourhood(neighbourhood: Neighbourhood) -> Neighbourhood:
         np.zeros(most, np.int8),
         np.zeros((most + 1, neighbourhood.reports.shape[1])),
     )
-
-
-@inline
-def copy_row(source: Array, row: Any, target: Array, place: Any) -> None:
-    for column in range(target.shape[1]):
-        target[place, column] = source[row, column]
 
 
 @inline

@@ -2,7 +2,7 @@
 
 `kernel` marks a function that Python calls, `inline` one that only compiled code calls, and `jit_methods` a named
 tuple of arrays whose methods compiled code calls. Choosing a policy is then choosing a class: the event loop is
-compiled once for each, and has no branch on a name.
+compiled once for each, and has no branch on a name. `primitive` is for the few instructions that Numba has no word for.
 
 Compiled code runs without reference counting, which would cost more than the work itself. It therefore cannot
 allocate: its caller passes every array in. There is no `fastmath`, so that results do not depend on the processor.
@@ -20,7 +20,14 @@ from typing import Any, Generic, ParamSpec, TypeVar
 import numba
 from filelock import FileLock
 from numba.core import event, types
-from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.core.typing.templates import (
+    AbstractTemplate,
+    AttributeTemplate,
+    infer,
+    infer_getattr,
+    infer_global,
+    signature,
+)
 from numba.extending import lower_builtin, overload, register_jitable
 
 from simclock.jit.cache import folder_for
@@ -166,3 +173,28 @@ class _Announcer(event.Listener):
 @cache
 def _announce() -> None:
     log.info("Compiling kernels for this machine. Later runs reuse them.")
+
+
+def primitive(result: Callable[..., Any], emit: Callable[..., Any], *kinds: Any) -> Callable[[Decorated], Decorated]:
+    """Give a Python function a compiled form. The function itself says what it means, and runs uncompiled.
+
+    `result(*types)` is the type returned. `emit(context, builder, signature, *values)` writes the LLVM code.
+    `kinds` are the classes of Numba type that the arguments may have.
+    """
+
+    def register(function: Any) -> Any:
+        def generic(self: Any, arguments: tuple[Any, ...], keywords: Any) -> Any:
+            fits = len(arguments) == len(kinds) and all(map(isinstance, arguments, kinds))
+            plain = [types.unliteral(argument) for argument in arguments]
+            return signature(result(*plain), *plain) if fits else None
+
+        template = infer(
+            type(function.__name__, (AbstractTemplate,), {"key": staticmethod(function), "generic": generic})
+        )
+        infer_global(function, types.Function(template))
+        lower_builtin(function, *kinds)(
+            lambda context, builder, called, values: emit(context, builder, called, *values)
+        )
+        return function
+
+    return register

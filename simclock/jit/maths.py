@@ -9,8 +9,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import types
 
-from simclock.jit.kernel import inline
-from simclock.jit.primitive import primitive
+from simclock.jit.kernel import inline, primitive
 
 _LN_2 = 0.6931471805599453
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD

@@ -10,8 +10,7 @@ from numba.core.datamodel.models import StructModel
 from numba.extending import overload, overload_attribute, overload_method, register_jitable, register_model
 
 from simclock.arrays import Array
-from simclock.jit.kernel import inline
-from simclock.jit.primitive import primitive
+from simclock.jit.kernel import inline, primitive
 
 Decorated = TypeVar("Decorated", bound=type)
 

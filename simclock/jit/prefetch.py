@@ -13,8 +13,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from simclock.arrays import Array
-from simclock.jit.kernel import jit_methods
-from simclock.jit.primitive import primitive
+from simclock.jit.kernel import jit_methods, primitive
 
 _LINE_BYTES = 64
 _MAX_ROW_BYTES = 128  # Longer rows are lists that are used from the front.

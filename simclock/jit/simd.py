@@ -14,7 +14,7 @@ from numba.core import cgutils, types
 from numba.extending import models, register_model
 
 from simclock.arrays import Array
-from simclock.jit.primitive import primitive
+from simclock.jit.kernel import primitive
 
 Vector = Any
 _INDEX = ir.IntType(32)

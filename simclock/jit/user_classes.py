@@ -32,7 +32,7 @@ from numba.extending import (
 
 from simclock.arrays import Array
 from simclock.errors import InputError
-from simclock.jit.primitive import primitive
+from simclock.jit.kernel import primitive
 
 # Unlike the rest of the loop, a user's code may allocate, and its indexes and divisions are checked.
 _OPTIONS = {"_nrt": True, "boundscheck": True, "error_model": "python", "forceinline": True}

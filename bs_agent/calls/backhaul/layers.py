@@ -33,7 +33,7 @@ def review_us(setup: Setup) -> int:
     return review_interval_us(setup.backhaul) if rounds_for(setup).most and not setup.policy.centralized else 0
 
 
-def check(setup: Setup) -> None:
+def check_backhaul(setup: Setup) -> None:
     backhaul = setup.backhaul
     if setup.policy.max_moves():
         raise InputError(

@@ -6,14 +6,14 @@ import numpy as np
 
 from bs_agent.calls.policy import CallPolicySettings, call_policy
 from bs_agent.calls.spectrum import Spectrum, has
-from bs_agent.host.model import Agent
-from bs_agent.host.partition import Partition
-from bs_agent.service import Setup
 from simclock.events import Event
+from simclock.streams import Key
 
 
 @call_policy
 class NominalFirst(NamedTuple):
+    key: Key
+
     def choose_take(self, spectrum: Spectrum, event: Event, count: int) -> Any:
         for place in range(count):
             if has(spectrum.nominal, event["station"], spectrum.candidates[place]):
@@ -33,5 +33,4 @@ class NominalFirst(NamedTuple):
 class NominalFirstSettings(CallPolicySettings):
     """The lowest free nominal channel, or else the highest eligible one; borrowed channels go back first."""
 
-    def build(self, setup: Setup, partition: Partition) -> Agent:
-        return Agent(NominalFirst())
+    rule = NominalFirst

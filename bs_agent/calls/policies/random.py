@@ -5,11 +5,8 @@ from typing import Any, NamedTuple
 from bs_agent.calls.policy import CallPolicySettings, call_policy
 from bs_agent.calls.spectrum import Spectrum
 from bs_agent.calls.traffic import key_of
-from bs_agent.host.model import Agent
-from bs_agent.host.partition import Partition
-from bs_agent.service import Setup
 from simclock.events import Event
-from simclock.streams import CHOICES, Key, one_of, stream
+from simclock.streams import Key, one_of
 
 
 @call_policy
@@ -23,5 +20,4 @@ class Random(NamedTuple):
 class RandomSettings(CallPolicySettings):
     """Any eligible channel, at random, and no moves."""
 
-    def build(self, setup: Setup, partition: Partition) -> Agent:
-        return Agent(Random(stream(setup.seed, CHOICES)))
+    rule = Random

@@ -8,11 +8,12 @@ import numpy as np
 from bs_agent.calls.policy import CallPolicySettings, call_policy
 from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum
 from bs_agent.calls.traffic import key_of
+from bs_agent.host.mailbox import copy_row
 from bs_agent.host.model import ASK, Agent, Memory
 from bs_agent.host.partition import Partition
 from bs_agent.plugins.settings import UserPolicySettings
 from bs_agent.plugins.source import Source
-from bs_agent.plugins.view import FIRST_FREE, METHOD, NOBODY, OTHER, ROW, Neighbourhood, View, copy_row
+from bs_agent.plugins.view import FIRST_FREE, METHOD, NOBODY, OTHER, ROW, Neighbourhood, View
 from bs_agent.service import Setup
 from cellplan.plan import CellPlan
 from simclock.arrays import Array

@@ -4,12 +4,9 @@ from typing import Any, NamedTuple
 
 from bs_agent.flows.policy import FlowPolicySettings, cheaper, flow_policy
 from bs_agent.flows.zones import Zones
-from bs_agent.host.model import Agent
-from bs_agent.host.partition import Partition
-from bs_agent.service import Setup
 from simclock.arrays import Array
 from simclock.events import Event
-from simclock.streams import CHOICES, Key, stream
+from simclock.streams import Key
 
 
 @flow_policy
@@ -26,5 +23,4 @@ class BestDataRate(NamedTuple):
 class BestDataRateSettings(FlowPolicySettings):
     """The station where the flow would start at the higher rate."""
 
-    def build(self, setup: Setup, partition: Partition) -> Agent:
-        return Agent(BestDataRate(stream(setup.seed, CHOICES)))
+    rule = BestDataRate

@@ -4,12 +4,9 @@ from typing import Any, ClassVar, NamedTuple
 
 from bs_agent.flows.policy import FlowPolicySettings, cheaper, flow_policy
 from bs_agent.flows.zones import Zones
-from bs_agent.host.model import Agent
-from bs_agent.host.partition import Partition
-from bs_agent.service import Setup
 from simclock.arrays import Array
 from simclock.events import Event
-from simclock.streams import CHOICES, Key, stream
+from simclock.streams import Key
 
 
 @flow_policy
@@ -28,6 +25,4 @@ class BestPeakRateSettings(FlowPolicySettings):
     """The station with the higher peak rate, whatever its load."""
 
     reads_load: ClassVar[bool] = False
-
-    def build(self, setup: Setup, partition: Partition) -> Agent:
-        return Agent(BestPeakRate(stream(setup.seed, CHOICES)))
+    rule = BestPeakRate

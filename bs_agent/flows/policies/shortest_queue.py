@@ -4,12 +4,9 @@ from typing import Any, NamedTuple
 
 from bs_agent.flows.policy import FlowPolicySettings, cheaper, flow_policy
 from bs_agent.flows.zones import Zones
-from bs_agent.host.model import Agent
-from bs_agent.host.partition import Partition
-from bs_agent.service import Setup
 from simclock.arrays import Array
 from simclock.events import Event
-from simclock.streams import CHOICES, Key, stream
+from simclock.streams import Key
 
 
 @flow_policy
@@ -23,5 +20,4 @@ class ShortestQueue(NamedTuple):
 class ShortestQueueSettings(FlowPolicySettings):
     """The station with fewer users."""
 
-    def build(self, setup: Setup, partition: Partition) -> Agent:
-        return Agent(ShortestQueue(stream(setup.seed, CHOICES)))
+    rule = ShortestQueue

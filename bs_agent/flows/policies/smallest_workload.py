@@ -4,12 +4,9 @@ from typing import Any, NamedTuple
 
 from bs_agent.flows.policy import FlowPolicySettings, cheaper, flow_policy
 from bs_agent.flows.zones import Zones
-from bs_agent.host.model import Agent
-from bs_agent.host.partition import Partition
-from bs_agent.service import Setup
 from simclock.arrays import Array
 from simclock.events import Event
-from simclock.streams import CHOICES, Key, stream
+from simclock.streams import Key
 
 
 @flow_policy
@@ -24,5 +21,4 @@ class SmallestWorkload(NamedTuple):
 class SmallestWorkloadSettings(FlowPolicySettings):
     """The station whose users need less airtime to finish. It knows their file sizes."""
 
-    def build(self, setup: Setup, partition: Partition) -> Agent:
-        return Agent(SmallestWorkload(stream(setup.seed, CHOICES)))
+    rule = SmallestWorkload

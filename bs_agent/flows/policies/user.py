@@ -7,10 +7,11 @@ import numpy as np
 from bs_agent.flows.policy import KEEP, PASS, FlowPolicySettings, flow_policy
 from bs_agent.flows.traffic import key_of
 from bs_agent.flows.zones import Zones, ZoneTable
+from bs_agent.host.mailbox import copy_row
 from bs_agent.host.model import ASK, Agent, Memory, Model
 from bs_agent.host.partition import Partition
 from bs_agent.plugins.settings import UserPolicySettings
-from bs_agent.plugins.view import FIRST_FREE, OTHER, ROW, Neighbourhood, View, copy_row
+from bs_agent.plugins.view import FIRST_FREE, OTHER, ROW, Neighbourhood, View
 from bs_agent.service import Setup
 from simclock.arrays import Array
 from simclock.events import Event

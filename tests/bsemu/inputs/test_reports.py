@@ -118,3 +118,7 @@ def test_a_site_without_a_place_cannot_have_traffic_in_another_file(tmp_path, ke
     assert offered(tmp_path, sites=sites, **{key: write(tmp_path, text.format(0))}) == [[7, 5]]
     with pytest.raises(InputError, match="load of a row without coordinates"):
         offered(tmp_path, sites=sites, **{key: write(tmp_path, text.format(2))})
+
+
+def test_a_total_may_be_said_to_be_each_stations_load(tmp_path):
+    assert series(tmp_path, "time,Total Traffic (Erl)\n17:00,30", [0], series_is_total=False) == [[30] * 3]
