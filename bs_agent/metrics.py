@@ -68,7 +68,7 @@ def share(parts: str, wholes: str) -> Compute:
 
 
 # What every service counts. Reports are those of the emulated network, whatever hosts its stations share.
-TRAFFIC_READINGS = (
+COMMON_READINGS = (
     Reading("events", "counter", "Arrivals and departures that happened."),
     Reading("reports", "counter", "Messages that the station sent over the backhaul, one for each listener."),
     Reading("report_bytes", "counter", "The size of those messages."),

@@ -14,7 +14,7 @@ from bs_agent.metrics import Metric, Reading
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.events import REVIEW, TIMER
-from simclock.schedule import Source
+from simclock.schedule import EventSource
 from simclock.settings import Settings
 from simclock.sources.poisson import PoissonArrivals, Traffic
 from simclock.sources.timers import Timers
@@ -30,15 +30,11 @@ class PolicySettings(Settings):
     """A policy's name and parameters. The first line of a subclass's docstring is shown by `bsemu policies`."""
 
     centralized: ClassVar[bool] = False  # whether it sees the whole network, and so runs on one host
+    rings: ClassVar[int] = 0  # of interferers whose reports it reads; it always hears the adjacent stations
     rule: ClassVar[Any]  # the compiled class, if all it needs is a key for its random draws
     readings: ClassVar[tuple[Reading, ...]] = ()  # what its agent adds to the service's readings
 
     name: str
-
-    @property
-    def rings(self) -> int:
-        """From how many rings of interferers the policy reads reports. It always hears the adjacent stations."""
-        return 0
 
     def hops_heard(self, plan: CellPlan) -> int:
         """From how many hops away it reads reports besides."""
@@ -94,7 +90,7 @@ class Setup:
     outages: tuple[OutageSettings, ...] = ()
     trace: bool = False
 
-    def sources(self, partition: Partition, traffic: Traffic, review_us: int = 0) -> list[Source]:
+    def sources(self, partition: Partition, traffic: Traffic, review_us: int = 0) -> list[EventSource]:
         """The sources of a host's events. `traffic` turns an arrival into the service's events."""
         per_second, rows = partition.demand.load * self.traffic.arrivals_per_second(), slice(partition.with_halo)
         intervals_us = {TIMER: self.policy.timer_us(self), REVIEW: review_us}

@@ -87,19 +87,16 @@ class World:
         reach = plan.topology.reach(policy.rings, policy.hops_heard(plan))
         owned = np.flatnonzero(owners == host)
         index, with_halo, topology = plan.topology.around(owned, reach, self.setup.traffic.origin_hops, self._rank)
-        pending = self.setup.traffic.in_progress(float(self.demand.load.sum())) * self.service.events_per_arrival(
-            self.setup
-        )
-        batch_events = max(
-            _BATCH_EVENTS * len(sizes), _EVENTS_PER_STATION * plan.stations, pending / _PENDING_PER_EVENT
-        )
+        calls = self.setup.traffic.in_progress(float(self.demand.load.sum()))
+        pending = calls * self.service.events_per_arrival(self.setup)
+        events = max(_BATCH_EVENTS * len(sizes), _EVENTS_PER_STATION * plan.stations, pending / _PENDING_PER_EVENT)
         return Partition(
             host=host,
             owned=len(owned),
             with_halo=with_halo,
             reach=reach,
             stations=plan.stations,
-            batch_us=int(np.clip(1e6 * batch_events / max(self.events_per_second, 1e-9), 1000, 1000 * EPOCH_US)),
+            batch_us=int(np.clip(1e6 * events / max(self.events_per_second, 1e-9), 1000, 1000 * EPOCH_US)),
             channels=plan.channels,
             index=index,
             ids=plan.ids[index],

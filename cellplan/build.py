@@ -24,7 +24,9 @@ def build_plan(settings: NetworkSettings) -> CellPlan:
             f"station {str(layout.ids[sizes.argmax()])!r} is adjacent to {sizes.max():,} others, "
             f"more than the limit of {MAX_ADJACENT}"
         )
-    topology = Topology(layout.adjacency, ring_hops=settings.reuse_distance - 1)
+    topology = Topology(layout.adjacency, links=layout.adjacency, ring_hops=settings.reuse_distance - 1)
+    if layout.interferers is not None:
+        topology = Topology.with_interferers(layout.adjacency, layout.interferers)
     colours, nominal = _on_lattice(layout, topology, settings) or _greedily(layout, topology, settings)
     return CellPlan(
         ids=layout.ids,
@@ -58,8 +60,8 @@ def _greedily(layout: Layout, topology: Topology, settings: NetworkSettings) -> 
 
         order = region_by_region(layout.adjacency)
     # With near stations near in memory, the many passes over a large network stay in the processor's cache.
-    adjacency, number = renumbered(layout.adjacency, order)
-    interference = topology._replace(adjacency=adjacency).interferers()
+    links, number = renumbered(topology.links, order)
+    interference = topology._replace(links=links).interferers()
     colours = greedy_colours(interference)
     if not is_proper(colours, interference):
         raise RunError("the greedy colouring gave two interferers one colour")

@@ -26,6 +26,10 @@ class Graph(NamedTuple):
     def sizes(self) -> Array:
         return np.diff(self.starts).astype(np.int64)
 
+    def pairs(self) -> Array:
+        """Two rows: each station, and each one that it is joined to."""
+        return np.stack([np.repeat(np.arange(len(self.starts) - 1), self.sizes()), self.members])
+
     def entries(self, stations: Array) -> Array:
         """Where in `members` these stations' rows lie, one row after another."""
         firsts = self.starts[stations].astype(np.int64)

@@ -34,6 +34,7 @@ class Layout:
     aliases: dict[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     idle_keys: dict[str, str] = field(default_factory=dict)
+    interferers: Graph | None = None  # in place of those that the reuse distance gives
 
 
 def check_size(stations: int, source: str) -> None:

@@ -53,7 +53,7 @@ def precedes(first: Event, second: Event) -> bool:
 @inline
 def event_key(event: Event, key: Key, number: Any) -> Key:
     """The event's own key within a stream. The number tells it from its call's other events."""
-    return derive(derive(key, event["call"]), np.int64(number) + 2)
+    return derive(derive(key, event["call"]), event["time_us"] if is_timer(event) else np.int64(number) + 2)
 
 
 @jit_methods

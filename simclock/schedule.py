@@ -14,7 +14,7 @@ from simclock.events import EVENT, PendingEvents, precedes
 from simclock.jit.kernel import inline, kernel
 
 
-class Source(Protocol):
+class EventSource(Protocol):
     """Where events come from. It starts at time zero."""
 
     def seek(self, time_us: int) -> int:
@@ -28,7 +28,7 @@ class Source(Protocol):
 
 
 class Schedule:
-    def __init__(self, sources: Sequence[Source], stations: int) -> None:
+    def __init__(self, sources: Sequence[EventSource], stations: int) -> None:
         """Only the events at the first `stations` stations are kept."""
         self._sources = sources
         self._pending = PendingEvents(np.zeros(1024, EVENT), np.zeros(1, np.int64), stations)
@@ -86,7 +86,7 @@ def _sort_due(pending: PendingEvents, start_us: int, end_us: int, batch: Array, 
 
 @inline
 def _count_into(buckets: Array, events: Array, used: Any, start_us: int, end_us: int, shift: int) -> Any:
-    """Set each bucket to where its events begin on the batch."""
+    """Set each bucket to where its events begin in the batch."""
     late = ((end_us - start_us) >> shift) + 1
     for bucket in range(late + 1):
         buckets[bucket] = 0

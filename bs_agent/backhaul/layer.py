@@ -18,7 +18,7 @@ class StaleStations(NamedTuple):
     """Rewinds the neighbours around each event. The inner stations have four methods besides `act` and `hear`.
 
     `is_void(event)` says that nothing happens, and `consults(event)` that neighbours' reports are read. `after_rewind`
-    and `after_restore` are given the event, and the number of stations in `views.rewound` whose rows have changed.
+    and `after_unwind` are given the event, and the number of stations in `views.rewound` whose rows have changed.
     """
 
     inner: Any
@@ -30,13 +30,13 @@ class StaleStations(NamedTuple):
             if self.views.kept[station] == 0:  # Other hosts keep a station's first report, whatever it is on.
                 self.views.record(station, time_us)
             return True
-        if self.views.is_crowded():
+        if self.views.is_full[0]:
             return False
         if self.inner.consults(event):
             self.inner.after_rewind(event, self.views.rewind(station, time_us))
         if not self.inner.act(event, trace):
             return False
-        self.inner.after_restore(event, self.views.restore())
+        self.inner.after_unwind(event, self.views.unwind())
         self.views.record(station, time_us)
         return True
 
@@ -72,11 +72,11 @@ class StaleLayer(Layer):
         counters["report_age_seconds"] = stats["age_us"] / SECOND_US
 
     def is_full(self) -> bool:
-        return self.views.is_crowded()
+        return self.views.is_full[0]
 
     def grow(self, state: State | None = None) -> None:
         views = self.views
-        views.marks[1] = 0
+        views.is_full[0] = False
         depth = int((state.rows["views.kept"] if state else views.kept).max()) + 1
         if depth > views.made_us.shape[1]:
             versions, made_us, keys = (

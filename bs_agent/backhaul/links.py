@@ -67,10 +67,8 @@ class Links(NamedTuple):
             for end in (np.int64(first), np.int64(second)):
                 for entry in range(self.outages_of.starts[end], self.outages_of.starts[end + 1]):
                     column = self.outages_of.members[entry]
-                    outage, same_side = (
-                        self.outages[column],
-                        self.struck[first, column] == self.struck[second, column],
-                    )
+                    outage = self.outages[column]
+                    same_side = self.struck[first, column] == self.struck[second, column]
                     if outage["start_us"] <= time_us < outage["end_us"] and not (outage["kind"] == SPLIT and same_side):
                         return outage["start_us"], outage["end_us"]
         return time_us, time_us
@@ -134,7 +132,7 @@ MAX_ROUNDS = 200
 class Rounds(NamedTuple):
     """Round 0 is the first question. Each later one reads the answers that are in, and asks again."""
 
-    most: int = 0
+    last: int = 0
     trip_us: int = 0
     period_us: int = 0
 

@@ -1,6 +1,6 @@
 """What each station has heard.
 
-Hosts go on exchanging every true report. Each keeps the last few of every station; and, for each link to an own
+Hosts go on exchanging every true report. Each keeps the last few of every station; and, for each link to an owned
 station, a copy of the last one to get through once that has dropped out of those few. Around an event, the
 neighbours whose latest report has not arrived are *rewound* to the one that has, so that any policy reads a stale
 view from the arrays that it always reads.
@@ -43,7 +43,8 @@ class StaleViews(NamedTuple):
     copied_us: Array  # (owned stations, width): when those were made
     rewound: Array  # the stations rewound now,
     rewound_us: Array  # and when the reports that they show were made
-    marks: Array  # how many those are, or _CLOSED; and whether some station's versions are full
+    rewound_count: Array  # one number: how many those are, or _CLOSED
+    is_full: Array  # one flag: some station has no room for another report
     stats: Array  # per owned station
 
     def record(self, station: Any, now_us: Any) -> bool:
@@ -66,14 +67,8 @@ class StaleViews(NamedTuple):
             self.keys[station, version] = self.keys[station, version + old]
             copy_row(self.versions, first + version + old, self.versions, first + version)
         self.kept[station] = kept + 1 - old
-        self.marks[1] |= self.kept[station] == self.made_us.shape[1]
-        return self.is_crowded()
-
-    def is_rewound(self) -> bool:
-        return self.marks[0] != _CLOSED
-
-    def is_crowded(self) -> bool:
-        return self.marks[1] != 0
+        self.is_full[0] |= self.kept[station] == self.made_us.shape[1]
+        return self.is_full[0]
 
     def is_repeat(self, row: Any) -> bool:
         differs = np.uint64(0)
@@ -83,18 +78,14 @@ class StaleViews(NamedTuple):
 
     def retire(self, station: Any, version: int) -> None:
         """Leave a copy with each listener that got this report and may have missed the next."""
-        width, next_us, next_key = (
-            self.copied_us.shape[1],
-            self.made_us[station, version + 1],
-            self.keys[station, version + 1],
-        )
+        next_us, next_key = self.made_us[station, version + 1], self.keys[station, version + 1]
         for entry in range(self.listeners.starts[station], self.listeners.starts[station + 1]):
             listener = self.listeners.members[entry]
             if self.links.passes(next_key, station, listener, next_us):
                 continue
             if self.got_through(station, version, listener, next_us):
                 self.copied_us[listener, self.places[entry]] = self.made_us[station, version]
-                link = np.int64(listener) * width + self.places[entry]
+                link = np.int64(listener) * self.copied_us.shape[1] + self.places[entry]
                 copy_row(self.versions, station * self.made_us.shape[1] + version, self.copies, link)
 
     def got_through(self, sender: Any, version: Any, listener: Any, before_us: Any) -> bool:
@@ -123,7 +114,7 @@ class StaleViews(NamedTuple):
 
     def rewind(self, listener: Any, now_us: Any) -> Any:
         """Show the station what it has heard. Return how many were rewound; none if it sees that already."""
-        if self.is_rewound():
+        if self.rewound_count[0] != _CLOSED:
             return 0
         listener, count, age_us = np.uint64(listener), 0, 0
         first, end = self.reach.starts[listener], self.reach.starts[listener + np.uint64(1)]
@@ -140,7 +131,7 @@ class StaleViews(NamedTuple):
         stats["used"] += neighbours
         stats["stale"] += count
         stats["age_us"] += age_us
-        self.marks[0] = count
+        self.rewound_count[0] = count
         return count
 
     def show(self, sender: Any, listener: Any, place: Any, now_us: Any) -> tuple[Any, bool]:
@@ -154,9 +145,9 @@ class StaleViews(NamedTuple):
         unpack(self.columns, sender, self.versions, sender * self.made_us.shape[1] + version, 0)
         return self.made_us[sender, version], True
 
-    def restore(self) -> Any:
+    def unwind(self) -> Any:
         """Put the true reports back; return how many of `rewound` that was."""
-        count, self.marks[0] = self.marks[0], _CLOSED
+        count, self.rewound_count[0] = self.rewound_count[0], _CLOSED
         for place in range(count):
             station = self.rewound[place]
             unpack(self.columns, station, self.versions, station * self.made_us.shape[1] + self.kept[station] - 1, 0)
@@ -191,6 +182,7 @@ def stale_views_of(links: Links, partition: Partition, reported: Memory, recall_
         copied_us=np.zeros((partition.owned, width), np.int64),
         rewound=np.zeros(width, np.int64),
         rewound_us=np.zeros(width, np.int64),
-        marks=np.array([_CLOSED, 0]),
+        rewound_count=np.full(1, _CLOSED),
+        is_full=np.zeros(1, bool),
         stats=np.zeros(partition.owned, STATS),
     )

@@ -1,10 +1,10 @@
 """What is measured of calls."""
 
 from bs_agent.calls.backhaul.setups import BOUNDS_S
-from bs_agent.metrics import STALE_VIEW_METRICS, TRAFFIC_READINGS, Compute, Metric, Reading, Span, share, sum_of
+from bs_agent.metrics import COMMON_READINGS, STALE_VIEW_METRICS, Compute, Metric, Reading, Span, share, sum_of
 
 READINGS = (
-    *TRAFFIC_READINGS,
+    *COMMON_READINGS,
     Reading("new_calls", "counter", "New calls offered."),
     Reading("new_calls_blocked", "counter", "New calls blocked."),
     Reading("handoffs", "counter", "Calls handed in from an adjacent station."),

@@ -102,11 +102,11 @@ class MovesLayer(Layer):
     def __init__(self, setup: Setup, partition: Partition) -> None:
         self._most, self._partition = setup.policy.max_moves(), partition
         self._last_moves = np.zeros((partition.with_halo, 0 if setup.policy.centralized else self._most, 3), np.uint32)
-        self._asked = np.zeros(partition.owned, np.int64)
+        self._asked, self._is_paused = np.zeros(partition.owned, np.int64), np.zeros(1, bool)
 
     def wrap(self, inner: CallStations) -> MovingStations:
         where = self._partition.interferers, self._partition.index
-        return MovingStations(inner, inner.policy, self._most, self._last_moves, *where, self._asked, np.zeros(1, bool))
+        return MovingStations(inner, inner.policy, self._most, self._last_moves, *where, self._asked, self._is_paused)
 
     def memory(self) -> Memory:
         return Memory(reported={"moves_listed": self._last_moves}, private={"moves_asked": self._asked})

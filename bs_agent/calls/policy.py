@@ -38,14 +38,11 @@ call_policy = jit_methods_with(CallPolicy, "choose_release", "observe", "learn",
 
 
 class CallPolicySettings(PolicySettings):
+    rings: ClassVar[int] = 1
     nominal_only: ClassVar[bool] = False  # whether only a station's nominal channels are candidates
 
     guard: int = Field(0, ge=0)
     """Guard channels: a new call is blocked unless more than this many are eligible. Hand-offs may take them."""
-
-    @property
-    def rings(self) -> int:
-        return 1
 
     def max_moves(self) -> int:
         """How many calls at other stations one event may move; see `bs_agent.calls.moves`."""

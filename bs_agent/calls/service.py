@@ -41,7 +41,8 @@ class _CallsLayer(Layer):
             slot_calls=np.zeros((partition.owned, partition.channels), np.int64),
             slot_channels=np.zeros((partition.owned, partition.channels), np.uint16),
         )
-        # A station reports to all within reach; under a controller it sends an event and gets an answer.
+        self._timer_us = setup.policy.timer_us(setup)
+        # After an event or a timer a station reports to all within reach, or asks the controller and is answered.
         self._listeners = 2 if setup.policy.centralized else partition.neighbours.graph.sizes()[: partition.owned]
 
     def wrap(self, inner: None) -> CallStations:
@@ -60,7 +61,9 @@ class _CallsLayer(Layer):
         counters |= {name: ledger[name].astype(np.int64) for name in LEDGER.names or () if name != "outages"}
         counters["digest"] = ledger["digest"].copy()
         counters["channels_eligible"] = self.calls.spectrum.eligible.reshape(-1)[: len(ledger)].astype(np.int64)
-        counters["reports"] = counters["events"] * self._listeners
+        counters["reports"] = (
+            counters["events"] + (self._timer_us and -(-time_us // self._timer_us))
+        ) * self._listeners
 
     def save(self, owned: int) -> State:
         """Few of a station's slots are ever in use, and they would be half of a checkpoint."""
@@ -79,7 +82,7 @@ def _catch_up(spectrum: Spectrum) -> None:
 
 
 def _events_per_arrival(setup: Setup) -> float:
-    return (2 + rounds_for(setup).most) * (1 + setup.traffic.handoff_probability)
+    return (2 + rounds_for(setup).last) * (1 + setup.traffic.handoff_probability)
 
 
 def _inputs(setup: Setup, plan: CellPlan, outlook: Outlook) -> State:

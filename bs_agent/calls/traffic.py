@@ -59,9 +59,9 @@ class CallTraffic(ServiceTraffic):
 
     def calls(self, adjacency: Graph, rounds: Rounds) -> "Calls":
         return Calls(
-            max_events=4 + 2 * rounds.most,
+            max_events=4 + 2 * rounds.last,
             longest_us=LONGEST_EXPONENTIAL * (self.call_duration + self.handoff_duration)
-            + rounds.after_us(rounds.most),
+            + rounds.after_us(rounds.last),
             adjacency=adjacency,
             mean_us=self.call_duration,
             handoff_probability=self.handoff_probability,
@@ -95,7 +95,7 @@ class Calls(NamedTuple):
         pending.add(end_us, call, END, target, target)["leg"] = 1
 
     def arrive(self, pending: PendingEvents, time_us: Any, call: Any, leg: int, station: Any, other: Any) -> None:
-        for number in range(self.rounds.most + 1):
+        for number in range(self.rounds.last + 1):
             event = pending.add(time_us + self.rounds.after_us(number), call, ARRIVE, station, other)
             event["leg"], event["round"] = leg, number
 
@@ -120,4 +120,4 @@ def round_of(event: Event) -> Any:
 def key_of(event: Event, key: Key) -> Key:
     """The key of a policy's draws at this event. Other numbers here would change the digest of every run."""
     number = 1001 * np.int64(event["leg"]) + 1000 * np.int64(event["kind"]) + round_of(event)
-    return event_key(event, key, 2001 if event["kind"] == END else number)
+    return event_key(event, key, 2001 if event["kind"] == END and event["leg"] < 2 else number)

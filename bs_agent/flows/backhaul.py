@@ -37,7 +37,7 @@ class Questions(NamedTuple):
         messages = 0
         if self.links.is_down(owner, time_us) or self.links.is_down(other, time_us):
             return 0, False, messages
-        for number in range(self.rounds.most):
+        for number in range(self.rounds.last):
             sent_us = time_us + self.rounds.after_us(number)
             if asked == other:
                 arrived, answered = self.links.is_reported(owner, other, sent_us)
@@ -46,7 +46,7 @@ class Questions(NamedTuple):
             messages += 1 + arrived
             if answered and self.rounds.trip_us >= 2 * self.links.delay_us:
                 return number + 1, True, messages
-        return self.rounds.most, False, messages
+        return self.rounds.last, False, messages
 
     def timing(self, owner: Any, other: Any, time_us: Any) -> tuple[Any, Any, Any]:
         rounds, answered, _ = self.ask(owner, other, other, time_us)
@@ -77,7 +77,7 @@ class WaitingStations(NamedTuple):
     def after_rewind(self, event: Event, count: Any) -> None:
         pass
 
-    def after_restore(self, event: Event, count: Any) -> None:
+    def after_unwind(self, event: Event, count: Any) -> None:
         """Count the flow's messages, but for the answer that came, which is a report."""
         if event["kind"] == DECIDE:
             arrival_us = event["time_us"] - self.questions.rounds.after_us(np.int64(event["round"]))
@@ -133,7 +133,7 @@ def over_backhaul(setup: Setup, partition: Partition, traffic: Flows, memory: Me
     # No rule rests on who spoke first, so a link without delay can be as instant as a perfect one.
     links = links._replace(delay_us=backhaul.delay)
     questions = Questions(links, _rounds(backhaul, links) if waits and setup.policy.reads_load else Rounds())
-    if questions.rounds.most:
+    if questions.rounds.last:
         traffic = traffic._replace(questions=questions, longest_us=backhaul.setup_limit)
     del memory.reported["verdict"]  # It travels with the flow.
     stale = StaleLayer(stale_views_of(links, partition, memory, 0), _QUESTION_BYTES)
@@ -143,4 +143,4 @@ def over_backhaul(setup: Setup, partition: Partition, traffic: Flows, memory: Me
 def _rounds(backhaul: BackhaulSettings, links: Links) -> Rounds:
     """Where no answer can come in time, the owner still waits for one until the limit."""
     rounds = rounds_of(backhaul)
-    return rounds._replace(most=max(rounds.most, 1), trip_us=min(2 * links.delay_us, backhaul.setup_limit))
+    return rounds._replace(last=max(rounds.last, 1), trip_us=min(2 * links.delay_us, backhaul.setup_limit))

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bs_agent.flows.stability import is_overloaded, is_unstable
-from bs_agent.metrics import STALE_VIEW_METRICS, TRAFFIC_READINGS, Compute, Metric, Reading, Span, ratio, share, sum_of
+from bs_agent.flows.overload import is_overloaded, is_unstable
+from bs_agent.metrics import COMMON_READINGS, STALE_VIEW_METRICS, Compute, Metric, Reading, Span, ratio, share, sum_of
 from simclock.jit.kernel import inline
 
 # From a millisecond to four hours, by 1, 1.5, 2, 3, 4, 6: a number's leading bits are then its bin.
@@ -22,7 +22,7 @@ def time_bin(time_s: Any) -> Any:
 
 
 READINGS = (
-    *TRAFFIC_READINGS,
+    *COMMON_READINGS,
     Reading("flows_admitted", "counter", "Flows that the station began to serve."),
     Reading("flows_shared", "counter", "Those of them that came from shared zones."),
     Reading("flows_finished", "counter", "Flows served to their end."),

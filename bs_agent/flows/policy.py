@@ -6,7 +6,7 @@ from bs_agent.flows.traffic import DECIDE, key_of
 from bs_agent.flows.zones import Zones
 from bs_agent.service import PolicySettings
 from simclock.arrays import Array
-from simclock.events import Event
+from simclock.events import TIMER, Event
 from simclock.jit.kernel import inline, jit_methods_with
 from simclock.streams import Key, uniform
 
@@ -21,14 +21,14 @@ class FlowPolicy(Protocol):
         """KEEP or PASS, for a flow in this zone of `event["station"]`. It and `event["other"]` are both up."""
 
     def learn(self, loads: Array, zones: Zones, event: Event, verdict: Any) -> None:
-        """Called once after each of a station's events. Only the kinds DECIDE and ADMIT have a verdict."""
+        """Called after each of a station's events, except TIMER. Only DECIDE and ADMIT have a verdict."""
 
     def on_timer(self, loads: Array, zones: Zones, event: Event) -> None:
         """Called at each station as often as its settings' `timer_us` says, from time zero."""
 
     def consults(self, event: Event) -> bool:
-        """Whether the policy reads the report of `event["other"]` at this event."""
-        return event["kind"] == DECIDE
+        """Whether the policy reads neighbours' reports at this event."""
+        return event["kind"] == DECIDE or event["kind"] == TIMER
 
 
 # Marks a policy's class, which gets the defaults above for the methods that it leaves out.

@@ -11,7 +11,7 @@ import numpy as np
 
 from bs_agent.flows.heaps import Heaps, empty_heaps
 from bs_agent.flows.metrics import TIME_BOUNDS_S, time_bin
-from bs_agent.flows.stability import alarm_level, is_falling_behind
+from bs_agent.flows.overload import alarm_level, is_falling_behind
 from bs_agent.flows.zones import CENTRE, ZoneTable
 from bs_agent.host.partition import Partition
 from simclock.arrays import Array, Record, aligned_zeros

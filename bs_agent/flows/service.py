@@ -5,11 +5,10 @@ from copy import deepcopy
 import numpy as np
 
 from bs_agent.flows.backhaul import over_backhaul
-from bs_agent.flows.capacity import OVERLOADED_FROM, known_overload, max_flows
 from bs_agent.flows.heaps import load_heaps, save_heaps, with_larger_pool
 from bs_agent.flows.metrics import METRICS, READINGS
+from bs_agent.flows.overload import OVERLOADED_FROM, is_falling_behind, known_overload, max_flows
 from bs_agent.flows.queues import LEDGER, Queues, empty_queues
-from bs_agent.flows.stability import is_falling_behind
 from bs_agent.flows.stations import TRACE_ACTIONS, FlowStations
 from bs_agent.flows.traffic import FlowTraffic
 from bs_agent.flows.zones import Zones, ZoneTable

@@ -11,7 +11,7 @@ from bs_agent.flows.zones import CENTRE, Zones
 from bs_agent.host.model import ASK
 from bs_agent.host.trace import Trace, fold
 from simclock.arrays import Array
-from simclock.events import DOWN, TIMER, UP, Event
+from simclock.events import DOWN, TIMER, UP, Event, is_timer
 from simclock.jit.kernel import jit_methods
 from simclock.settings import SECOND_US
 
@@ -51,9 +51,11 @@ class FlowStations(NamedTuple):
             verdict = np.int64(self.verdict[event["other"]])
             zone, chosen = self.zones.between(station, event["other"]), verdict == PASS
         elif kind == TIMER:
+            starts = self.zones.adjacency.starts  # What the policy publishes goes to every adjacent station.
+            self.queues.ledger[station]["reports"] += starts[np.int64(station) + 1] - starts[station]
             self.policy.on_timer(self.queues.loads, self.zones, event)
             return True
-        elif kind < ARRIVE:
+        elif is_timer(event):
             self.switch(event, trace)
         self.queues.ledger[station]["reports"] += (kind == REPORT) | (kind == DECIDE)
         if chosen:

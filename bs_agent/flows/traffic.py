@@ -23,6 +23,7 @@ from simclock.streams import Key, exponential, uniform
 # load, the zone's owner decides, and at that same instant the other station admits the flow if it was chosen.
 ARRIVE, REPORT, DECIDE, ADMIT = range(4)
 
+_MAX_EVENTS = 3
 _ZONE, _SIZE = range(FIRST_FREE_DRAW, FIRST_FREE_DRAW + 2)
 _SIZES = ("exponential", "fixed", "pareto")
 _EXPONENTIAL, _FIXED, _PARETO = range(3)
@@ -81,7 +82,15 @@ class FlowTraffic(ServiceTraffic):
         scale_mb = self.file_mb * (1 - 1 / self.pareto_index if self.sizes == "pareto" else 1)
         sizes = _SIZES.index(self.sizes)
         return Flows(
-            3, 0, partition.adjacency, partition.index, limits, sizes, float(scale_mb), 1 / self.pareto_index, AtOnce(0)
+            _MAX_EVENTS,
+            0,
+            partition.adjacency,
+            partition.index,
+            limits,
+            sizes,
+            float(scale_mb),
+            1 / self.pareto_index,
+            AtOnce(0),
         )
 
 

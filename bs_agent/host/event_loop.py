@@ -1,7 +1,7 @@
 """The event loop.
 
 Hosts know each other's event times, so they need no locks, null messages or rollback. A host runs its batch in
-event order. Its owned events run, and a foreign one applies that station's report. An event whose report has not
+event order. An owned station's event is run, and a halo station's applies its report. An event whose report has not
 arrived is deferred, and holds back every later event within its reach, while the loop goes on elsewhere.
 """
 
@@ -49,7 +49,7 @@ class LoopState(NamedTuple):
     owned: int
     reach: StationSets
     held_back: Array  # a mask per block
-    waiting: Array  # the deferred events' positions on the batch, in order
+    waiting: Array  # the deferred events' positions in the batch, in order
     place: Array  # one PLACE
     prefetcher: Prefetcher
 

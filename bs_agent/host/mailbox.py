@@ -13,9 +13,10 @@ from bs_agent.host.partition import Partition
 from bs_agent.host.relay import Relay
 from cellplan.graph import Graph, from_sizes
 from simclock.arrays import Array, grown
-from simclock.events import Event, event_key, place_in_call
+from simclock.events import Event, place_in_call
 from simclock.jit.kernel import inline, jit_methods
 from simclock.settings import SECOND_US
+from simclock.streams import derive
 
 _HEADER = 3
 _NONE = -1
@@ -49,7 +50,7 @@ def unpack(columns: Columns, station: Any, rows: Array, row: Any, offset: int) -
 
 @inline
 def _tag(event: Event) -> Any:
-    return np.uint32(event_key(event, event["time_us"], place_in_call(event)) >> np.uint64(32))
+    return np.uint32(derive(derive(event["time_us"], event["call"]), place_in_call(event)) >> np.uint64(32))
 
 
 @inline
@@ -126,13 +127,15 @@ class Outbox(NamedTuple):
     audience: Graph  # the peers that hear each owned station
     numbers: Array
     log: Array  # for a relay only: the report on each event of the batch
-    logged: Array  # one number: the position of an owned event whose messages are still to be sent, or _NONE
+    logged: (
+        Array  # one number: the position of an event of an owned station whose messages are still to be sent, or _NONE
+    )
 
     def is_heard(self, station: Any) -> bool:
         return self.audience.starts[station] < self.audience.starts[np.int64(station) + 1]
 
     def publish(self, events: Array, position: int, columns: Columns) -> bool:
-        """Post the report on an owned event. Return whether the outbox must be emptied before the next event."""
+        """Queue the report on an owned station's event. Return whether the outbox must now be emptied."""
         if len(self.log):
             self.keep(events, position, columns)
             self.logged[0] = position
@@ -141,16 +144,16 @@ class Outbox(NamedTuple):
         full = False
         for entry in range(self.audience.starts[station], self.audience.starts[station + 1]):
             peer = np.int64(self.audience.members[entry])
-            self.draw_up(events[position], columns, self.rows, peer * _OUTBOX_REPORTS + self.used[peer])
+            self.write_report(events[position], columns, self.rows, peer * _OUTBOX_REPORTS + self.used[peer])
             self.used[peer] += 1
             full |= self.used[peer] == _OUTBOX_REPORTS
         return full
 
     def keep(self, events: Array, position: int, columns: Columns) -> None:
         if len(self.log):
-            self.draw_up(events[position], columns, self.log, position)
+            self.write_report(events[position], columns, self.log, position)
 
-    def draw_up(self, event: Event, columns: Columns, rows: Array, row: Any) -> None:
+    def write_report(self, event: Event, columns: Columns, rows: Array, row: Any) -> None:
         rows[row, 0], rows[row, 1], rows[row, 2] = (self.numbers[event["station"]], _second(event), _tag(event))
         pack(columns, event["station"], rows, row, _HEADER)
 

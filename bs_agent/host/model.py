@@ -14,7 +14,7 @@ from bs_agent.host.trace import Trace
 from bs_agent.metrics import Counters
 from simclock.arrays import Array
 from simclock.events import Event
-from simclock.schedule import Source
+from simclock.schedule import EventSource
 
 # A policy that chooses this leaves the event loop, and is put the same choice again when the loop goes on.
 ASK = -2
@@ -124,7 +124,7 @@ class Layer(ABC):
 class Model:
     """An agent, the layers of stations that call it, and the sources of their events."""
 
-    def __init__(self, agent: Agent, layers: Sequence[Layer], sources: Sequence[Source]) -> None:
+    def __init__(self, agent: Agent, layers: Sequence[Layer], sources: Sequence[EventSource]) -> None:
         self.agent, self.layers, self.sources = agent, layers, sources
         memory = reduce(operator.or_, [*(layer.memory() for layer in layers), agent.memory])
         self.report_columns, self._report_bytes = memory.report_columns(), 4 * memory.report_words()

@@ -28,7 +28,7 @@ _NONE = -1
 class _Routes(NamedTuple):
     hops: Array  # between owned and halo stations, by paths within the partition; _FAR where that is out of reach
     longest_detour: int
-    served: Array  # per station: whether it has been seen to since the owned event
+    served: Array  # per station: whether it has been seen to since this station's event
     cursor: Array  # one number: the next position to look at; past the batch's end, it counts stations
 
     def carries(self, carrier: Any, author: Any, listener: Any) -> bool:
@@ -59,7 +59,7 @@ class Relay:
         self._compose = _compose.bind(self._routes, np.zeros(0, EVENT), 0, self._message, self._message)
 
     def messages(self, events: Array, position: int, log: Array) -> Iterator[tuple[int, bytes]]:
-        """What to send after the owned event at this position, the most urgent first.
+        """What to send after this station's event at this position, the most urgent first.
 
         `log` has the report on each event of the batch, up to that one.
         """
@@ -83,7 +83,7 @@ def _compose(routes: _Routes, events: Array, position: int, log: Array, message:
         horizon = min(cursor, len(events))
         listener = np.int64(events[cursor]["station"]) if cursor < len(events) else cursor - len(events)
         if listener == _OWN and cursor < len(events):
-            break  # Those who act after the next owned event are seen to then.
+            break  # Those who act after this station's next event are seen to then.
         if routes.served[listener]:
             continue
         routes.served[listener] = True

@@ -11,7 +11,6 @@ import numpy as np
 from bs_agent.host.state import State
 from bs_agent.metrics import Reading
 from bs_agent.service import PolicySettings
-from cellplan.graph import Graph
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.errors import InputError
@@ -57,7 +56,7 @@ def save_weights(path: Path, policy: PolicySettings, plan: CellPlan, state: Stat
     if isinstance(policy, LearnerSettings):
         saved = {"family": policy.weight_family(), "ids": plan.ids, "weights": policy.learned(state)}
         if policy.per_zone:
-            saved["pairs"] = _pairs(plan.adjacency)
+            saved["pairs"] = plan.adjacency.pairs()
         with path.open("wb") as file:
             np.savez(file, version=len(_MIGRATIONS) + 1, **saved)  # type: ignore[arg-type]
 
@@ -73,7 +72,7 @@ def _load_weights(path: Path, policy: LearnerSettings, plan: CellPlan) -> Array:
         if not np.isfinite(weights).all():
             raise InputError("it holds a weight that is not finite")
         if (rows := _rows_in(ids, plan)) is not None:
-            return _by_zone(weights, pairs, rows[_pairs(plan.adjacency)], plan) if policy.per_zone else weights[rows]
+            return _by_zone(weights, pairs, rows[plan.adjacency.pairs()], plan) if policy.per_zone else weights[rows]
         if not policy.portable:
             raise InputError("it was learned on a network with other stations")
     except InputError as error:
@@ -85,11 +84,6 @@ def _rows_in(ids: Array, plan: CellPlan) -> Array | None:
     """Each station's row in the file, if the file has just these stations."""
     saved, wanted = np.argsort(ids), np.argsort(plan.ids)
     return saved[np.argsort(wanted)] if np.array_equal(ids[saved], plan.ids[wanted]) else None
-
-
-def _pairs(adjacency: Graph) -> Array:
-    """Each station and each one adjacent to it, as two rows in rising order."""
-    return np.stack([np.repeat(np.arange(len(adjacency.starts) - 1), adjacency.sizes()), adjacency.members])
 
 
 def _by_zone(weights: Array, saved: Array, wanted: Array, plan: CellPlan) -> Array:
@@ -126,7 +120,7 @@ def _from_version_1(saved: dict[str, Array], plan: CellPlan) -> dict[str, Array]
     """It did not say which stations were adjacent, so they are taken to be those that are now."""
     if saved["weights"].ndim < 3 or (rows := _rows_in(saved["ids"].astype(str), plan)) is None:
         return saved
-    pairs = rows[_pairs(plan.adjacency)]
+    pairs = rows[plan.adjacency.pairs()]
     return saved | {"pairs": pairs[:, np.lexsort(pairs[::-1])]}
 
 

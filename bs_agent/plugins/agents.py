@@ -68,7 +68,7 @@ class PlainAgent(_UserAgent):
         self.connect(setup, ExternalDecider(answers, Copier(copy)))
         self.view = _for_python(copy)
         self.stations = [user.make() for _ in range(partition.owned)]
-        self._answers, self._moment = answers.data, self.neighbourhood.context.data
+        self._answers, self._context = answers.data, self.neighbourhood.context.data
 
     @staticmethod
     def check(user: UsersClass) -> None:
@@ -78,9 +78,9 @@ class PlainAgent(_UserAgent):
             raise InputError(f"policy.name: in {user.name}, {error}") from None
 
     def answer(self) -> bool:
-        view, row = self.view, self._moment[ROW]
+        view, row = self.view, self._context[ROW]
         try:
-            returned = getattr(self.stations[row], self.user.methods[self._moment[METHOD]])(view)
+            returned = getattr(self.stations[row], self.user.methods[self._context[METHOD]])(view)
         except FAILURES as error:
             raise self.failure(f"failed.\n{users_traceback(error)}") from error
         choice = returned if type(returned) is int else _whole_number(returned)
@@ -122,8 +122,8 @@ class CompiledAgent(_UserAgent):
         self.records = as_record(user.make()).repeat(partition.owned)
         words = self.records.view(np.int64).reshape(partition.owned, -1)
         before = np.zeros((1, self.records.dtype.fields[DIVIDER][1] // 8), np.int64)  # type: ignore[index]
-        self.inside = CompiledDecider(tag_of(user.make(), user.methods), self.records, words, before)
-        self.connect(setup, self.inside)
+        self.decider = CompiledDecider(tag_of(user.make(), user.methods), self.records, words, before)
+        self.connect(setup, self.decider)
         self.memory |= Memory.of_fields(self.records, "user.self.")
 
     @staticmethod
@@ -144,7 +144,10 @@ class CompiledAgent(_UserAgent):
     def _replay(self, error: Exception, view: View) -> BaseException:
         """Compiled code gives a line only for `raise` and `assert`. To find any other, decide again in Python."""
         copy_row(
-            self.inside.before, 0, self.inside.words[:, : self.inside.before.shape[1]], self.neighbourhood.context[ROW]
+            self.decider.before,
+            0,
+            self.decider.words[:, : self.decider.before.shape[1]],
+            self.neighbourhood.context[ROW],
         )
         policy, record = self.user.make(), self.records[self.neighbourhood.context[ROW]]
         for name in vars(policy):

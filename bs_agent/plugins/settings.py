@@ -49,13 +49,11 @@ class UserPolicySettings(PolicySettings):
         return self.agent_for(user)(user, self, setup, partition)
 
     @abstractmethod
-    def wire(
-        self, setup: Setup, partition: Partition, neighbourhood: Neighbourhood, decider: Any, methods: int
-    ) -> Agent:
+    def wire(self, setup: Setup, partition: Partition, around: Neighbourhood, decider: Any, methods: int) -> Agent:
         """The service's policy that puts the decisions of its first few methods to this decider."""
 
     @abstractmethod
-    def small_view(self, neighbourhood: Neighbourhood, partition: Partition) -> View:
+    def small_view(self, around: Neighbourhood, partition: Partition) -> View:
         """Room for a copy of what any one station sees."""
 
     @abstractmethod

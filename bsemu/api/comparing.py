@@ -186,10 +186,8 @@ def _run_all(
             waiting[text][trials[index].seed] = answer
             if len(waiting[text]) == len(seeds):  # Pooling at once keeps few runs' series in memory.
                 scores, values = zip(*map(waiting.pop(text).__getitem__, seeds), strict=True)
-                pooled[text], means[text] = (
-                    Pooled.of(scores),
-                    np.ma.masked_invalid(values).mean(axis=0).filled(np.nan),
-                )
+                pooled[text] = Pooled.of(scores)
+                means[text] = np.ma.masked_invalid(values).mean(axis=0).filled(np.nan)
             meter.update(done, lambda done: f"{done} of {len(trials)} runs")
     return [pooled[text] for text in texts], {policy: means[text] for policy, text in to_map.items()}
 

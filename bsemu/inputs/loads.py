@@ -6,18 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bsemu.inputs.keyed import (
-    ZERO_HINT,
-    columns_in,
-    expected_names,
-    find_keys,
-    refuse_absent,
-    refuse_repeats,
-    refuse_unplaced,
-    sectors_of,
-    value_column_of,
-    without_total_rows,
-)
+from bsemu.inputs import keyed
 from bsemu.inputs.units import Remarks, Unit, conversion_factor, describe_scaling, describe_total, unit_of, words_of
 from cellplan.plan import CellPlan
 from cellplan.tables.numbers import amounts, is_numeric
@@ -44,10 +33,10 @@ def station_loads(traffic: TrafficSettings, plan: CellPlan, remarks: Remarks) ->
         return None
     else:
         table, owners, column = plan.rows.table, plan.rows.station, found
-        refuse_unplaced(plan.rows.unplaced, column, plan.rows.unplaced.cells[plan.rows.id_column or 0], plan)
+        keyed.refuse_unplaced(plan.rows.unplaced, column, plan.rows.unplaced.cells[plan.rows.id_column or 0], plan)
     values = amounts(table, column, gaps=True)
     if traffic.missing != "zero":
-        table.refuse(np.isnan(values), column, f"is not a load: {ZERO_HINT}")
+        table.refuse(np.isnan(values), column, f"is not a load: {keyed.ZERO_HINT}")
     order = np.argsort(values)  # A sum's last bit depends on its order, which must not be the file's.
     loads = np.bincount(owners[order], np.nan_to_num(values[order]), minlength=plan.stations).astype(np.float64)
 
@@ -73,7 +62,9 @@ def _site_column(table: Table, traffic: TrafficSettings, remarks: Remarks) -> in
         return None
     with_units = [column for column in range(len(table.names)) if unit_of(table.heading(column))]
     own = [
-        column for column in columns_in(table, traffic.unit) if not _CAPACITY.search(words_of(table.heading(column)))
+        column
+        for column in keyed.columns_in(table, traffic.unit)
+        if not _CAPACITY.search(words_of(table.heading(column)))
     ]
     found = [column for column in own or table.find(_BARE_NAMES) if is_numeric(table.cells[column])]
     if len(found) > 1:
@@ -91,16 +82,16 @@ def _site_column(table: Table, traffic: TrafficSettings, remarks: Remarks) -> in
 
 def _read_file(path: Path, traffic: TrafficSettings, plan: CellPlan, remarks: Remarks) -> tuple[Table, Array, int]:
     """The rows that the network's filters left in, the station of each, and the column of loads."""
-    table = read_table(path, expected_names(plan, traffic.load_column))
-    keys = find_keys(table, plan, [], numeric=True)
+    table = read_table(path, keyed.expected_names(plan, traffic.load_column))
+    keys = keyed.find_keys(table, plan, [], numeric=True)
     if keys is None:
         raise InputError(f'{table.source} needs a column of IDs named "station"; it has {quote(table.names)}')
-    table = without_total_rows(table, plan, keys)
-    column = value_column_of(table, [keys.station, *keys.sectors], "load_column", traffic, remarks)
-    refuse_unplaced(table, column, table.cells[keys.station], plan)
-    sector, stations = sectors_of(table, keys, plan)
+    table = keyed.without_total_rows(table, plan, keys)
+    column = keyed.value_column_of(table, [keys.station, *keys.sectors], "load_column", traffic, remarks)
+    keyed.refuse_unplaced(table, column, table.cells[keys.station], plan)
+    sector, stations = keyed.sectors_of(table, keys, plan)
     kept = np.flatnonzero(stations[sector] >= 0)
-    refuse_repeats(table.gather(kept), keys.station, sector[kept])
+    keyed.refuse_repeats(table.gather(kept), keys.station, sector[kept])
     if traffic.missing != "zero":
-        refuse_absent(table, stations, plan)
+        keyed.refuse_absent(table, stations, plan)
     return table.gather(kept), stations[sector[kept]], column

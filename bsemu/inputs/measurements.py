@@ -8,17 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from bsemu.inputs.keyed import (
-    Keys,
-    expected_names,
-    find_keys,
-    refuse_absent,
-    refuse_repeats,
-    refuse_unplaced,
-    sectors_of,
-    value_column_of,
-    without_total_rows,
-)
+from bsemu.inputs import keyed
 from bsemu.inputs.steps import check_levels
 from bsemu.inputs.units import Remarks, names_total
 from cellplan.names import LEFT_OUT, UNKNOWN, look_up, normalized_id
@@ -48,15 +38,17 @@ class Measurements(NamedTuple):
 
 
 def read_measurements(path: Path, traffic: TrafficSettings, plan: CellPlan, remarks: Remarks) -> Measurements:
-    table = read_table(path, [*_TIME_NAMES, *expected_names(plan, traffic.series_column, traffic.series_time_column)])
+    table = read_table(
+        path, [*_TIME_NAMES, *keyed.expected_names(plan, traffic.series_column, traffic.series_time_column)]
+    )
     time_columns = _time_columns(table, traffic.series_time_column)
     moments = pl.DataFrame({str(column): table.cells[column] for column in time_columns}).n_unique()
-    keys = find_keys(table, plan, time_columns, numeric=len(table) > 1.5 * moments)
-    table = with_interval_starts(without_total_rows(table, plan, keys, time_columns), time_columns[-1])
+    keys = keyed.find_keys(table, plan, time_columns, numeric=len(table) > 1.5 * moments)
+    table = with_interval_starts(keyed.without_total_rows(table, plan, keys, time_columns), time_columns[-1])
     columns = {} if keys or traffic.series_column else _station_columns(table, time_columns, plan)
     if not columns:
         taken = [*time_columns, keys.station, *keys.sectors] if keys else time_columns
-        column = value_column_of(table, taken, "series_column", traffic, remarks)
+        column = keyed.value_column_of(table, taken, "series_column", traffic, remarks)
     row_times, start = _row_times_us(table, time_columns, traffic)
     times, step = np.unique(row_times, return_inverse=True)
     if isinstance(start, time) and _crosses_midnight(row_times, times):
@@ -65,12 +57,12 @@ def read_measurements(path: Path, traffic: TrafficSettings, plan: CellPlan, rema
     if keys:
         values, stations = _by_row(table, keys, (time_columns[-1], column), step, traffic, plan)
     else:
-        refuse_repeats(table, time_columns[-1], step)
+        keyed.refuse_repeats(table, time_columns[-1], step)
         check_levels(len(columns), len(times), table.source)
         values = np.array([_values(table, each, traffic) for each in columns or [column]])[:, np.argsort(step)]
         stations = np.array(list(columns.values())) if columns else None
     if stations is not None and traffic.missing != "zero":
-        refuse_absent(table, stations, plan)
+        keyed.refuse_absent(table, stations, plan)
     if not columns:
         return Measurements(table.describe(column), table.heading(column), start, times, values, stations)
     units = {table.units.get(table.names[each], "") for each in columns}
@@ -133,7 +125,7 @@ def _station_columns(table: Table, time_columns: list[int], plan: CellPlan) -> d
     for column, station in zip(columns, stations.tolist(), strict=True):
         name = table.names[column]
         if station == LEFT_OUT:
-            refuse_unplaced(table, column, pl.Series([name] * len(table)), plan)
+            keyed.refuse_unplaced(table, column, pl.Series([name] * len(table)), plan)
         if station == UNKNOWN and is_numeric(table.cells[column]) and not names_total(name):
             raise InputError(f"{table.source}: the column {quote(name)} is not a station, as the other columns are")
         if station >= 0 and (first := found.setdefault((station, normalized_id(name)), column)) != column:
@@ -144,15 +136,15 @@ def _station_columns(table: Table, time_columns: list[int], plan: CellPlan) -> d
 
 
 def _by_row(
-    table: Table, keys: Keys, columns: tuple[int, int], step: Array, traffic: TrafficSettings, plan: CellPlan
+    table: Table, keys: keyed.Keys, columns: tuple[int, int], step: Array, traffic: TrafficSettings, plan: CellPlan
 ) -> tuple[Array, Array]:
     """A curve for each sector of the network, and its station. `columns` are those of the times and the values."""
     (time_column, column), steps = columns, int(step.max()) + 1
-    refuse_unplaced(table, column, table.cells[keys.station], plan)
-    sector, stations = sectors_of(table, keys, plan)
+    keyed.refuse_unplaced(table, column, table.cells[keys.station], plan)
+    sector, stations = keyed.sectors_of(table, keys, plan)
     is_kept = stations[sector] >= 0
     kept, curve = table.gather(np.flatnonzero(is_kept)), (np.cumsum(stations >= 0) - 1)[sector[is_kept]]
-    refuse_repeats(kept, time_column, curve * steps + step[is_kept])
+    keyed.refuse_repeats(kept, time_column, curve * steps + step[is_kept])
     stations = stations[stations >= 0]
     check_levels(len(stations), steps, table.source)
     values = np.full((len(stations), steps), np.nan)

@@ -75,13 +75,10 @@ class CallObserver(NamedTuple):
 
 
 class EnvironmentPolicy(EnvironmentSettings, UserSettings):
+    rings: ClassVar[int] = 2
     observer: ClassVar = CallObserver
     costs: ClassVar = ("new_calls_blocked", "handoffs_blocked")
     highest: ClassVar = 1.0
-
-    @property
-    def rings(self) -> int:
-        return 2
 
     def hops_heard(self, plan: CellPlan) -> int:
         return 0

@@ -33,9 +33,11 @@ class Problem:
 
     def __init__(self, source: Source, overrides: Overrides, whole: bool, releases: bool, strict: bool) -> None:
         written = load_scenario(source, overrides=overrides)
-        asking = resolve_name(SERVICES[written.service].environment)
+        settings_class = resolve_name(SERVICES[written.service].environment)
         shared = written.policy.model_dump(include={"guard"})
-        self.settings: EnvironmentSettings = asking(name="environment", whole=whole, releases=releases, **shared)
+        self.settings: EnvironmentSettings = settings_class(
+            name="environment", whole=whole, releases=releases, **shared
+        )
         self.world = build_world(written.model_copy(update={"policy": self.settings, "controller": None}))
         self.strict = strict
         plan = self.world.plan

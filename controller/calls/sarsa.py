@@ -56,10 +56,10 @@ class RsSarsaSettings(SarsaSettings):
 class TtSarsaSettings(RsSarsaSettings):
     """Table-trimmed SARSA: a value for each station, channel and number of calls at the station up to 30."""
 
-    most_calls: ClassVar[int | None] = 30
+    max_calls: ClassVar[int | None] = 30
 
 
 class VSarsaSettings(RsSarsaSettings):
     """Vanilla SARSA: a value for each station, channel and number of calls at the station."""
 
-    most_calls: ClassVar[int | None] = None
+    max_calls: ClassVar[int | None] = None

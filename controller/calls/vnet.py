@@ -44,7 +44,7 @@ class Vnet(NamedTuple):
     discount: float  # γ, per event; 1 for average reward
     discount_per_us: float  # β
     decays: tuple[float, float, float]  # of the three steps, per event
-    most_gains: tuple[float, float]  # how much of its own error one step of θ, and one of v, may remove
+    max_gains: tuple[float, float]  # how much of its own error one step of θ, and one of v, may remove
     learns_from_us: int
     pauses: bool
     progress: Array  # one PROGRESS
@@ -102,11 +102,11 @@ class Vnet(NamedTuple):
         gain = (1 - discount) * sums["square"] - discount * shift.features
         if self.gradient == RESIDUAL:
             gain = (1 - discount) * (gain - discount * shift.features) + discount**2 * shift.itself
-        step = _capped(2 * progress["step"], abs(gain), self.most_gains[0])
+        step = _capped(2 * progress["step"], abs(gain), self.max_gains[0])
         if self.gradient != TDC:
             return step * error, -step * discount * error if self.gradient == RESIDUAL else 0.0, 0.0, 0.0
         expected = sums["correction_by_features"]
-        correction = _capped(progress["correction_step"], sums["square"], self.most_gains[1]) * (error - expected)
+        correction = _capped(progress["correction_step"], sums["square"], self.max_gains[1]) * (error - expected)
         return step * error, -step * discount * expected, step * progress["average"], correction
 
 

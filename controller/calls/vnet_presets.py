@@ -120,7 +120,7 @@ class AaVnetSettings(ChoosingSettings):
                 _power(_AVERAGE_DECAY, scale),
                 _power(_CORRECTION_DECAY, scale),
             ),
-            most_gains=(_most_gain(self.step), _most_gain(self.correction_step)),
+            max_gains=(_max_gain(self.step), _max_gain(self.correction_step)),
             learns_from_us=self._learns_from_us(setup),
             pauses=self.pauses,
             progress=progress,
@@ -154,5 +154,5 @@ def _power(base: float, exponent: float) -> Any:
     return float(exp(exponent * log(base)))
 
 
-def _most_gain(given_step: float | None) -> float:
+def _max_gain(given_step: float | None) -> float:
     return _MAX_GAIN if given_step is None else np.inf

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bs_agent.flows.capacity import least_highest_load
+from bs_agent.flows.overload import least_highest_load
 from controller.flows.bench import Bench, World
 from simclock.arrays import Array
 from simclock.errors import InputError
@@ -90,10 +90,8 @@ def _chain(services: list[Array], routes: Array, arrivals: Array, limit: int) ->
     arrive, leave = np.zeros((2, *shape), np.int64)
     chain = _Chain(sizes, np.zeros(shape[:2]), arrive, leave, np.zeros(shape), routes, arrivals / steps_per_second)
     for station, rates in enumerate(services):
-        numbers, stride = (
-            {counts: number for number, counts in enumerate(states[station])},
-            sizes[station + 1 :].prod(),
-        )
+        numbers = {counts: number for number, counts in enumerate(states[station])}
+        stride = sizes[station + 1 :].prod()
         for counts, number in numbers.items():
             chain.users[station, number] = sum(counts)
             for kind in np.flatnonzero(counts).tolist():

@@ -20,14 +20,7 @@ from typing import Any, Generic, ParamSpec, TypeVar
 import numba
 from filelock import FileLock
 from numba.core import event, types
-from numba.core.typing.templates import (
-    AbstractTemplate,
-    AttributeTemplate,
-    infer,
-    infer_getattr,
-    infer_global,
-    signature,
-)
+from numba.core.typing import templates
 from numba.extending import lower_builtin, overload, register_jitable
 
 from simclock.jit.cache import folder_for
@@ -74,8 +67,8 @@ def jit_methods_with(defaults: type, *names: str) -> Callable[[Decorated], Decor
     return decorate
 
 
-@infer_getattr
-class _Methods(AttributeTemplate):
+@templates.infer_getattr
+class _Methods(templates.AttributeTemplate):
     """Types `stations.act(event)` as a call of the class's plain function, with the tuple first."""
 
     key = types.BaseNamedTuple
@@ -87,7 +80,7 @@ class _Methods(AttributeTemplate):
 
 @cache
 def _call_template(method: FunctionType) -> type:
-    class Call(AbstractTemplate):
+    class Call(templates.AbstractTemplate):
         key = (types.BaseNamedTuple, method)
 
         def generic(self, arguments: Any, keywords: Any) -> Any:
@@ -186,12 +179,12 @@ def primitive(result: Callable[..., Any], emit: Callable[..., Any], *kinds: Any)
         def generic(self: Any, arguments: tuple[Any, ...], keywords: Any) -> Any:
             fits = len(arguments) == len(kinds) and all(map(isinstance, arguments, kinds))
             plain = [types.unliteral(argument) for argument in arguments]
-            return signature(result(*plain), *plain) if fits else None
+            return templates.signature(result(*plain), *plain) if fits else None
 
-        template = infer(
-            type(function.__name__, (AbstractTemplate,), {"key": staticmethod(function), "generic": generic})
+        template = templates.infer(
+            type(function.__name__, (templates.AbstractTemplate,), {"key": staticmethod(function), "generic": generic})
         )
-        infer_global(function, types.Function(template))
+        templates.infer_global(function, types.Function(template))
         lower_builtin(function, *kinds)(
             lambda context, builder, called, values: emit(context, builder, called, *values)
         )

@@ -18,17 +18,9 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba import extending
 from numba.core import errors, types
 from numba.core.datamodel.models import OpaqueModel, RecordModel
-from numba.extending import (
-    NativeValue,
-    lower_cast,
-    overload,
-    overload_attribute,
-    overload_method,
-    register_model,
-    unbox,
-)
 
 from simclock.arrays import Array
 from simclock.errors import InputError
@@ -54,8 +46,8 @@ class Tag:
         return _TagType(f"policy_{self.fingerprint}")
 
 
-register_model(_TagType)(OpaqueModel)
-unbox(_TagType)(lambda kind, tag, site: NativeValue(site.context.get_dummy_value()))
+extending.register_model(_TagType)(OpaqueModel)
+extending.unbox(_TagType)(lambda kind, tag, site: extending.NativeValue(site.context.get_dummy_value()))
 
 
 @dataclass
@@ -103,9 +95,9 @@ def tag_of(station: Any, methods: tuple[str, ...]) -> Tag:
     tag = Tag(hashlib.sha256(repr((policy.__module__, methods, list(members), facts)).encode()).hexdigest()[:32])
     if tag._numba_type_ not in _registered:
         kind = type(f"Own_{tag.fingerprint}", (types.Record,), {})
-        register_model(kind)(RecordModel)
+        extending.register_model(kind)(RecordModel)
         for function in functions:
-            overload(function, jit_options=_OPTIONS, strict=False)(_giving(function))
+            extending.overload(function, jit_options=_OPTIONS, strict=False)(_giving(function))
         for name, member in members.items():
             _add_member(kind, name, member)
         _registered[tag._numba_type_] = _Registered(policy.__name__, [members[name] for name in methods], kind)
@@ -122,10 +114,10 @@ def _giving(function: Any) -> Any:
 
 def _add_member(kind: type, name: str, member: Any) -> None:
     if isinstance(member, FunctionType):
-        overload_method(kind, name, jit_options=_OPTIONS, strict=False)(_giving(member))
+        extending.overload_method(kind, name, jit_options=_OPTIONS, strict=False)(_giving(member))
     else:
         getter = member.fget if isinstance(member, property) else lambda self: member
-        overload_attribute(kind, name, jit_options=_OPTIONS, strict=False)(_giving(getter))
+        extending.overload_attribute(kind, name, jit_options=_OPTIONS, strict=False)(_giving(getter))
 
 
 def _facts(value: Any, names: tuple[str, ...], functions: list[Any]) -> Iterator[Any]:
@@ -184,7 +176,7 @@ def _as_self(tag: Tag, record: Any) -> Any:
     return record
 
 
-@lower_cast(types.Array, types.NestedArray)
+@extending.lower_cast(types.Array, types.NestedArray)
 def _fit_to_attribute(context: Any, builder: Any, given: Any, kept: Any, array: Any) -> Any:
     """Allow `self.weights = self.weights + step`. Numba copies the bytes without a look at their type or number."""
     if (given.dtype, given.ndim, given.layout) != (kept.dtype, kept.ndim, "C"):
@@ -204,7 +196,7 @@ def call(tag: Tag, method: int, record: Any, view: Any) -> int:
     raise NotImplementedError
 
 
-@overload(call, jit_options={"forceinline": True, "_nrt": False})
+@extending.overload(call, jit_options={"forceinline": True, "_nrt": False})
 def _call_in_compiled_code(tag, method, record, view):  # type: ignore[no-untyped-def]
     first, last = _registered[tag].methods[0], _registered[tag].methods[-1]
     for function in (first, last):

@@ -1,1 +1,1 @@
-"""Where events come from. Each is a `simclock.schedule.Source`."""
+"""Where events come from. Each is a `simclock.schedule.EventSource`."""

@@ -70,7 +70,7 @@ class ClaimingStations(NamedTuple):
     def consults(self, event: Event) -> bool:
         return True
 
-    def after_restore(self, event: Event, count: Any) -> None:
+    def after_unwind(self, event: Event, count: Any) -> None:
         for rewound in range(count):
             self.calls.spectrum.catch_up(self.views.rewound[rewound])
         self.calls.check_reuse(event["station"], self.taken[0])
@@ -93,7 +93,7 @@ class ClaimingStations(NamedTuple):
     def on_round(self, event: Event, place: Any, trace: Trace) -> Any:
         """Read the answers to a waiting call's claim, and go on from there. Return the channel taken, if any."""
         station, number = event["station"], round_of(event)
-        setup, last = self.setups.waiting[station, place], number == self.setups.rounds.most
+        setup, last = self.setups.waiting[station, place], number == self.setups.rounds.last
         if number == 0:
             self.calls.policy.observe(self.calls.spectrum, event)
         channel = setup["channel"]

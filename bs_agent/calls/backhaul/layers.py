@@ -8,7 +8,7 @@ from bs_agent.backhaul.layer import StaleLayer
 from bs_agent.backhaul.links import Links, Rounds, links_of, rounds_of
 from bs_agent.backhaul.stale_views import stale_views_of
 from bs_agent.calls.backhaul.claims import ClaimingStations
-from bs_agent.calls.backhaul.leases import leases_of, review_interval_us
+from bs_agent.calls.backhaul.leases import REVIEWS_PER_LEASE, leases_of
 from bs_agent.calls.backhaul.remote import RemoteStations, Unreached
 from bs_agent.calls.backhaul.setups import SetupsLayer
 from bs_agent.calls.policy import CallPolicy
@@ -30,7 +30,7 @@ def rounds_for(setup: Setup) -> Rounds:
 
 def review_us(setup: Setup) -> int:
     """How often stations look at their leases; never, if they borrow nothing."""
-    return review_interval_us(setup.backhaul) if rounds_for(setup).most and not setup.policy.centralized else 0
+    return setup.backhaul.lease // REVIEWS_PER_LEASE if rounds_for(setup).last and not setup.policy.centralized else 0
 
 
 def check_backhaul(setup: Setup) -> None:

@@ -13,6 +13,7 @@ from bs_agent.backhaul.links import NEVER, Links
 from bs_agent.backhaul.settings import BackhaulSettings
 from simclock.jit.kernel import jit_methods
 
+REVIEWS_PER_LEASE = 3
 _FALSE_SILENCE = 1e-4  # how often mere loss may look like a cut
 
 
@@ -53,11 +54,7 @@ class Leases(NamedTuple):
         return self.links.last_tick_heard(other, lender, down_us, now_us) == NEVER
 
 
-def review_interval_us(backhaul: BackhaulSettings) -> int:
-    return backhaul.lease // 3
-
-
 def leases_of(links: Links, backhaul: BackhaulSettings) -> Leases:
     missing = math.ceil(math.log(_FALSE_SILENCE) / math.log(backhaul.loss)) if 0 < backhaul.loss < 1 else 1
     patience_us = min(links.delay_us + (missing + 1) * backhaul.refresh, backhaul.lease // 3)
-    return Leases(links, backhaul.lease, review_interval_us(backhaul), patience_us)
+    return Leases(links, backhaul.lease, backhaul.lease // REVIEWS_PER_LEASE, patience_us)

@@ -74,7 +74,7 @@ class SetupsLayer(Layer):
 
     def __init__(self, rounds: Rounds, owned: int) -> None:
         # The microsecond that even a link without delay takes is no waiting.
-        waits_s = [max(rounds.after_us(number) - 2, 0) / SECOND_US for number in range(rounds.most + 1)]
+        waits_s = [max(rounds.after_us(number) - 2, 0) / SECOND_US for number in range(rounds.last + 1)]
         self.setups = Setups(
             rounds=rounds,
             waiting=np.zeros((owned, 1), WAITING),

@@ -23,7 +23,7 @@ from simclock.jit.opaque import leading, opaque_view
 from simclock.streams import CHOICES, Key, stream
 
 TAKE, RELEASE = range(2)  # the methods
-COUNT, FREED = range(FIRST_FREE, FIRST_FREE + 2)  # places in the moment
+COUNT, FREED = range(FIRST_FREE, FIRST_FREE + 2)  # places in the decision's context
 
 
 @jit_methods
@@ -155,19 +155,15 @@ class UserSettings(UserPolicySettings, CallPolicySettings):
     def hops_heard(self, plan: CellPlan) -> int:
         return self.users_class(Source.named(self.name), plan.channels).hops
 
-    def wire(
-        self, setup: Setup, partition: Partition, neighbourhood: Neighbourhood, decider: Any, methods: int
-    ) -> Agent:
+    def wire(self, setup: Setup, partition: Partition, around: Neighbourhood, decider: Any, methods: int) -> Agent:
         last_cost = np.zeros(partition.owned, np.int64)
-        policy = UsersCalls(
-            stream(setup.seed, CHOICES), methods > RELEASE, neighbourhood, partition.index, last_cost, decider
-        )
+        policy = UsersCalls(stream(setup.seed, CHOICES), methods > RELEASE, around, partition.index, last_cost, decider)
         return Agent(policy, Memory(private={"user.last_cost": last_cost}))
 
-    def small_view(self, neighbourhood: Neighbourhood, partition: Partition) -> CallView:
-        held, nominal = np.zeros((2, len(neighbourhood.reports), partition.nominal.shape[1]), np.int64)
+    def small_view(self, around: Neighbourhood, partition: Partition) -> CallView:
+        held, nominal = np.zeros((2, len(around.reports), partition.nominal.shape[1]), np.int64)
         offered = np.zeros(partition.channels, np.uint16)
-        return CallView(neighbourhood, Channels(partition.channels, held, nominal, offered, np.zeros(0)))
+        return CallView(around, Channels(partition.channels, held, nominal, offered, np.zeros(0)))
 
     def live_view(self, model: Any) -> CallView:
         return model.agent.policy.view_on(model.core.spectrum)

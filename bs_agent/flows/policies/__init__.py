@@ -1,1 +1,1 @@
-"""The stations' own policies for flows, one to a file."""
+"""The stations' own policies for flows."""

@@ -19,7 +19,7 @@ from simclock.jit.kernel import jit_methods
 from simclock.jit.opaque import opaque_view
 from simclock.streams import CHOICES, Key, stream
 
-ZONE = FIRST_FREE  # a place in the moment
+ZONE = FIRST_FREE  # a place in the decision's context
 USERS, CENTRE_USERS, WORKLOAD_S, PEAK_MBPS = FACTS = range(4)
 
 
@@ -81,9 +81,8 @@ class FlowView(View):
 
     def reported(self, side: int, slot: int) -> float:
         """One of the numbers in that station's last report."""
-        return self.neighbourhood.reported(
-            self.neighbourhood.context[OTHER if self.tables.checked(side) else ROW], slot
-        )
+        row = self.neighbourhood.context[OTHER if self.tables.checked(side) else ROW]
+        return self.neighbourhood.reported(row, slot)
 
 
 @flow_policy
@@ -116,21 +115,17 @@ class UserSettings(UserPolicySettings, FlowPolicySettings):
     model_config = UserPolicySettings.model_config  # The last base's would refuse those keys.
     methods: ClassVar = ("choose_station",)
 
-    def wire(
-        self, setup: Setup, partition: Partition, neighbourhood: Neighbourhood, decider: Any, methods: int
-    ) -> Agent:
+    def wire(self, setup: Setup, partition: Partition, around: Neighbourhood, decider: Any, methods: int) -> Agent:
         last_cost = np.zeros((partition.owned, ZoneTable.of(partition).shares.shape[1]))
-        policy = UsersFlows(
-            stream(setup.seed, CHOICES), neighbourhood, partition.index, _no_facts(), last_cost, decider
-        )
+        policy = UsersFlows(stream(setup.seed, CHOICES), around, partition.index, _no_facts(), last_cost, decider)
         return Agent(policy, Memory(private={"user.last_cost": last_cost}))
 
-    def small_view(self, neighbourhood: Neighbourhood, partition: Partition) -> FlowView:
-        return FlowView(neighbourhood, Sides(_no_facts(), np.zeros(0)))
+    def small_view(self, around: Neighbourhood, partition: Partition) -> FlowView:
+        return FlowView(around, Sides(_no_facts(), np.zeros(0)))
 
     def live_view(self, model: Model) -> FlowView:
         policy = model.agent.policy
-        return FlowView(policy.neighbourhood, Sides(policy.facts, np.zeros(0)))
+        return FlowView(policy.around, Sides(policy.facts, np.zeros(0)))
 
 
 def _no_facts() -> Array:

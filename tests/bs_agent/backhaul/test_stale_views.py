@@ -57,7 +57,7 @@ def test_a_station_sees_the_newest_report_to_have_reached_it(seed, tmp_path):
             assert serial[sender] == max(
                 (each for at_us, each in arrived[sender, station] if at_us <= now_us), default=0
             )
-        views.restore()
+        views.unwind()
         np.testing.assert_array_equal(serial, truth)
         serial[station] = number
         views.record(station, now_us)

@@ -1,6 +1,6 @@
 import pytest
 
-from bs_agent.flows import capacity
+from bs_agent.flows import overload
 from simclock.errors import InputError, RunError
 from simclock.settings import parse_duration
 from tests.bs_agent.flows.networks import HEXAGON, HOT_SPOT, PAIR, flows, metrics_of
@@ -52,7 +52,7 @@ def lone_station(mbps, **keys):
 
 @pytest.mark.parametrize("duration", ["1min", "1h"])
 def test_overload_that_follows_from_the_inputs_is_known_however_short_the_run(duration, caplog):
-    capacity._warn.cache_clear()
+    overload._warn.cache_clear()
     metrics = metrics_of(lone_station(10.5, duration=duration))
     assert (metrics["unstable"], metrics["transfer_time_s"]) == (True, None)
     assert "station '0' is overloaded under any policy, at a load of 105%" in caplog.text
@@ -78,7 +78,7 @@ def test_varying_traffic_is_judged_by_the_time_that_is_measured():
 def test_the_known_overload_begins_at_the_networks_capacity(network, traffic, limit):
     def is_known(mbps):
         world = flows(network=network, traffic=traffic | {"mbps": mbps})
-        return (world.partition(world.owners(1), 0).given.rows[capacity.OVERLOADED_FROM] == 0).any()
+        return (world.partition(world.owners(1), 0).given.rows[overload.OVERLOADED_FROM] == 0).any()
 
     assert (is_known(0.99 * limit), is_known(1.01 * limit)) == (False, True)
 
@@ -120,6 +120,6 @@ def test_an_outage_that_empties_a_long_queue_is_no_sign_of_stability():
 def test_a_gross_overload_is_refused_or_stopped_before_it_fills_the_memory(monkeypatch):
     with pytest.raises(InputError, match=r"overloaded under any policy, at a load of 78,947%, and about 862,"):
         flows(traffic={"mbps": 100_000})
-    monkeypatch.setattr(capacity, "MAX_FLOWS", 1000)
+    monkeypatch.setattr(overload, "MAX_FLOWS", 1000)
     with pytest.raises(RunError, match=r"the network is overloaded: after [\d,]+ s, [\d,]+ flows are in progress"):
         metrics_of(flows("best-peak-rate", traffic=HOT_SPOT))

@@ -8,13 +8,19 @@ import pytest
 from bs_agent.calls.policies.fixed import FixedSettings
 from bs_agent.calls.policies.local_pg.policy import LocalPgSettings
 from bs_agent.calls.policy import call_policy
-from bs_agent.calls.traffic import ARRIVE, END
-from bs_agent.flows.policies.shortest_queue import ShortestQueueSettings
+from bs_agent.calls.stations import TRACE_ACTIONS
+from bs_agent.calls.traffic import ARRIVE, END, key_of
+from bs_agent.flows.policies.heuristics import ShortestQueueSettings
 from bs_agent.flows.policy import KEEP, flow_policy
 from bs_agent.host.model import ASK, Agent, Memory
 from bs_agent.service import Setup
+from cellplan.graph import from_pairs
+from cellplan.hexagonal import rhombus
+from controller.calls.maxavail import MaxAvailSettings
+from simclock.events import EVENT, TIMER
 from simclock.settings import MINUTE_US, SECOND_US
-from tests.hosts import run_hosts, world_of
+from tests.checker import count_violations
+from tests.hosts import assert_same, run_hosts, world_of
 
 
 @call_policy
@@ -113,3 +119,39 @@ def test_a_policy_that_moves_calls_can_leave_the_loop_for_a_decision(monkeypatch
     ran = run_hosts(world)
     assert (ran.total("new_calls"), ran.total("reuse_violations")) == (offered, 0)
     assert ran.total("moves") > 100
+
+
+def test_each_timer_has_random_draws_of_its_own():
+    events = np.zeros(3, EVENT)
+    events["kind"], events["time_us"] = TIMER, [0, MINUTE_US, 2 * MINUTE_US]
+    with np.errstate(over="ignore"):
+        assert len({key_of(event, 1) for event in events}) == 3
+
+
+def test_a_controller_over_a_backhaul_can_leave_the_loop_for_a_decision(monkeypatch):
+    world = world_of("maxavail", duration="10min", backhaul={"delay": "20ms", "loss": 0.1})
+    monkeypatch.setattr(MaxAvailSettings, "build", lambda *_: Agent(TimedCalls(np.zeros(49))))
+    usual = run_hosts(world)
+    monkeypatch.setattr(MaxAvailSettings, "build", lambda *_: Agent(Hesitant(0, np.zeros(1, bool))))
+    monkeypatch.setattr(Agent, "answer", lambda _: True)
+    assert_same(run_hosts(world), usual)
+
+
+def with_far_interferers(settings):
+    """A row of stations, in which each also interferes with the one that is seven further on."""
+    stations = np.arange(settings.cols)
+    return rhombus(settings)._replace(interferers=from_pairs(settings.cols, stations[:-7], stations[7:]))
+
+
+@pytest.mark.parametrize("backhaul", [{}, {"delay": "20ms", "loss": 0.1}])
+def test_a_layout_may_say_who_interferes(backhaul, monkeypatch):
+    monkeypatch.setattr("cellplan.build.resolve_name", lambda _: with_far_interferers)
+    keys = {"network": {"rows": 1, "cols": 40, "channels": 20}, "backhaul": backhaul, "duration": "20min"}
+    world = world_of("local-pg", **keys)
+    near = {str(at): {str(other) for other in range(40) if abs(other - at) in (1, 7)} for at in range(40)}
+    assert [set(map(str, world.plan.interferers.of(at))) for at in range(40)] == list(near.values())
+    alone = run_hosts(world, trace=True)
+    rows = [(str(station), TRACE_ACTIONS[action], channel) for *_, station, action, channel in alone.trace.tolist()]
+    assert count_violations(near, 2, rows) == 0 < count_violations(near, 3, rows)
+    for owners in (np.arange(40), np.arange(40) // 14):
+        assert_same(run_hosts(world, owners), alone)

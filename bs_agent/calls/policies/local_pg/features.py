@@ -106,7 +106,7 @@ def _sets_around(partition: Partition, interferers: Graph) -> StationSets:
     colours, crowds = partition.colours[: partition.with_halo].astype(np.uint16), interferers.sizes().astype(np.uint16)
     near, next_out = neighbours.in_rings(1), neighbours.just_out_of_range()
     # Sets may overlap, so first sort each station into one of seven kinds, and then join the kinds.
-    kind = np.where(next_out & neighbours.in_line(), np.uint8(5), np.uint8(4))
+    kind = np.where(next_out & (neighbours.paths == 1), np.uint8(5), np.uint8(4))
     kind[next_out & (np.repeat(colours, graph.sizes()) == colours[graph.members])] = 6
     sheltered = crowds[graph.members] < np.repeat(crowds, graph.sizes())
     np.copyto(kind, neighbours.adjacent().view(np.uint8) + 2 * sheltered.view(np.uint8), where=near)

@@ -130,7 +130,7 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
         yield "borrow", self.borrow == "handoffs" and not setup.traffic.has_handoffs(plan), "without hand-offs"
 
     @property
-    def rings(self) -> int:
+    def rings(self) -> int:  # type: ignore[override]
         """With borrowing, a station that this one reads can be moved by one that is a ring further off."""
         return 2 if self.borrow == "none" else 3
 

@@ -1,7 +1,7 @@
 """From channels' values to a choice: exploration and hand-off look-ahead (Sørnes 2018, section 5.2)."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, NamedTuple, Protocol, get_args
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Protocol, get_args
 
 import numpy as np
 from pydantic import Field
@@ -132,6 +132,7 @@ def _worth_once_freed(values: Values, spectrum: Spectrum, event: Event, channel:
 class ChoosingSettings(CallPolicySettings, LearnerSettings):
     """A policy that learns the values of channels."""
 
+    rings: ClassVar[int] = 2
     exploration: Exploration = "greedy"
     epsilon: float = Field(0.5, ge=0, le=1)
     """For "epsilon-greedy": after t seconds a choice is random with probability epsilon / ln t."""
@@ -143,10 +144,6 @@ class ChoosingSettings(CallPolicySettings, LearnerSettings):
         yield "epsilon", self.exploration != "epsilon-greedy", 'unless exploration = "epsilon-greedy"'
         yield "temperature", self.exploration != "boltzmann", 'unless exploration = "boltzmann"'
         yield "look_ahead", not setup.traffic.has_handoffs(plan), "without hand-offs"
-
-    @property
-    def rings(self) -> int:
-        return 2
 
     def chooser(self, seed: int, channels: int) -> Chooser:
         return Chooser(

@@ -61,9 +61,7 @@ class DistributedSarsaSettings(SarsaSettings):
 
     def build(self, setup: Setup, partition: Partition) -> Agent:
         table, memory = self.table(partition)
-        pending, counted = (
-            np.zeros(partition.owned, PENDING),
-            partition.neighbours.only(partition.neighbours.in_rings(2)),
-        )
+        pending = np.zeros(partition.owned, PENDING)
+        counted = partition.neighbours.only(partition.neighbours.in_rings(2))
         policy = DistributedSarsa(table, self.chooser(setup.seed, partition.channels), counted, pending)
         return SarsaAgent(policy, memory | Memory.of_fields(pending, "pending."))

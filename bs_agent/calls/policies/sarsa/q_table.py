@@ -79,7 +79,7 @@ class SarsaAgent(Agent):
 class SarsaSettings(ChoosingSettings):
     """The defaults are Lilith's."""
 
-    most_calls: ClassVar[int | None] = 0  # up to how many calls at a station the table tells apart
+    max_calls: ClassVar[int | None] = 0  # up to how many calls at a station the table tells apart
 
     exploration: Exploration = "boltzmann"
     step: float = Field(0.05, ge=0, le=1)
@@ -91,7 +91,7 @@ class SarsaSettings(ChoosingSettings):
         return state.rows["values"]
 
     def weight_shape(self, plan: CellPlan | Partition) -> tuple[int, ...]:
-        most = plan.channels if self.most_calls is None else min(self.most_calls, plan.channels)
+        most = plan.channels if self.max_calls is None else min(self.max_calls, plan.channels)
         return most + 1, plan.channels
 
     def inputs(self, plan: CellPlan) -> State:
@@ -103,10 +103,8 @@ class SarsaSettings(ChoosingSettings):
         return super().inputs(plan)
 
     def table(self, partition: Partition) -> tuple[QTable, Memory]:
-        values, gauges = (
-            np.zeros((partition.owned, *self.weight_shape(partition)), np.float32),
-            np.zeros(partition.owned, GAUGES),
-        )
+        values = np.zeros((partition.owned, *self.weight_shape(partition)), np.float32)
+        gauges = np.zeros(partition.owned, GAUGES)
         if "weights" in partition.given.rows:
             values[:] = partition.given.rows["weights"][: partition.owned]
             gauges["square"] = np.square(values, dtype=np.float64).sum(axis=(1, 2))
