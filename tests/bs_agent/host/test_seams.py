@@ -1,5 +1,6 @@
 """What a new policy or source of events can rely on."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -140,7 +141,7 @@ def test_a_controller_over_a_backhaul_can_leave_the_loop_for_a_decision(monkeypa
 def with_far_interferers(settings):
     """A row of stations, in which each also interferes with the one that is seven further on."""
     stations = np.arange(settings.cols)
-    return rhombus(settings)._replace(interferers=from_pairs(settings.cols, stations[:-7], stations[7:]))
+    return replace(rhombus(settings), interferers=from_pairs(settings.cols, stations[:-7], stations[7:]))
 
 
 @pytest.mark.parametrize("backhaul", [{}, {"delay": "20ms", "loss": 0.1}])
