@@ -1,6 +1,6 @@
 """The tables of docs/performance.md: every policy, network, option and way in. Run it on a quiet machine.
 
-    python -m benchmarks.speed [policies] [options] [doors] [start]
+    python -m benchmarks.speed [policies] [options] [interfaces] [start]
 
 Speeds are events over `run_seconds`, on one core, as multiples of `benchmarks.baseline` measured in the same run.
 """

@@ -96,7 +96,10 @@ def test_moves_to_channels_that_do_not_exist_are_ignored():
     world = borrowing(duration="20min")
     model = build_host(world.scenario, world.partition(world.owners(1), 0), False).model
     starts = np.cumsum([_HEADER, *(column.shape[1] for column in model.report_columns)])
-    first, words = starts[list(model.memory.reported).index("moves_listed")], starts[-1]
+    first, words = (
+        starts[[name for layer in model.layers for name in layer.memory().reported].index("moves_listed")],
+        starts[-1],
+    )
 
     class Garbling(SlowLink):
         def send(self, peer, reports):
