@@ -42,7 +42,7 @@ class FlowTraffic(ServiceTraffic):
     pareto_index: float = Field(2.5, ge=1.2, le=100)
     """The tail index of Pareto sizes. The lower, the heavier the tail."""
     centre_share: float = Field(0.5, ge=0, le=1)
-    """The part of a station's traffic that only it can serve. The rest is spread over its shared zones."""
+    """The part of a station's traffic that only it can serve. The rest is spread evenly over its shared zones."""
     centre_mbps: Rate = 10
     """The peak rate in a centre."""
     shared_mbps: Rate = 5

@@ -124,9 +124,9 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
     portable: ClassVar[bool] = True
 
     init: Literal["prior", "zero"] = "prior"
-    """The starting weights."""
+    """The starting weights: those that an offline search found, or zeros."""
     step: float | None = Field(None, ge=-100, le=100)
-    """The first step size; by default it suits `init`. A negative one reverses the gradient."""
+    """The first step size: by default 0.05, or 0.2 from zero. 0 keeps the weights; below 0 reverses the gradient."""
     memory: PositiveDuration | None = None
     """How long a choice is credited with what follows; by default a fiftieth of the mean call."""
     averaging: float = Field(0.2, ge=0, le=1)
