@@ -35,7 +35,7 @@ BOUNDS := \
 	tests/bs_agent/calls/test_backhaul.py::test_loans_end_during_a_cut_and_blocking_recovers_after_it \
 	tests/bs_agent/flows/test_placement.py
 
-.PHONY: demo test test-interfaces test-bounds lint pins
+.PHONY: demo test test-interfaces test-bounds lint docs results pins
 
 demo: $(VENV)/run.installed
 	$(BIN)/bsemu compare
@@ -55,6 +55,18 @@ lint: $(VENV)/dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual's tables of keys, policies and metrics.
+docs: $(VENV)/dev.installed
+	$(BIN)/python -m docs.reference
+
+# The manual's measured tables and its figure. Those on a site list need one: make results SITES=sites.csv
+results: $(VENV)/dev.installed
+	$(BIN)/bsemu reproduce --out build/reproduction --overwrite
+	$(BIN)/python -m benchmarks.published build/reproduction --write
+	$(BIN)/python -m benchmarks.blocking --write $(SITES)
+	$(BIN)/python -m benchmarks.flows_results --write
+	$(BIN)/python -m benchmarks.backhaul study --write
 
 pins:
 	$(PINS) --all-extras --group dev -o requirements/dev.txt

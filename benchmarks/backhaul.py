@@ -1,16 +1,17 @@
-"""The tables of docs/backhaul.md, and the soak test of the claim protocol.
+"""The tables of docs/results/backhaul.md, and the soak test of the claim protocol.
 
-python -m benchmarks.backhaul study
+python -m benchmarks.backhaul study [--write]
 python -m benchmarks.backhaul soak [EVENTS]
 """
 
+import argparse
 import itertools
-import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
 import bsemu
+from docs.blocks import publish, table
 from tests.soak import soak
 
 CUT_ALL = {"kind": "cut", "stations": "all"}
@@ -45,26 +46,38 @@ def cells(scenario, policy, *wanted):
     return ["–" if mean is None else format(mean * scale, form) for mean, scale, form in means]
 
 
-def study():
+def study(write):
     blocking, messages = ("blocking_total", 100, ".2f"), ("messages_per_call", 1, ".0f")
     waits = ("setup_time_s", 1000, ".0f"), ("setup_time_p99_s", 1000, ".0f")
+    rows, optimistic_rows = [], []
     for name, scenario in BACKHAULS.items():
         stations = scenario | {"outage": []}  # They do not notice that the controller is out.
-        row = [
-            *cells(stations, "local-pg", blocking, *waits, messages),
-            *cells(scenario, "aa-vnet", blocking, *waits, messages),
-        ]
-        optimistic = stations | ({"backhaul": scenario["backhaul"] | {"protocol": "optimistic"}} if scenario else {})
-        print("", name, *row, *cells(optimistic, "local-pg", blocking, ("reuse_violations", 1, ",.0f")), "", sep=" | ")
-    for name, scenario in CUTS.items():
-        row = cells(scenario, "local-pg", blocking, ("calls_dropped", 1, ".1f"))
-        print("", name, *row, *cells(scenario, "fixed", blocking), "", sep=" | ")
+        sides = (
+            cells(stations, "local-pg", blocking, *waits, messages),
+            cells(scenario, "aa-vnet", blocking, *waits, messages),
+        )
+        rows.append([name, *(cell for lost, mean, p99, sent in sides for cell in (lost, f"{mean} / {p99}", sent))])
+        if scenario and "outage" not in scenario:
+            optimistic = {"backhaul": scenario["backhaul"] | {"protocol": "optimistic"}}
+            optimistic_rows.append([name, *cells(optimistic, "local-pg", blocking, ("reuse_violations", 1, ",.0f"))])
+    costs = ["Set-up (ms)", "Messages per call"]
+    header = ["Backhaul", "`local-pg`: blocked (%)", *costs, "`aa-vnet`: blocked (%)", *costs]
+    publish("backhaul links", table(header, rows), write)
+    publish("backhaul optimistic", table(["Backhaul", "Blocked (%)", "Collisions"], optimistic_rows), write)
+
+    rows = [
+        [name, *cells(scenario, "local-pg", blocking, ("calls_dropped", 1, ".1f")), *cells(scenario, "fixed", blocking)]
+        for name, scenario in CUTS.items()
+    ]
+    publish(
+        "backhaul cuts", table(["", "`local-pg`: blocked (%)", "Calls dropped", "`fixed`: blocked (%)"], rows), write
+    )
 
 
-def soak_test(events=100_000_000):
+def soak_test(events):
     totals, policies = {"claims": Counter(), "optimistic": Counter()}, ("local-pg", "random", "nominal-first")
     with tempfile.TemporaryDirectory() as folder:
-        for protocol, wanted in (("claims", int(events)), ("optimistic", int(events) // 20)):
+        for protocol, wanted in (("claims", events), ("optimistic", events // 20)):
             total, seeds = totals[protocol], itertools.count(1000)
             while total["events"] < wanted:
                 seed = next(seeds)
@@ -77,4 +90,12 @@ def soak_test(events=100_000_000):
 
 
 if __name__ == "__main__":
-    {"study": study, "soak": soak_test}[sys.argv[1]](*sys.argv[2:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["study", "soak"])
+    parser.add_argument("events", type=int, nargs="?", default=100_000_000, help="how long to soak")
+    parser.add_argument("--write", action="store_true", help="put the study's tables in their page")
+    given = parser.parse_args()
+    if given.what == "study":
+        study(given.write)
+    else:
+        soak_test(given.events)

@@ -1,6 +1,6 @@
-"""Every measured figure of docs/flows.md.
+"""The tables of docs/results/flows.md. The sections `placement` and `speed` only print, and run only if named.
 
-python benchmarks/flows_results.py [SECTION]... [--sites FILE]
+python -m benchmarks.flows_results [SECTION]... [--write] [--sites FILE]
 """
 
 import argparse
@@ -15,6 +15,7 @@ from bsemu.world import World
 from controller.flows.accuracy import accuracy
 from controller.flows.optimum import optimum
 from controller.flows.search import search
+from docs.blocks import publish, table
 
 HEURISTICS = ["best-peak-rate", "best-data-rate", "smallest-workload", "shortest-queue"]
 FROM_ZERO = "local-pg,init=zero"
@@ -29,67 +30,98 @@ SMALL = {
 }
 
 
-def show(title, policies, overrides, seeds=16, scenario="association"):
-    """Print each policy's transfer time and outage; return the cases."""
-    print(title)
-    cases = bsemu.compare(scenario, policies=policies, seeds=seeds, overrides=overrides).cases
-    for case in cases:
-        time_s, outage, unstable = (case.metrics[name] for name in ("transfer_time_s", "outage", "unstable"))
-        worst = "" if time_s.mean is None else f"worst seed {max(time_s.values):.3f} s"
-        print(
-            f"  {case.policy[:52]:52} {time_s.text('seconds'):>16} s  outage {outage.text('fraction'):>13} %  "
-            f"unstable: {unstable.text('flag')}  {worst}",
-            flush=True,
-        )
-    return cases
+def run(policies, overrides, seeds=16, scenario="association"):
+    return bsemu.compare(scenario, policies=policies, seeds=seeds, overrides=overrides).cases
 
 
-def heuristics(_):
-    runs = {"duration": "52000s", "warmup": "2000s"}
-    for mbps in (60, 100, 120):
-        title = f"{mbps} Mbps; the closed form for best-peak-rate is {1.5 / (1 - 0.15 * mbps / 19):.3f} s"
-        show(title, [*HEURISTICS, "local-pg"], runs | {"traffic.mbps": mbps}, seeds=20)
-    for sizes in ("fixed", "pareto"):
-        show(f"100 Mbps, {sizes} sizes", HEURISTICS[:1], runs | {"traffic.sizes": sizes}, seeds=20)
+def transfer_time(case):
+    return case.metrics["transfer_time_s"].text("seconds")
 
 
-def estimators(_):
-    print("Steps until 95% of 500 estimates point uphill, and the cosine of their mean with the exact gradient")
-    for name, result in accuracy(World(bsemu.load_scenario("association")), estimates=500).items():
-        print(f"  {name:8} {result.steps_to() or np.inf:12,.0f}  {result.cosine:.3f}")
+def heuristics(arguments):
+    runs, loads, policies = {"duration": "52000s", "warmup": "2000s"}, (60, 100, 120), [*HEURISTICS, "local-pg"]
+    columns = [
+        [
+            f"{transfer_time(case)} ({case.metrics['outage'].mean:.1%})"
+            for case in run(policies, runs | {"traffic.mbps": mbps}, seeds=20)
+        ]
+        for mbps in loads
+    ]
+    rows = [["Closed form for `best-peak-rate`", *(f"{1.5 / (1 - 0.15 * mbps / 19):.3f}" for mbps in loads)]]
+    rows += [[f"`{policy}`", *cells] for policy, *cells in zip(policies, *columns, strict=True)]
+    for sizes, label in (("fixed", "fixed"), ("pareto", "Pareto")):
+        (case,) = run(HEURISTICS[:1], runs | {"traffic.sizes": sizes}, seeds=20)
+        rows.append([f"`best-peak-rate`, {label} sizes", "", transfer_time(case), ""])
+    publish("flows heuristics", table(["", *(f"{mbps} Mbps" for mbps in loads)], rows), arguments.write)
 
 
-def learning(_):
-    policies = [FROM_ZERO, f"{FROM_ZERO},step=-0.01", f"{FROM_ZERO},estimator=slides", "global-pg,init=zero"]
-    show("From zero weights, the second hour", policies[:1], {"warmup": "1h", "duration": "2h"}, seeds=32)
-    show("From zero weights, hours 2 to 24", policies, {"warmup": "1h"}, seeds=32)
-    policy = f"{FROM_ZERO},cost=outage,learn_after=1h"
-    overrides = {"duration": "3h", "sample": "10min"}
-    for case in show("The outage cost, learning after an hour", [policy, f"{policy},step=-0.01"], overrides, seeds=32):
-        print("  outage by ten minutes:", *(f"{100 * mean:.1f}" for mean in case.series.each["outage"].mean))
+def estimators(arguments):
+    labels = {"global": "Global cost", "local": "Local cost, as in the slides", "critic": "Critic"}
+    rows = [
+        [labels[name], f"{float(f'{result.steps_to() or np.inf:.3g}'):,.0f}", f"{result.cosine:.3f}"]
+        for name, result in accuracy(World(bsemu.load_scenario("association")), estimates=500).items()
+    ]
+    header = ["Estimator", "Steps until 95% point uphill", "Cosine of their mean with the exact gradient"]
+    publish("flows estimators", table(header, rows), arguments.write)
 
 
-def hot_spot(_):
+def learning(arguments):
+    learners = {
+        "`local-pg`": FROM_ZERO,
+        "`local-pg`, gradient reversed": f"{FROM_ZERO},step=-0.01",
+        "`local-pg,estimator=slides`": f"{FROM_ZERO},estimator=slides",
+        "`global-pg`": "global-pg,init=zero",
+    }
+    cases = dict(zip(learners, run(list(learners.values()), {"warmup": "1h"}, seeds=32), strict=True))
+    (cases["`local-pg`, the second hour only"],) = run([FROM_ZERO], {"warmup": "1h", "duration": "2h"}, seeds=32)
+    rows = [
+        [label, transfer_time(case), case.metrics["outage"].text("fraction"), case.metrics["unstable"].text("flag")]
+        for label, case in cases.items()
+    ]
+    publish("flows learning", table(["Learner", "Transfer time (s)", "Outage (%)", "Unstable"], rows), arguments.write)
+
+    policy, ends_min = f"{FROM_ZERO},cost=outage,learn_after=1h", (0, 10, 20, 30, 40, 50, 60, 120)
+    cases = run([policy, f"{policy},step=-0.01"], {"duration": "3h", "sample": "10min"}, seeds=32)
+    rows = []
+    for label, case in zip(("Outage (%)", "With the gradient reversed"), cases, strict=True):
+        outage = dict(zip(case.series.time_s, case.series.each["outage"].mean, strict=True))
+        rows.append([label, *(f"{100 * outage[3600 + 60 * end]:.0f}" for end in ends_min)])
+    publish("flows outage", table(["Minutes of learning", *map(str, ends_min)], rows), arguments.write)
+
+
+def hot_spot(arguments):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "found.npz")
         world = World(bsemu.load_scenario("association", overrides=HOT_SPOT | {"seed": 1000}))
         search(world, tie=[0] + [1] * 6 + [2] * 12).save(file)
-        policies = ["shortest-queue", FROM_ZERO, f"{FROM_ZERO},spillover=0", f"local-pg,frozen=true,weights={file}"]
-        cases = show("A hot spot, hours 2 to 24; the last is the offline search", policies, HOT_SPOT | {"warmup": "1h"})
-    times_s = np.array([case.metrics["transfer_time_s"].mean for case in cases], float)
-    print("  gains over shortest-queue:", *(f"{gain:.1%}" for gain in 1 - times_s[1:] / times_s[0]))
+        policies = {
+            "`shortest-queue`": "shortest-queue",
+            "`smallest-workload`, which knows file sizes": "smallest-workload",
+            "`local-pg` from zero, `spillover = 0`": f"{FROM_ZERO},spillover=0",
+            "`local-pg` from zero": FROM_ZERO,
+            "The offline search's weights": f"local-pg,frozen=true,weights={file}",
+        }
+        cases = run(list(policies.values()), HOT_SPOT | {"warmup": "1h"})
+    base_s = cases[0].metrics["transfer_time_s"].mean
+    rows = [
+        [label, transfer_time(case), f"{1 - case.metrics['transfer_time_s'].mean / base_s:.1%}"]
+        for label, case in zip(policies, cases, strict=True)
+    ]
+    publish("flows hot_spot", table(["Policy", "Transfer time (s)", "Gain over the first"], rows), arguments.write)
 
 
-def small(_):
+def small(arguments):
+    rows = []
     for title, (stations, mbps, zones) in SMALL.items():
         scenario = bsemu.load_scenario(
             {"service": "flows", "network": {"rows": 1, "cols": stations}, "traffic": {"mbps": mbps, "zone": zones}}
         )
-        best = optimum(World(scenario))
+        best_s = optimum(World(scenario)).transfer_time_s
         policies, runs = ["shortest-queue", "best-data-rate", FROM_ZERO], {"duration": "200h", "warmup": "5h"}
-        cases = show(f"{title}: {best}", policies, runs, scenario=scenario)
-        ratios = [case.metrics["transfer_time_s"].mean / best.transfer_time_s for case in cases]
-        print("  above the optimum:", *(f"{ratio - 1:.1%}" for ratio in ratios))
+        times_s = [case.metrics["transfer_time_s"].mean for case in run(policies, runs, scenario=scenario)]
+        rows.append([title.capitalize(), f"{best_s:.3f} s", *(f"{each / best_s - 1:+.1%}" for each in times_s)])
+    header = ["", "Exact optimum", "`shortest-queue`", "`best-data-rate`", "`local-pg` from zero"]
+    publish("flows small", table(header, rows), arguments.write)
 
 
 def placement(_):
@@ -117,12 +149,14 @@ def speed(arguments):
             print(f"  {name:12} {policy:18} {rates[0]:5.1f} {rates[1]:5.1f}  ({time_s:.3f} s)", flush=True)
 
 
-SECTIONS = {each.__name__: each for each in (heuristics, estimators, learning, hot_spot, small, placement, speed)}
+TABLES = {each.__name__: each for each in (heuristics, estimators, learning, hot_spot, small)}
+SECTIONS = TABLES | {"placement": placement, "speed": speed}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all by default")
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}")
     parser.add_argument("--sites", type=Path, help="a site list to time too, at the slides' load per station")
+    parser.add_argument("--write", action="store_true", help="put the tables in their page")
     given = parser.parse_args()
-    for section in given.sections or SECTIONS:
+    for section in given.sections or TABLES:
         SECTIONS[section](given)

@@ -19,10 +19,10 @@ import typer
 import bsemu
 from bsemu.cli import application
 from bsemu.world import World, build_host
+from docs import reference
+from docs.blocks import BLOCK, PAGES, ROOT, filled
 from simclock.settings import MINUTE_US
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^( *)```(\w*)(.*?)\n(.*?)^\1```", re.DOTALL | re.MULTILINE)
 
 
@@ -30,6 +30,10 @@ FENCE = re.compile(r"^( *)```(\w*)(.*?)\n(.*?)^\1```", re.DOTALL | re.MULTILINE)
 def folder(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def start_scenario(text):
@@ -48,7 +52,7 @@ def parse_commands(text):
             commands[name].make_context(name, arguments)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_page(page):
     whole, names = page.read_text(encoding="utf-8"), {"__name__": "__main__"}
     for block in FENCE.finditer(whole):
@@ -67,11 +71,24 @@ def test_page(page):
             parse_commands(text)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_to_files(page):
     prose = FENCE.sub("", page.read_text(encoding="utf-8"))
     targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_generated_tables_are_current(page):
+    text = page.read_text(encoding="utf-8")
+    assert text == filled(text, reference.content), "run `make docs`"
+    assert [block[1] for block in BLOCK.finditer(text) if "|" not in block[0]] == [], "run `make results`"
+
+
+def test_filling_a_new_block_leaves_the_rest_of_the_page():
+    rest = "\n\nProse.\n\n<!-- generated: old -->\n\nkept\n\n<!-- end -->\n"
+    once = filled(f"<!-- generated: new -->{rest}", {"new": "table"}.get)
+    assert once == f"<!-- generated: new -->\n\ntable\n\n<!-- end -->{rest}" == filled(once, {"new": "table"}.get)
 
 
 @pytest.mark.parametrize(
