@@ -11,10 +11,9 @@ from typing import Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from bs_agent.backhaul.metrics import STALE_VIEW_READINGS
 from bs_agent.backhaul.outages import OutageSettings
 from bs_agent.backhaul.settings import BackhaulSettings
-from bs_agent.metrics import TRAFFIC_READINGS, Reading
+from bs_agent.metrics import COMMON_READINGS, STALE_VIEW_READINGS, Reading
 from bsemu.metrics.families import result_name
 from bsemu.scenario.model import Scenario
 from bsemu.scenario.services import SERVICES, USERS_LABEL, USERS_POLICY, policies_of, service_named
@@ -86,10 +85,10 @@ def _readings_table(declared: Iterable[Reading]) -> str:
 
 
 def readings() -> str:
-    groups = {"Every service": TRAFFIC_READINGS, "Stations on an imperfect backhaul": STALE_VIEW_READINGS}
+    groups = {"Every service": COMMON_READINGS, "Stations on an imperfect backhaul": STALE_VIEW_READINGS}
     for name in SERVICES:
         service = service_named(name)
-        groups[name.capitalize()] = [each for each in service.readings if each not in TRAFFIC_READINGS]
+        groups[name.capitalize()] = [each for each in service.readings if each not in COMMON_READINGS]
         groups[f"{name.capitalize()} on an imperfect backhaul"] = service.backhaul_readings
         groups[f"Some policies for {name}"] = [
             each for policy in policies_of(name).values() for each in policy.readings
