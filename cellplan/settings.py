@@ -88,7 +88,7 @@ class NetworkSettings(Settings):
     """Where the stations are, and the spectrum that they share."""
 
     layout: str = Field(default="rhombus", json_schema_extra={"enum": [*LAYOUTS]})
-    """How stations are placed: "rhombus", "hexagon" or "sites"."""
+    """How stations are placed."""
     channels: int = Field(default=70, ge=1, le=MAX_CHANNELS)
     """Channels in the whole network."""
     reuse_distance: int = Field(default=3, ge=1, le=MAX_REUSE_DISTANCE)
@@ -109,11 +109,13 @@ class NetworkSettings(Settings):
     adjacent_file: Path | None = None
     """A table of adjacent pairs of IDs, in place of the adjacency that the coordinates give."""
     columns: SiteColumns = Field(default_factory=SiteColumns)
-    """The names of the site list's columns, where they are not the usual ones."""
+    """The names of the columns for id, lat, lon, x, y, q, r and point, where they are not the usual ones."""
     where: dict[str, Wanted] = Field(default_factory=dict)
-    """Keep only the rows with these values, such as { radio = "LTE", net = [1, 2] }."""
+    """Keep only the rows with these values, such as { radio = "LTE", net = [1, 2] }. Letter case and leading zeros do
+    not count."""
     area: Area | None = None
-    """Keep only the rows in this box: { west = 9.1, south = 45.4, east = 9.3, north = 45.5 }."""
+    """Keep only the rows in a box of the file's own coordinates, such as
+    { west = 9.1, south = 45.4, east = 9.3, north = 45.5 }."""
     merge_within_m: float = Field(default=30, ge=0)
     """Rows at most this many metres from a site are its sectors."""
     max_edge_m: float = Field(default=35_000, gt=0)

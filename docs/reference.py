@@ -46,6 +46,8 @@ def _keys_table(fields: Fields) -> str:
     for key, field in fields.items():
         default, meaning = default_toml(field), field.description or ""
         choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+        if isinstance(field.json_schema_extra, dict):
+            choices = field.json_schema_extra.get("enum", choices)
         if len(choices) > 1:
             meaning += f" Values: {', '.join(f'`{json.dumps(choice)}`' for choice in choices)}."
         rows.append([f"`{key}`", "" if default in (None, "{}", "[]") else f"`{default}`", meaning])

@@ -47,7 +47,7 @@ class TrafficSettings(Settings):
     load_column: str | None = None
     """The column with each station's load in Erlangs or Mbps: of `load_file`, or else of the site list."""
     load_file: Path | None = None
-    """A table of station IDs and their loads."""
+    """A table of station IDs and their loads. It works with any layout."""
     load_from_sites: bool = True
     """Without those two keys, take the site list's column of loads, such as "erlangs" or "mbps", if it has one."""
     load_relative: bool | None = None
@@ -61,7 +61,7 @@ class TrafficSettings(Settings):
     """Hot spots, such as [{ stations = ["24"], hops = 1, factor = 3 }]."""
 
     series_file: Path | None = None
-    """A table of measured traffic over time, for the whole network or per station."""
+    """A table of measured traffic over time, for the whole network or per station. It replaces `profile`."""
     series_column: str | None = None
     """The series' column of values, if it has several."""
     series_time_column: str | None = None

@@ -39,15 +39,15 @@ class Scenario(Settings):
     """A network, its traffic and its policy. A file gives only what differs from the defaults."""
 
     version: Literal[2] = 2
-    """The version of the scenario format. A file of an earlier one keeps its meaning."""
+    """The version of the scenario format. A file of an earlier one keeps its meaning and its defaults."""
     service: str = DEFAULT_SERVICE
-    """What the stations serve."""
+    """What the stations serve: "calls" or "flows". It decides the keys of [traffic], the policies and the metrics."""
     seed: Annotated[int, Field(ge=0, lt=2**63, strict=True)] = 1
     """One seed gives the same traffic under every policy."""
     duration: PositiveDuration = duration("24h")
     """Simulated time, the warm-up included."""
     warmup: Duration = Field(default="0s")  # type: ignore[assignment]
-    """Time at the start that is left out of the metrics."""
+    """Time at the start that is left out of the metrics. Policies learn during it."""
     network: NetworkSettings = Field(default={})  # type: ignore[assignment]
     """The stations and their channels."""
     sample: PositiveDuration | None = None
