@@ -32,6 +32,10 @@ class State:
 
 def gather(stations: Sequence[Array], parts: Sequence[dict[str, Array]]) -> dict[str, Array]:
     """Put hosts' rows in station order. A second axis that grew on some hosts only is padded with zeros."""
+    if len(parts) == 1:  # This is several times as fast, which shows in every sample of a small network.
+        order = np.empty(len(stations[0]), np.intp)
+        order[stations[0]] = np.arange(len(order))
+        return {name: rows.take(order, axis=0) for name, rows in parts[0].items()}
     gathered = {}
     for name, sample in parts[0].items():
         widths = map(max, zip(*(part[name].shape[1:] for part in parts), strict=True))
