@@ -31,7 +31,7 @@ class PolicySettings(Settings):
 
     centralized: ClassVar[bool] = False  # whether it sees the whole network, and so runs on one host
     rings: ClassVar[int] = 0  # of interferers whose reports it reads; it always hears the adjacent stations
-    rule: ClassVar[Any]  # the compiled class, if all it needs is a key for its random draws
+    rule: ClassVar[Any]  # the compiled class, if its one field is `key: Key`, for any random draws
     readings: ClassVar[tuple[Reading, ...]] = ()  # what its agent adds to the service's readings
 
     name: str
@@ -50,7 +50,7 @@ class PolicySettings(Settings):
 
     def build(self, setup: "Setup", partition: Partition) -> Agent:
         """The policy for one host. A policy with parameters or state overrides this."""
-        return Agent(self.rule(stream(setup.seed, CHOICES)))
+        return Agent(self.rule(key=stream(setup.seed, CHOICES)))
 
     def inputs(self, plan: CellPlan) -> State:
         """Read the user's files. This runs beside the clock; hosts find the result in `Partition.given`."""

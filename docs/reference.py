@@ -55,10 +55,10 @@ def _keys_table(fields: Fields) -> str:
 
 
 def keys(section: str, span: str = "..") -> str:
-    """A section's keys; with `FIRST..LAST`, those declared from one to the other. Either end may be left open."""
-    fields, (first, last) = _sections()[section], span.split("..")
+    """A section's keys; with `FIRST..END`, those declared from FIRST up to, but not with, END. Either may be left out."""
+    fields, (first, end) = _sections()[section], span.split("..")
     names = list(fields)
-    chosen = names[names.index(first or names[0]) : names.index(last or names[-1]) + 1]
+    chosen = names[names.index(first or names[0]) : names.index(end) if end else None]
     return _keys_table({name: fields[name] for name in chosen})
 
 

@@ -56,6 +56,9 @@ def test_the_digest_is_the_pinned_one(case):
 
 
 if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - {case.split()[1] for case in CASES}:
+        sys.exit(f"No case has the policy {min(unknown)}.")
     pinned = json.loads(PINNED.read_text())
     digests = {case: digest_of(case) for case in CASES if not sys.argv[1:] or case.split()[1] in sys.argv[1:]}
     PINNED.write_text(json.dumps({case: (pinned | digests).get(case) for case in CASES}, indent=1) + "\n")
+    print("Pinned:", *digests, sep="\n  ")

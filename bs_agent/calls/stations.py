@@ -19,6 +19,7 @@ TRACE_ACTIONS = ("take", "release", "block")
 TAKE, RELEASE, BLOCK = range(3)
 NO_SLOT = -1
 
+# A record is 64 bytes, one line of the processor's cache. A longer one costs speed on large networks.
 LEDGER = np.dtype(
     [
         ("digest", np.uint64),

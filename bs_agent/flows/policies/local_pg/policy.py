@@ -1,7 +1,7 @@
 """Zones that learn by policy gradient from the data of their two stations.
 
 `EligibilityTrace` is the heuristic of Combes et al. (2013, equations 15 and 16). `ActorCritic`, the default, needs far
-less data, and sees past the two stations. docs/flows.md has the method and its results.
+less data, and sees past the two stations. docs/flows.md has the method.
 """
 
 from collections.abc import Iterator
