@@ -55,7 +55,7 @@ def _keys_table(fields: Fields) -> str:
 
 
 def keys(section: str, span: str = "..") -> str:
-    """A section's keys; with `FIRST..END`, those declared from FIRST up to, but not with, END. Either may be left out."""
+    """A section's keys; with `FIRST..END`, those declared from FIRST and before END. Either may be left out."""
     fields, (first, end) = _sections()[section], span.split("..")
     names = list(fields)
     chosen = names[names.index(first or names[0]) : names.index(end) if end else None]

@@ -1,6 +1,6 @@
 """The value network of Sørnes (2018, algorithms 2 to 4), which values the state after each choice.
 
-SB-VNet and AA-VNet are two of its settings. docs/baselines.md has the others, and their results.
+SB-VNet and AA-VNet are two of its settings. docs/baselines.md has the others.
 """
 
 from typing import Any, NamedTuple
