@@ -77,9 +77,9 @@ class Eligibility(NamedTuple):
         """The slides give no step size, so the gradient is divided by its usual length."""
         history = self.history[station, shared]
         history["mean_square"] = toward(history["mean_square"], length * length, _SQUARE_WEIGHT)
+        scale = self.optimiser.change(1.0, history["mean_square"], 0)
         for place in range(WEIGHTS if is_learning else 0):
-            gradient = self.gradients.sums[station, shared, place]
-            self.softmax.weights[station, shared, place] -= self.optimiser.change(gradient, history["mean_square"], 0)
+            self.softmax.weights[station, shared, place] -= scale * self.gradients.sums[station, shared, place]
         self.gradients.clear(station, shared)
 
 
