@@ -66,6 +66,8 @@ results: $(VENV)/dev.installed
 	$(BIN)/python -m benchmarks.published build/reproduction --write
 	$(BIN)/python -m benchmarks.blocking --write $(SITES)
 	$(BIN)/python -m benchmarks.flows_results --write
+	$(BIN)/python -m benchmarks.training --write
+	$(BIN)/python -m benchmarks.no_harm --write
 	$(BIN)/python -m benchmarks.backhaul study --write
 
 pins:

@@ -51,7 +51,7 @@ def training_worlds(folder: Path, policy: dict[str, object]) -> list[World]:
 
 def host_with(weights: Array, world: World, seed: int) -> Host:
     host = build_host(world.scenario.model_copy(update={"seed": seed}), world.partition(world.owners(1), 0), False)
-    host.model.agent.policy.gradient.weights[:] = weights
+    host.model.agent.policy.scorer.weights[:] = weights
     return host
 
 

@@ -50,7 +50,9 @@ class Metric:
     unit: Literal["fraction", "seconds", "count", "number", "flag"]
     compute: Compute
     headline: bool = False  # shown in every table; the first is the one by which policies are compared
-    only_with_drops: bool = False  # shown only where calls or flows in progress can be cut off
+    shown_if: Literal["may_drop", "has_objective"] | None = (
+        None  # a property of the scenario, without which it is hidden
+    )
 
 
 def ratio(part: float, whole: float) -> float | None:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 from bs_agent.backhaul.outages import OutageSettings, timers
@@ -11,6 +11,7 @@ from bs_agent.host.model import Agent, Model
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
 from bs_agent.metrics import Metric, Reading
+from bs_agent.objective import ObjectiveSettings
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.events import REVIEW, TIMER
@@ -89,6 +90,7 @@ class Setup:
     backhaul: BackhaulSettings
     outages: tuple[OutageSettings, ...] = ()
     trace: bool = False
+    objective: ObjectiveSettings = field(default_factory=ObjectiveSettings)
 
     def sources(self, partition: Partition, traffic: Traffic, review_us: int = 0) -> list[EventSource]:
         """The sources of a host's events. `traffic` turns an arrival into the service's events."""

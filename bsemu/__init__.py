@@ -10,9 +10,11 @@ if TYPE_CHECKING:
     from bsemu.api.comparing import compare as compare
     from bsemu.api.session import resume as resume
     from bsemu.api.session import run as run
+    from bsemu.api.training import train as train
     from bsemu.results.comparison import Comparison as Comparison
     from bsemu.results.folder import load_results as load_results
     from bsemu.results.run import RunResult as RunResult
+    from bsemu.results.training import Training as Training
     from bsemu.scenario.load import load_scenario as load_scenario
     from bsemu.scenario.model import Scenario as Scenario
     from simclock.errors import InputError as InputError
@@ -27,12 +29,14 @@ _HOMES = {
     "run": "bsemu.api.session",
     "resume": "bsemu.api.session",
     "compare": "bsemu.api.comparing",
+    "train": "bsemu.api.training",
     "check": "bsemu.api.checking",
     "load_scenario": "bsemu.scenario.load",
     "load_results": "bsemu.results.folder",
     "Scenario": "bsemu.scenario.model",
     "RunResult": "bsemu.results.run",
     "Comparison": "bsemu.results.comparison",
+    "Training": "bsemu.results.training",
     "InputError": "simclock.errors",
     "RunError": "simclock.errors",
 }

@@ -1,5 +1,6 @@
 """Refusing a new run that has a key with no effect. Stored results and resumed runs are never checked."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,7 @@ from pydantic import BaseModel
 
 from bs_agent.backhaul.outages import span_us
 from bs_agent.service import IdleRule, PolicySettings
+from bsemu.scenario.model import Scenario
 from bsemu.scenario.services import users_file
 from bsemu.scenario.write import default_toml
 from bsemu.world import World
@@ -16,7 +18,19 @@ from simclock.errors import InputError
 from simclock.moments import MIDNIGHT, describe_time, format_moment
 from simclock.settings import DAY_US, format_duration
 
+log = logging.getLogger("bsemu")
+
 Verdict = tuple[str, str | None]  # a key that is not at its default, and why it has no effect, if it has none
+
+
+def build_world(scenario: Scenario, *, is_new: bool = True) -> World:
+    """Read the user's files, and say how they were understood. A new run may have no key that is without effect."""
+    world = World(scenario)
+    if is_new:
+        refuse_idle_keys([world])
+    for note in world.notes:
+        log.warning("%s", note)
+    return world
 
 
 def refuse_idle_keys(worlds: Iterable[World]) -> None:
@@ -55,6 +69,7 @@ def _verdicts(world: World) -> Iterator[Verdict]:
             "backhaul": [
                 ("retry setup_limit refresh lease protocol", is_perfect, "on a backhaul with no delay, loss or cut")
             ],
+            "objective": [],
             "traffic": [*_traffic_rules(world), *setup.traffic.idle_rules(setup, plan)],
             role: [*policy.idle_rules(setup, plan)],
         }

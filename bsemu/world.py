@@ -1,13 +1,16 @@
 """A scenario made concrete: its cell plan, demand and outages, and the partition of them that each host gets."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from bs_agent.backhaul import outages
 from bs_agent.host.host import Host
 from bs_agent.host.partition import Partition
+from bs_agent.host.state import State
 from bs_agent.metrics import STALE_VIEW_READINGS
 from bs_agent.service import Outlook, Setup
 from bsemu.inputs.demand import Offered, read_traffic
@@ -53,6 +56,13 @@ class World:
 
     def under(self, scenario: Scenario) -> "World":
         return World(scenario, like=self)
+
+    def starting_from(self, weights: Array, **changes: Any) -> "World":
+        """This world with other starting weights. The changes may be to the seed, or to how the policy learns."""
+        world = copy(self)
+        world.scenario = self.scenario.model_copy(update=changes)
+        world.setup, world._given = _setup_of(world.scenario, trace=False), self._given | State({"weights": weights})
+        return world
 
     @property
     def start(self) -> ClockTime | None:
@@ -142,4 +152,6 @@ def build_host(scenario: Scenario, partition: Partition, trace: bool) -> Host:
 
 
 def _setup_of(scenario: Scenario, trace: bool) -> Setup:
-    return Setup(scenario.seed, scenario.traffic, scenario.policy, scenario.backhaul, scenario.outage, trace)
+    return Setup(
+        scenario.seed, scenario.traffic, scenario.policy, scenario.backhaul, scenario.outage, trace, scenario.objective
+    )

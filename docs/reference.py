@@ -14,6 +14,7 @@ from pydantic.fields import FieldInfo
 from bs_agent.backhaul.outages import OutageSettings
 from bs_agent.backhaul.settings import BackhaulSettings
 from bs_agent.metrics import COMMON_READINGS, STALE_VIEW_READINGS, Reading
+from bs_agent.objective import ObjectiveSettings
 from bsemu.metrics.families import result_name
 from bsemu.scenario.model import Scenario
 from bsemu.scenario.services import SERVICES, USERS_LABEL, USERS_POLICY, policies_of, service_named
@@ -33,6 +34,7 @@ def _sections() -> dict[str, Fields]:
         "traffic": TrafficSettings,
         "backhaul": BackhaulSettings,
         "outage": OutageSettings,
+        "objective": ObjectiveSettings,
     }
     sections = {name: model.model_fields for name, model in models.items()}
     for service in SERVICES:

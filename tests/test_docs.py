@@ -85,7 +85,9 @@ def test_generated_tables_are_current(page):
     assert [block[1] for block in BLOCK.finditer(text) if "|" not in block[0]] == [], "run `make results`"
 
 
-@pytest.mark.parametrize("section", ["scenario", "network", "traffic.calls", "traffic.flows", "backhaul", "outage"])
+@pytest.mark.parametrize(
+    "section", ["scenario", "network", "traffic.calls", "traffic.flows", "backhaul", "outage", "objective"]
+)
 def test_every_key_is_in_a_table(section):
     blocks = [block for page in PAGES for block in BLOCK.finditer(page.read_text(encoding="utf-8"))]
     shown = "".join(block[0] for block in blocks if block[1].split()[:2] == ["keys", section])

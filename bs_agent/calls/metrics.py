@@ -11,6 +11,7 @@ READINGS = (
     Reading("handoffs_blocked", "counter", "Calls handed in and blocked."),
     Reading("calls_dropped", "counter", "Calls in progress that were cut off."),
     Reading("moves", "counter", "Calls moved to another channel."),
+    Reading("cost", "counter", "Blocked calls, dropped calls and moves, each at its cost in the objective."),
     Reading("reuse_violations", "counter", "Channels taken while an interferer held them."),
     Reading("channels_in_use", "gauge", "Channels held."),
     Reading("channels_eligible", "gauge", "Channels that neither the station nor an interferer holds."),
@@ -38,13 +39,14 @@ def _if_taken(name: str) -> Compute:
 
 
 METRICS = (
+    Metric("cost_per_call", "Cost per call", "number", share("cost", "new_calls"), True, shown_if="has_objective"),
     Metric(
         "failed_total",
         "Blocked or dropped",
         "fraction",
         share(f"{_BLOCKED} calls_dropped", _OFFERED),
         True,
-        only_with_drops=True,
+        shown_if="may_drop",
     ),
     Metric("blocking_total", "Blocked, total", "fraction", share(_BLOCKED, _OFFERED), True),
     Metric("blocking_new", "Blocked, new", "fraction", share("new_calls_blocked", "new_calls"), True),

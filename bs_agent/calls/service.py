@@ -41,6 +41,7 @@ class _CallsLayer(Layer):
             slot_calls=np.zeros((partition.owned, partition.channels), np.int64),
             slot_channels=np.zeros((partition.owned, partition.channels), np.uint16),
         )
+        self._objective = setup.objective
         self._timer_us = setup.policy.timer_us(setup)
         # After an event or a timer a station reports to all within reach, or asks the controller and is answered.
         self._listeners = 2 if setup.policy.centralized else partition.neighbours.graph.sizes()[: partition.owned]
@@ -59,6 +60,10 @@ class _CallsLayer(Layer):
     def count(self, counters: Counters, time_us: int) -> None:
         ledger = self.calls.ledger
         counters |= {name: ledger[name].astype(np.int64) for name in LEDGER.names or () if name != "outages"}
+        cut_off = counters["handoffs_blocked"] + counters["calls_dropped"]
+        counters["cost"] = (
+            counters["new_calls_blocked"] + cut_off * self._objective.handoff + counters["moves"] * self._objective.move
+        ).astype(float)
         counters["digest"] = ledger["digest"].copy()
         counters["channels_eligible"] = self.calls.spectrum.eligible.reshape(-1)[: len(ledger)].astype(np.int64)
         counters["reports"] = (

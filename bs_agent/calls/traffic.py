@@ -41,6 +41,8 @@ class CallTraffic(ServiceTraffic):
 
     def idle_rules(self, setup: Setup, plan: CellPlan) -> Iterator[IdleRule]:
         yield "handoff_duration", not self.has_handoffs(plan), "without hand-offs"
+        is_uncut = not (self.has_handoffs(plan) or setup.outages or setup.backhaul.loss)
+        yield "objective.handoff", is_uncut, "where no call is handed off or dropped"
         yield "backhaul.refresh backhaul.lease backhaul.protocol", setup.policy.centralized, "on a centralized agent"
         never_waits = setup.backhaul.protocol == "optimistic" and not setup.policy.centralized
         yield "backhaul.retry backhaul.setup_limit backhaul.lease", never_waits, "under the optimistic protocol"

@@ -82,7 +82,7 @@ METRICS = (
         "fraction",
         share("flows_blocked flows_dropped", _OFFERED),
         True,
-        only_with_drops=True,
+        shown_if="may_drop",
     ),
     Metric("transfer_time_p50_s", "Transfer time, median", "seconds", _percentile(0.5)),
     Metric("transfer_time_p95_s", "Transfer time, 95th percentile", "seconds", _percentile(0.95), True),

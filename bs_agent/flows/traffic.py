@@ -60,6 +60,7 @@ class FlowTraffic(ServiceTraffic):
         yield "network.channels network.reuse_distance backhaul.lease", True, "on flows"
         yield "backhaul.refresh", setup.policy.centralized, "on a centralized agent"
         asks = setup.policy.centralized or (setup.policy.reads_load and setup.backhaul.protocol == "claims")
+        yield "objective.handoff objective.move", True, "on flows, whose learners take policy.cost"
         yield "backhaul.retry backhaul.setup_limit", not asks, "where no flow waits for an answer"
 
     def even_load(self, stations: int) -> float:

@@ -9,8 +9,9 @@ from typing import ClassVar
 import numpy as np
 
 from bs_agent.host.state import State
+from bs_agent.learning.training import Trainer
 from bs_agent.metrics import Reading
-from bs_agent.service import PolicySettings
+from bs_agent.service import PolicySettings, Setup
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.errors import InputError
@@ -43,6 +44,14 @@ class LearnerSettings(PolicySettings):
     def weight_shape(self, plan: CellPlan) -> tuple[int, ...]:
         """The shape of one station's row."""
 
+    def minimised(self) -> str:
+        """The metric by which two sets of weights are compared."""
+        return "cost_per_call"
+
+    def trainer(self, setup: Setup, start: Array) -> Trainer:
+        """How `bsemu train` improves the weights `start`."""
+        return Trainer(self, self.model_copy(update={"frozen": True}), start)
+
     def weight_family(self) -> str:
         """Policies of one family can load each other's weights."""
         return self.name
@@ -51,14 +60,13 @@ class LearnerSettings(PolicySettings):
         return State({"weights": _load_weights(self.weights, self, plan)} if self.weights else {})
 
 
-def save_weights(path: Path, policy: PolicySettings, plan: CellPlan, state: State) -> None:
-    """Write a NumPy archive, if the policy learns."""
-    if isinstance(policy, LearnerSettings):
-        saved = {"family": policy.weight_family(), "ids": plan.ids, "weights": policy.learned(state)}
-        if policy.per_zone:
-            saved["pairs"] = plan.adjacency.pairs()
-        with path.open("wb") as file:
-            np.savez(file, version=len(_MIGRATIONS) + 1, **saved)  # type: ignore[arg-type]
+def save_weights(path: Path, policy: LearnerSettings, plan: CellPlan, weights: Array) -> None:
+    """Write a NumPy archive."""
+    saved = {"family": policy.weight_family(), "ids": plan.ids, "weights": weights}
+    if policy.per_zone:
+        saved["pairs"] = plan.adjacency.pairs()
+    with path.open("wb") as file:
+        np.savez(file, version=len(_MIGRATIONS) + 1, **saved)  # type: ignore[arg-type]
 
 
 def _load_weights(path: Path, policy: LearnerSettings, plan: CellPlan) -> Array:
@@ -112,12 +120,14 @@ def _read(path: Path, plan: CellPlan) -> tuple[Array, str, Array, Array]:
         raise
     except OSError as error:
         raise InputError(error.strerror) from error
-    except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
+    except (LookupError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise InputError("it is not a whole file of saved weights") from error
 
 
 def _from_version_1(saved: dict[str, Array], plan: CellPlan) -> dict[str, Array]:
     """It did not say which stations were adjacent, so they are taken to be those that are now."""
+    if saved["family"] == "local-pg":  # Its stations had no weights for refusing a call or leaving one unmoved.
+        return saved | {"weights": np.insert(saved["weights"], [16] * 16, 0, axis=1)}
     if saved["weights"].ndim < 3 or (rows := _rows_in(saved["ids"].astype(str), plan)) is None:
         return saved
     pairs = rows[plan.adjacency.pairs()]

@@ -8,9 +8,9 @@ import numpy as np
 from bs_agent.host.trace import in_order
 from bs_agent.plugins.settings import UserPolicySettings
 from bs_agent.plugins.source import Source as PolicySource
-from bsemu.api.session import build_world
 from bsemu.backends.execute import execute
 from bsemu.backends.job import Job, Observer, Sample
+from bsemu.idle import build_world
 from bsemu.scenario.load import Source, load_scenario
 from bsemu.scenario.model import DEFAULT_SERVICE
 from bsemu.scenario.overrides import Overrides, as_mapping, parse_policy

@@ -2,6 +2,9 @@
 
 import hashlib
 import itertools
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -12,11 +15,20 @@ from bsemu.api.options import RunOptions
 from bsemu.api.outputs import Drafts
 from bsemu.backends.checkpoint import CheckpointFile, OtherScenario, fingerprint
 from bsemu.results import folder as out
+from bsemu.results.files import write_whole
 from bsemu.results.folder import MANIFEST, SCENARIO, read_record
 from bsemu.results.run import Record, versions
 from bsemu.scenario.load import load_scenario
 from bsemu.scenario.model import Scenario
+from bsemu.scenario.write import resolved_toml
 from simclock.errors import InputError
+
+
+class Budget(Record):
+    """The size of a training."""
+
+    runs: int
+    seeds: int  # of its learning curve
 
 
 class Manifest(Record):
@@ -28,10 +40,13 @@ class Manifest(Record):
     report: bool
     station_rows: int
     drafts: Drafts = Drafts()
+    training: Budget | None = None
     versions: dict[str, str] = Field(default_factory=versions)
 
     @staticmethod
-    def of(scenario: Scenario, options: RunOptions, folder: Path, drafts: Drafts) -> "Manifest":
+    def of(
+        scenario: Scenario, options: RunOptions, folder: Path, drafts: Drafts, training: Budget | None = None
+    ) -> "Manifest":
         return Manifest(
             scenario=scenario,
             trace=_stored(options.trace, folder),
@@ -39,6 +54,7 @@ class Manifest(Record):
             report=options.report,
             station_rows=options.station_rows,
             drafts=drafts,
+            training=training,
         )
 
     def restore(self, options: RunOptions, folder: Path) -> RunOptions:
@@ -60,6 +76,40 @@ def read_manifest(folder: Path) -> Manifest:
     if (folder / SCENARIO).is_file() and differing(load_scenario(folder / SCENARIO), manifest.scenario):
         raise InputError(f"{folder / SCENARIO} was edited: a run can go on only with the scenario that it began with")
     return manifest
+
+
+@contextmanager
+def begun(
+    manifest: Manifest | None, options: RunOptions, place: Path | None, drafts: Drafts, has_started: Callable[[], bool]
+) -> Iterator[None]:
+    """Record what `resume` needs in `place`. If the run fails and cannot be resumed, remove what it has written."""
+    folder = options.out
+    new_trace = options.trace if options.trace and not os.path.lexists(options.trace) else None
+    try:
+        if manifest and folder and place:
+            with suppress(InputError):  # An unfinished replacement of the folder's results gives way to this one.
+                earlier = read_manifest(folder / out.NEW)
+                earlier.drafts.discard(earlier.restore(options, folder))
+            out.clear_new(folder)
+            write_whole(place / MANIFEST, manifest.model_dump_json(indent=1))
+            write_whole(place / SCENARIO, resolved_toml(manifest.scenario))
+        yield
+    except BaseException:
+        if not (place and has_started()):
+            drafts.discard(options)
+        if not has_started():  # A run that never began must not stand in the way of the next try.
+            if new_trace:
+                new_trace.unlink(missing_ok=True)
+            if folder and place:
+                out.remove_results(folder, place)
+        raise
+
+
+def publish(options: RunOptions, place: Path | None, drafts: Drafts) -> None:
+    """Replace earlier outputs. Until now the run needed them, if it started from their weights."""
+    drafts.publish(options)
+    if options.out and place:
+        out.commit(options.out, place)
 
 
 def folder_among(runs: Path, scenario: Scenario) -> Path:

@@ -8,16 +8,18 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from bs_agent.learning.weights import LearnerSettings
+from bs_agent.learning.weights import LearnerSettings, save_weights
 from bsemu.api.options import RunOptions
 from bsemu.backends.checkpoint import flattened
 from bsemu.results import folder as out
-from bsemu.results.files import PARTIAL, check_writable, claimed, digest_of, is_stream, writing
+from bsemu.results.files import PARTIAL, check_writable, claimed, digest_of, is_stream, replacing, writing
 from bsemu.results.folder import RESERVED_NAMES, SCENARIO
 from bsemu.scenario.load import BUILT_IN, Source
 from bsemu.scenario.model import Scenario
 from bsemu.scenario.overrides import ROLES
 from bsemu.scenario.services import users_file
+from bsemu.world import World
+from simclock.arrays import Array
 from simclock.errors import InputError
 
 Input = tuple[str, Path]  # the key or option that names a file, and the file
@@ -98,6 +100,11 @@ def files_claimed(options: RunOptions) -> Iterator[None]:
         for path in files:
             stack.enter_context(claimed(path))
         yield
+
+
+def write_weights(path: Path, world: World, weights: Array) -> None:
+    with replacing(path) as draft:
+        save_weights(draft, world.setup.policy, world.plan, weights)
 
 
 class Drafts(BaseModel):

@@ -65,16 +65,21 @@ class Trial(NamedTuple):
     by_station: bool
 
 
-_latest: dict[str, World] = {}  # This process's last world, whose plan and demand the next trial can share.
+_latest: dict[str, World] = {}
+
+
+def shared_world(work_id: str, scenario: Scenario) -> World:
+    """The world of a run. Within one comparison or training, it shares its plan and demand with this process's last."""
+    world = _latest[work_id].under(scenario) if work_id in _latest else World(scenario)
+    _latest.clear()
+    _latest[work_id] = world
+    return world
 
 
 def run_trial(trial: Trial) -> tuple[Score, Array]:
     """The run's score and, if asked for, the headline metric at each station."""
     scenario = Scenario.model_validate_json(trial.scenario).model_copy(update={"seed": trial.seed})
-    world = _latest[trial.comparison_id].under(scenario) if trial.comparison_id in _latest else World(scenario)
-    _latest.clear()
-    _latest[trial.comparison_id] = world
-    job = Job(world)
+    job = Job(shared_world(trial.comparison_id, scenario))
     recorder = Recorder(job)
     try:
         final = execute(job, [recorder]).final

@@ -1,32 +1,38 @@
 """`bsemu.run` and `bsemu.resume`: the one place where a job is run with its observers and output files."""
 
 import logging
-import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from bs_agent.host.state import State
-from bs_agent.learning.weights import LearnerSettings, save_weights
-from bsemu.api.manifest import Manifest, differing, read_manifest
+from bs_agent.learning.weights import LearnerSettings
+from bsemu.api import training
+from bsemu.api.manifest import Manifest, begun, differing, publish, read_manifest
 from bsemu.api.options import RESUME_OPTIONS, Pathlike, RunOptions
-from bsemu.api.outputs import Drafts, Input, check_files_free, check_outputs, files_claimed, scenario_file
+from bsemu.api.outputs import (
+    Drafts,
+    Input,
+    check_files_free,
+    check_outputs,
+    files_claimed,
+    scenario_file,
+    write_weights,
+)
 from bsemu.api.progress import Meter, RunProgress
 from bsemu.api.scoring import result_of
 from bsemu.backends import checkpoint
 from bsemu.backends.execute import check_hosts, execute
 from bsemu.backends.interrupt import Interrupts
 from bsemu.backends.job import Job, Observer, Outcome
-from bsemu.idle import refuse_idle_keys
+from bsemu.idle import build_world
 from bsemu.results import folder as out
-from bsemu.results.files import replacing, write_whole
 from bsemu.results.run import RunResult
 from bsemu.results.sampling import Recorder
 from bsemu.scenario.load import Source, load_scenario
 from bsemu.scenario.model import Scenario
 from bsemu.scenario.overrides import Overrides
-from bsemu.scenario.write import resolved_toml
 from bsemu.world import World
 from simclock.errors import InputError
 from simclock.settings import format_duration
@@ -56,21 +62,11 @@ def run(
     return run_session(loaded, checked, inputs=scenario_file(scenario))
 
 
-def resume(folder: Pathlike, **options: Any) -> RunResult:
-    """Go on with the run that was writing to `folder`, on any backend and number of hosts."""
+def resume(folder: Pathlike, **options: Any) -> Any:
+    """Go on with the run or training that was writing to `folder`, on any backend and number of hosts."""
     if unknown := options.keys() - {*RESUME_OPTIONS, "progress"}:
         raise TypeError(f"resume() got an unexpected keyword argument {min(unknown)!r}")
     return resume_session(Path(folder).expanduser(), RunOptions(**options))
-
-
-def build_world(scenario: Scenario, *, is_new: bool = True) -> World:
-    """Read the user's files, and say how they were understood. A new run may have no key that is without effect."""
-    world = World(scenario)
-    if is_new:
-        refuse_idle_keys([world])
-    for note in world.notes:
-        log.warning("%s", note)
-    return world
 
 
 def run_session(
@@ -87,7 +83,8 @@ def run_session(
     """
     if rejoin and (folder := options.out) and not options.overwrite and _holds_a_run(folder):
         with out.locked(folder):
-            keys = differing(scenario, read_manifest(out.latest(folder)).scenario)
+            manifest = read_manifest(out.latest(folder))
+        keys = ["being a training"] if manifest.training else differing(scenario, manifest.scenario)
         if keys:
             raise InputError(
                 f"{folder} holds a run of another scenario (it differs in {', '.join(keys)}): "
@@ -108,32 +105,7 @@ def _holds_a_run(folder: Path) -> bool:
     return (folder / out.MANIFEST).exists() or out.is_unfinished(folder)
 
 
-@contextmanager
-def _begun(options: RunOptions, place: Path | None, drafts: Drafts, recorder: Recorder) -> Iterator[None]:
-    """Record what `resume` needs in `place`. If the run fails and cannot be resumed, remove what it has written."""
-    folder, scenario = options.out, recorder.world.scenario
-    new_trace = options.trace if options.trace and not os.path.lexists(options.trace) else None
-    try:
-        if folder and place:
-            with suppress(InputError):  # An unfinished replacement of the folder's results gives way to this one.
-                earlier = read_manifest(folder / out.NEW)
-                earlier.drafts.discard(earlier.restore(options, folder))
-            out.clear_new(folder)
-            write_whole(place / out.MANIFEST, Manifest.of(scenario, options, folder, drafts).model_dump_json(indent=1))
-            write_whole(place / out.SCENARIO, resolved_toml(scenario))
-        yield
-    except BaseException:
-        if not (place and recorder.started):
-            drafts.discard(options)
-        if not recorder.started:  # A run that never began must not stand in the way of the next try.
-            if new_trace:
-                new_trace.unlink(missing_ok=True)
-            if folder and place:
-                out.remove_results(folder, place)
-        raise
-
-
-def resume_session(folder: Path, options: RunOptions, *, execute: Execute = execute) -> RunResult:
+def resume_session(folder: Path, options: RunOptions, *, execute: Execute = execute) -> Any:
     """Go on from the checkpoint in an `out` folder. A finished run just gives its results."""
     if not _holds_a_run(folder):
         raise InputError(f"{folder} is not the --out folder of a run: it has no {out.MANIFEST}")
@@ -146,26 +118,19 @@ def resume_session(folder: Path, options: RunOptions, *, execute: Execute = exec
             drafts.check_unchanged(options, finished)
         if finished:
             log.info("the run in %s had finished; these are its results", folder)
-            if options.report and not (place / out.REPORT).exists():
-                _write_report(place, _load_run(place), build_world(manifest.scenario, is_new=False))
-            _publish(options, place, drafts)
-            return _load_run(folder)
+            if (
+                options.report
+                and not (place / out.REPORT).exists()
+                and isinstance(ran := out.load_results(place), RunResult)
+            ):
+                _write_report(place, ran, build_world(manifest.scenario, is_new=False))
+            publish(options, place, drafts)
+            return out.load_results(folder)
         with Interrupts().caught():
             world = build_world(manifest.scenario, is_new=False)
+        if manifest.training:
+            return training.carry_out(world, manifest.training, options, place, drafts)
         return _carry_out(world, options, place, drafts, execute, is_new=False)
-
-
-def _load_run(folder: Path) -> RunResult:
-    result = out.load_results(folder)
-    assert isinstance(result, RunResult)
-    return result
-
-
-def _publish(options: RunOptions, place: Path | None, drafts: Drafts) -> None:
-    """Replace earlier outputs. Until now the run needed them, if it started from their weights."""
-    drafts.publish(options)
-    if options.out and place:
-        out.commit(options.out, place)
 
 
 def _job(world: World, options: RunOptions, place: Path | None = None, resume: bool = False) -> Job:
@@ -201,7 +166,8 @@ def _carry_out(
             exporters.append(stack.enter_context(exporter))
         stack.enter_context(Interrupts().caught())
         if is_new:
-            stack.enter_context(_begun(options, place, drafts, recorder))
+            manifest = Manifest.of(world.scenario, options, options.out, drafts) if options.out else None
+            stack.enter_context(begun(manifest, options, place, drafts, lambda: recorder.started))
         with (
             _writers(job, options, place, drafts) as writers,
             Meter(world.scenario.duration, options.progress) as meter,
@@ -216,7 +182,7 @@ def _carry_out(
             out.save_run(place, result)
             if options.report:
                 _write_report(place, result, world)
-        _publish(options, place, drafts)
+        publish(options, place, drafts)
     return result
 
 
@@ -241,9 +207,8 @@ def _writers(job: Job, options: RunOptions, place: Path | None, drafts: Drafts) 
 
 
 def _save_weights(path: Path, world: World, state: State) -> None:
-    if isinstance(world.scenario.policy, LearnerSettings):
-        with replacing(path) as draft:
-            save_weights(draft, world.scenario.policy, world.plan, state)
+    if isinstance(policy := world.scenario.policy, LearnerSettings):
+        write_weights(path, world, policy.learned(state))
 
 
 def _write_report(folder: Path, result: RunResult, world: World) -> None:

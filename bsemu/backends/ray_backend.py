@@ -4,7 +4,7 @@ import json
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, redirect_stdout
 from typing import Any
 
@@ -40,9 +40,10 @@ def actors(job: Job, tell: Callable[[Health], None]) -> Iterator[RemoteBackend]:
             yield RemoteBackend(placement, Membership(socket, placement.slots, launcher, limits), tell)
 
 
-def map_on_cluster(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
-    with _connected(), closing(ActorPool(function, items, len(_cores()))) as pool:
-        yield from pool.results()
+@contextmanager
+def actor_pool(function: Callable[[Any], Any]) -> Iterator[ActorPool]:
+    with _connected(), closing(ActorPool(function, len(_cores()))) as pool:
+        yield pool
 
 
 @contextmanager

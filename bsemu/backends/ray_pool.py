@@ -46,15 +46,18 @@ class _Worker:
 class ActorPool:
     """The item of a worker that dies or freezes goes to another."""
 
-    def __init__(self, function: Callable[[Any], Any], items: Sequence[Any], cores: int) -> None:
-        self._function, self._items, self._cores = function, items, cores
+    def __init__(self, function: Callable[[Any], Any], cores: int) -> None:
+        self._function, self._cores = function, cores
         self._class = ray.remote(num_cpus=1, max_concurrency=2)(RunActor)
         self._patience_s = patience_s()
-        self._waiting = deque(range(len(items)))
+        self._items: Sequence[Any] = ()
+        self._waiting: deque[int] = deque()
         self._workers: list[_Worker] = []
+        self._idle: list[_Worker] = []  # They have started, and keep their cores for the next items.
         self._failures: Counter[int | None] = Counter()
 
-    def results(self) -> Iterator[tuple[int, Any]]:
+    def results(self, items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        self._items, self._waiting, self._failures = items, deque(range(len(items))), Counter()
         checked_s = time.monotonic()
         while self._waiting or any(worker.index is not None for worker in self._workers):
             self._resize()
@@ -66,11 +69,13 @@ class ActorPool:
                 self._check_workers()
 
     def close(self) -> None:
-        for worker in list(self._workers):
-            self._dismiss(worker)
+        for worker in (*self._workers, *self._idle):
+            ray.kill(worker.actor)
 
     def _resize(self) -> None:
         """While items wait, some actors wait for a core too. That is what makes an autoscaling cluster grow."""
+        while self._idle and self._waiting:
+            self._workers.append(self._assign(self._idle.pop()))
         starting = [worker for worker in self._workers if worker.index is None]
         for _ in range(min(len(self._waiting), self._cores) - len(starting)):
             actor = self._class.remote()
@@ -88,15 +93,20 @@ class ActorPool:
             return
         del self._failures[None]
         if self._waiting:
-            worker.index = self._waiting.popleft()
-            worker.call = worker.actor.attempt.remote(self._function, self._items[worker.index])
+            self._assign(worker)
         else:
-            self._dismiss(worker)
+            self._workers.remove(worker)
+            self._idle.append(worker)
         if index is not None:
             result, error = answer
             if error:
                 raise error
             yield index, result
+
+    def _assign(self, worker: _Worker) -> _Worker:
+        worker.index = self._waiting.popleft()
+        worker.call = worker.actor.attempt.remote(self._function, self._items[worker.index])
+        return worker
 
     def _check_workers(self) -> None:
         """Beats are counted, not seconds, so that time in which this process is held up costs no worker."""

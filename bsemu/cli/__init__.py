@@ -18,6 +18,7 @@ from simclock.errors import InputError, RunError
 COMMANDS = {
     "run": "bsemu.cli.run:run",
     "compare": "bsemu.cli.compare:compare",
+    "train": "bsemu.cli.run:train",
     "resume": "bsemu.cli.run:resume",
     "reproduce": "bsemu.cli.compare:reproduce",
     "clock": "bsemu.cli.daemons:clock",

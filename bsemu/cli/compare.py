@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import bsemu
-from bsemu.api.options import SEEDS, BackendName, optional_path
+from bsemu.api.options import SEEDS, optional_path
 from bsemu.cli import options as shared
 from bsemu.cli.run import point_to_results
 from bsemu.cli.show import show_json, show_tables
@@ -29,9 +29,7 @@ def compare(
         Option("--sweep", metavar="KEY=V1,V2,...", help="Repeat for each value. Several give every combination."),
     ] = None,
     overrides: shared.SetOption = None,
-    backend: Annotated[
-        BackendName, Option(help="Spread whole runs over this machine's cores or, with ray, over a cluster.")
-    ] = "local",
+    backend: shared.PoolOption = "local",
     out: shared.OutOption = None,
     report: shared.ReportOption = True,
     overwrite: shared.OverwriteOption = False,

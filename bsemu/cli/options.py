@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from bsemu.api.options import RunOptions
+from bsemu.api.options import BackendName, RunOptions
 
 _PARAMETERS = "Parameters follow after commas"
 
@@ -27,6 +27,9 @@ SeedOption = Annotated[int | None, Option("--seed", metavar="N", help="Replaces 
 SetOption = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Replace any key, such as traffic.erlangs=8. May be repeated."),
+]
+PoolOption = Annotated[
+    BackendName, Option(help="Spread whole runs over this machine's cores or, with ray, over a cluster.")
 ]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
 

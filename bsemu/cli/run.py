@@ -1,4 +1,4 @@
-"""`bsemu run` and `bsemu resume`."""
+"""`bsemu run`, `bsemu train` and `bsemu resume`."""
 
 import logging
 import shlex
@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
 import bsemu
-from bsemu.api.options import RESUME_OPTIONS
+from bsemu.api.options import RESUME_OPTIONS, SEEDS
 from bsemu.cli import options as shared
 from bsemu.cli.show import show_run
 from simclock.errors import RunError
@@ -37,13 +37,34 @@ def run(
         show_run(result, as_json)
 
 
+@shared.with_run_options(("save_weights", "out", "report", "overwrite"))
+def train(
+    scenario: shared.ScenarioArgument = "thesis",
+    policy: shared.PolicyOption = None,
+    days: Annotated[
+        float | None,
+        Option(metavar="N", help="Simulated days, summed over all workers. By default, a few minutes' work."),
+    ] = None,
+    seeds: Annotated[int, Option(metavar="N", help="How many held-out seeds measure the learning curve.")] = SEEDS,
+    seed: shared.SeedOption = None,
+    overrides: shared.SetOption = None,
+    backend: shared.PoolOption = "local",
+    as_json: shared.JsonOption = False,
+    **options: Any,
+) -> None:
+    """Improve a policy's weights over many runs, and save them."""
+    with _pointing_to(options["out"]):
+        options |= {"policy": policy, "days": days, "seeds": seeds, "seed": seed, "overrides": overrides or ()}
+        show_run(bsemu.train(scenario, backend=backend, progress=True, **options), as_json)
+
+
 @shared.with_run_options(RESUME_OPTIONS)
 def resume(
     folder: Annotated[Path, Argument(metavar="DIR", help="The --out folder of the run.")],
     as_json: shared.JsonOption = False,
     **options: Any,
 ) -> None:
-    """Go on with an interrupted run, on any backend."""
+    """Go on with an interrupted run or training, on any backend."""
     with _pointing_to(folder):
         show_run(bsemu.resume(folder, progress=True, **options), as_json)
 

@@ -22,7 +22,7 @@ def plan(
 ) -> None:
     """Draw the cell plan, and say what was understood."""
     from bsemu.api.outputs import check_spared, named_files, scenario_file
-    from bsemu.api.session import build_world
+    from bsemu.idle import build_world
     from bsemu.pages.network import is_plan_figure, network_facts, network_table, plan_figure
     from bsemu.results.files import check_writable, write_whole
     from bsemu.scenario.load import load_scenario

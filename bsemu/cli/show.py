@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from bsemu.results.run import RunResult
+    from bsemu.results.training import Training
 
 _GAP = 2  # between columns
 _UNLIMITED_COLUMNS = 10_000  # In a file or a pipe, a row stays on one line.
@@ -65,11 +66,14 @@ def _drawn(table: TextTable, widths: dict[int, int | None]) -> "RenderableType":
     return grid
 
 
-def show_run(result: "RunResult", as_json: bool) -> None:
+def show_run(result: "RunResult | Training", as_json: bool) -> None:
     from bsemu.results.tables import closing_lines, run_table
 
     if as_json:
         show_json(result.summary())
+    elif result.kind == "training":
+        show_tables(result.table())
+        print(printable(result.verdict()))
     else:
         show_tables(run_table(result))
         print(*map(printable, closing_lines(result)), sep="\n")

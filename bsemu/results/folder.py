@@ -15,6 +15,7 @@ from bsemu.results.comparison import Comparison
 from bsemu.results.files import PARTIAL, holding, write_whole, writing
 from bsemu.results.reproduction import Reproduction
 from bsemu.results.run import Record, RunResult
+from bsemu.results.training import Training
 from bsemu.scenario.write import resolved_toml
 from simclock.errors import InputError
 from simclock.formats import migrated
@@ -176,12 +177,12 @@ def read_record(path: Path, *kinds: type[Stored]) -> Stored:
         raise InputError(f"cannot read {path}: {reason}") from None
 
 
-def load_results(folder: str | os.PathLike[str]) -> RunResult | Comparison | Reproduction:
-    """Read back what `run`, `compare` or `reproduce` wrote to its `out` folder."""
+def load_results(folder: str | os.PathLike[str]) -> RunResult | Comparison | Training | Reproduction:
+    """Read back what `run`, `compare`, `train` or `reproduce` wrote to its `out` folder."""
     from bsemu.results.sheets import read_sheet
 
     folder = Path(folder).absolute()
-    result: Any = read_record(folder / RESULTS, RunResult, Comparison, Reproduction)
+    result: Any = read_record(folder / RESULTS, RunResult, Comparison, Training, Reproduction)
     if isinstance(result, RunResult):
         result._station_table = partial(read_sheet, folder / STATIONS, ("side", "station"))
     return result

@@ -19,10 +19,12 @@ Value = bool | int | float | None
 
 def shown_metrics(*scenarios: Scenario, taken: Container[str] | None = None) -> list[Metric]:
     """The metrics to show for runs of these scenarios. Results of an earlier release have `taken` only some."""
-    may_drop = any(scenario.may_drop for scenario in scenarios)
     metrics = service_named(scenarios[0].service).metrics
     return [
-        each for each in metrics if (may_drop or not each.only_with_drops) and (taken is None or each.name in taken)
+        each
+        for each in metrics
+        if (taken is None or each.name in taken)
+        and (each.shown_if is None or any(getattr(scenario, each.shown_if) for scenario in scenarios))
     ]
 
 

@@ -13,7 +13,7 @@ from bs_agent.host.state import gather
 from bs_agent.host.trace import combine
 from bs_agent.metrics import Counters
 from bs_agent.plugins.view import ROW, TIME_US
-from bsemu.api.session import build_world
+from bsemu.idle import build_world
 from bsemu.results.measure import cumulative, measure_all, span_since
 from bsemu.rl.policy import EnvironmentSettings
 from bsemu.scenario.load import Source, load_scenario

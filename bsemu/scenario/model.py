@@ -6,6 +6,7 @@ from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, mod
 
 from bs_agent.backhaul.outages import OutageSettings
 from bs_agent.backhaul.settings import BackhaulSettings
+from bs_agent.objective import ObjectiveSettings
 from bs_agent.service import PolicySettings
 from bsemu.scenario.migrations import up_to_date
 from bsemu.scenario.services import policy_named, service_named
@@ -59,6 +60,8 @@ class Scenario(Settings):
     """Who decides: a station policy or a centralized agent, with its parameters."""
     controller: SerializeAsAny[PolicySettings] | None = None
     """A centralized agent that runs beside the stations, on the same traffic."""
+    objective: ObjectiveSettings = Field(default={})  # type: ignore[assignment]
+    """For calls: what `cost_per_call` measures and `bsemu train` minimises."""
     backhaul: BackhaulSettings = Field(default={})  # type: ignore[assignment]
     """The links between stations."""
     outage: tuple[OutageSettings, ...] = ()
@@ -114,6 +117,10 @@ class Scenario(Settings):
         """Whether anything in progress can be cut off: by a station that goes down, or a call by a lapsed lease."""
         kinds = {outage.kind for outage in self.outage if not outage.controller}
         return "down" in kinds or (self.traffic.has_leases and (bool(kinds) or self.backhaul.loss > 0))
+
+    @property
+    def has_objective(self) -> bool:
+        return self.objective.model_dump() != ObjectiveSettings().model_dump()
 
     def under_controller(self) -> "Scenario | None":
         """The scenario that the controller runs, if there is one."""

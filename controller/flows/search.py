@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from bs_agent.host.state import State
 from bs_agent.learning.weights import save_weights
 from cellplan.plan import CellPlan
 from controller.flows.bench import FROZEN, Bench, Cost, Tie, World, on_all_cores
@@ -25,7 +24,7 @@ class Found:
 
     def save(self, path: str | Path) -> None:
         """Write a file for `policy.weights`."""
-        save_weights(Path(path), FROZEN, self.plan, State({"weights": self.weights}))
+        save_weights(Path(path), FROZEN, self.plan, self.weights)
 
 
 def search(

@@ -3,7 +3,7 @@
 import pytest
 
 import bsemu
-from bsemu.api.session import build_world
+from bsemu.idle import build_world
 from bsemu.scenario.load import load_scenario
 from simclock.errors import InputError
 from tests.bsemu.small import SMALL

@@ -3,7 +3,7 @@
 import pytest
 
 import bsemu
-from bsemu.api.session import build_world
+from bsemu.idle import build_world
 from cellplan.names import stations_named
 from simclock.errors import InputError
 from tests.cellplan.plans import site_plan, write

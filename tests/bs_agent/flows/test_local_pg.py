@@ -45,6 +45,18 @@ def test_it_recovers_from_one_overload_after_another():
     assert metrics_of(flows(learner(), traffic=traffic, duration="18h"), after="16h")["transfer_time_s"] < 4.3
 
 
+@pytest.mark.parametrize(("period", "most"), [("48h", 1.0), ("24h", 1.005)], ids=["once", "daily"])
+def test_a_surge_leaves_it_no_worse_than_its_frozen_start(period, most):
+    traffic = {"period": period, "hotspot": [{"stations": ["0"], "hops": 1, "factor": 3, "start": "4h", "end": "6h"}]}
+    learned_s, frozen_s = (
+        metrics_of(flows({"name": "local-pg", "frozen": frozen}, traffic=traffic, duration="48h"), after="24h")[
+            "transfer_time_s"
+        ]
+        for frozen in (False, True)
+    )
+    assert learned_s < most * frozen_s
+
+
 def test_the_critic_finds_the_price_of_a_lone_queue():
     """With a load of ρ and a mean airtime of a, one more flow among n costs a(n + 1) / (1 − ρ)."""
     world = flows(learner(step=0, spillover=0), traffic={"mbps": 57, "centre_share": 0}, duration="6h")
@@ -64,7 +76,7 @@ def test_a_heuristic_start_does_as_the_heuristic(heuristic):
 def test_saved_weights_can_be_frozen_in_another_run(tmp_path):
     world = flows(learner(), traffic=HOT_SPOT, duration="3h")
     state = run_hosts(world).state
-    save_weights(tmp_path / "weights.npz", world.scenario.policy, world.plan, state)
+    save_weights(tmp_path / "weights.npz", world.scenario.policy, world.plan, world.scenario.policy.learned(state))
     frozen = flows(learner(weights=tmp_path / "weights.npz", frozen=True), traffic=HOT_SPOT, duration="4h", seed=2)
     np.testing.assert_array_equal(run_hosts(frozen).state.rows["weights"], state.rows["weights"])
     assert metrics_of(frozen)["transfer_time_s"] < 5

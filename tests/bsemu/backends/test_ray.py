@@ -11,6 +11,7 @@ import pytest
 import ray
 from ray.autoscaler.v2.sdk import get_cluster_status
 
+import bsemu
 from bsemu.backends import ray_backend
 from bsemu.backends.child import usable_cores
 from bsemu.backends.cluster import cluster
@@ -65,6 +66,16 @@ def test_the_private_cluster_listens_on_loopback_only():
     addresses = {each.laddr.ip.removeprefix("::ffff:") for each in sockets if each.status == "LISTEN"}
     assert addresses
     assert all(ipaddress.ip_address(address).is_loopback for address in addresses)
+
+
+def test_training_on_the_cluster_gives_the_same_weights(tmp_path):
+    scenario = {"duration": "10min", "policy": {"init": "zero"}}
+    curves = [
+        bsemu.train(scenario, days=0.1, seeds=2, backend=backend, save_weights=tmp_path / backend).curve
+        for backend in ("local", "ray")
+    ]
+    assert curves[0] == curves[1]
+    assert curves[0][0] != curves[0][-1]
 
 
 def test_whole_runs_spread_over_the_cluster():

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from bsemu.backends import spread
-from bsemu.backends.spread import map_runs
+from bsemu.backends.spread import map_runs, worker_pool
 from simclock.errors import InputError, RunError
 from tests.bsemu.backends.processes import until
 
@@ -73,3 +73,19 @@ def test_a_frozen_workers_item_goes_to_another(tmp_path, monkeypatch, caplog):
     results = map_runs(freeze_once, [(tmp_path / "frozen", os.getpid(), index) for index in range(4)])
     assert sorted(results) == [(index, index) for index in range(4)]
     assert "gave no sign of life" in caplog.text
+
+
+def process_id(_):
+    return os.getpid()
+
+
+def test_a_pool_keeps_its_workers_while_they_are_idle(tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("BSEMU_PATIENCE", "2s")
+    workers = []
+    with worker_pool(meet, 3) as results_of:
+        for pause_s in (3, 0):
+            (folder := tmp_path / str(pause_s)).mkdir()
+            workers.append({each for _, each in results_of([(folder, os.getpid(), process_id, 0)] * 3)})
+            time.sleep(pause_s)
+    assert workers[0] == workers[1]
+    assert (len(workers[0]), caplog.text) == (3, "")

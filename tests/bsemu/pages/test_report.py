@@ -45,7 +45,7 @@ def test_a_page_stands_alone_and_shows_every_figure_and_metric(browser, reports,
         text = page.inner_text("main")
         measured = bsemu.run(SMALL).metrics
         for metric in service_named("calls").metrics:
-            assert metric.label in text or measured[metric.name] is None or metric.only_with_drops
+            assert metric.label in text or measured[metric.name] is None or metric.shown_if
         page.click("summary")
         assert 'duration = "20min"' in page.inner_text("pre")
 

@@ -38,7 +38,7 @@ def test_guard_channels_are_kept_from_new_calls(name):
 def test_saved_weights_serve_a_frozen_run_better_than_none(name, tmp_path):
     taught, path = world_of(name, seed=1000, duration="48h"), tmp_path / "weights.npz"
     state = run_hosts(taught).state
-    save_weights(path, taught.scenario.policy, taught.plan, state)
+    save_weights(path, taught.scenario.policy, taught.plan, taught.scenario.policy.learned(state))
     frozen = {"name": name, "frozen": True}
     loaded = run_hosts(world_of(frozen | {"weights": path}, duration="4h"))
     saved = taught.scenario.policy.learned(state)

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bs_agent.calls.spectrum import Spectrum
+from bs_agent.host.sets import StationSets
 from bs_agent.learning.optimiser import RmsProp, toward
 from cellplan.graph import Graph
 from simclock.arrays import Array
+from simclock.events import Event
 from simclock.jit.kernel import inline, jit_methods
 from simclock.jit.maths import count_bits, exp
 from simclock.jit.simd import Vector, below, put, row16, row64
@@ -19,9 +21,9 @@ from simclock.settings import MINUTE_US
 
 # A station with e eligible channels has the potential −sum(_SCARCITY[e:]), in thousandths of a blocked call.
 _SCARCITY = (400, 220, 140, 90, 60, 40, 20, 15, 15)
-_BASELINE_US = 30 * MINUTE_US
+BASELINE_US = 30 * MINUTE_US
 _SQUARE_WEIGHT = 0.002
-_TINY = np.float32(1e-15)  # Keeps idle lanes from decaying to subnormal numbers, which are slow.
+TINY = np.float32(1e-15)  # Keeps idle lanes from decaying to subnormal numbers, which are slow.
 TRACE, SQUARE = range(2)
 
 HISTORY = np.dtype(
@@ -48,9 +50,18 @@ class Gradient(NamedTuple):
     traces: Array  # per owned station: the eligibility trace z, and the mean square of the gradient
     history: Array
 
-    def credit(self, station: Any, score: Vector) -> None:
-        """Add a choice's ∇log π to the trace."""
+    def is_on(self) -> bool:
+        return self.optimiser.step != 0
+
+    def norms(self) -> Array:
+        return np.sqrt(self.traces[:, SQUARE].sum(axis=1))
+
+    def credit(self, station: Any, score: Vector, of_options: Vector) -> None:
+        """Add a choice's ∇log π to the trace. The weights of the options are learned only in training."""
         put(self.traces, (station, TRACE), row16(self.traces, (station, TRACE)) + score)
+
+    def pay(self, event: Event, blocked: bool, moved: bool) -> None:
+        """The station counts its blocked calls itself."""
 
     def climb(self, spectrum: Spectrum, station: Any, time_us: Any, drawn: float) -> None:
         """Take a step for what has happened since the last. The uniform draw picks whom to average with."""
@@ -67,16 +78,16 @@ class Gradient(NamedTuple):
         neighbour = row16(self.weights, self.any_interferer(station, drawn))
         put(self.weights, station, toward(weights, neighbour, np.float32(self.averaging)))
         kept = np.float32(exp(-elapsed_us * self.forgetting_per_us))
-        put(self.traces, (station, TRACE), trace * kept + _TINY)
+        put(self.traces, (station, TRACE), trace * kept + TINY)
         put(self.traces, (station, SQUARE), square)
 
     def advantage(self, spectrum: Spectrum, station: Any, elapsed_us: Any) -> float:
         """The reward since the last step, less its usual rate, plus the change in the potential."""
         history = self.history[station]
-        blocked, scarcity = spectrum.blocked_nearby(station), _scarcity(spectrum, station)
+        blocked, scarcity = spectrum.blocked_nearby(station), scarcity_in(spectrum, spectrum.near, station)
         surprise = np.int32(history["blocked"] - blocked) - history["reward_per_us"] * elapsed_us
         relief = history["scarcity"] - scarcity
-        history["reward_per_us"] += surprise / (_BASELINE_US + elapsed_us)
+        history["reward_per_us"] += surprise / (BASELINE_US + elapsed_us)
         history["blocked"], history["scarcity"] = blocked, scarcity
         return surprise + relief * 0.001
 
@@ -87,11 +98,11 @@ class Gradient(NamedTuple):
 
 
 @inline
-def _scarcity(spectrum: Spectrum, station: Any) -> Any:
-    """How short of channels a station and its interferers are."""
+def scarcity_in(spectrum: Spectrum, sets: StationSets, station: Any) -> Any:
+    """How short of channels the stations in a station's set are, in thousandths of a blocked call."""
     scarcity = np.int64(0)
-    for part in spectrum.near.parts_of(station):
-        eligible, near = row64(spectrum.eligible, spectrum.near.blocks[part]), spectrum.near.masks[part, 0]
+    for part in sets.parts_of(station):
+        eligible, near = row64(spectrum.eligible, sets.blocks[part]), sets.masks[part, 0]
         for channels in range(len(_SCARCITY)):
             scarcity += _SCARCITY[channels] * count_bits(below(eligible, channels + 1) & near)
     return scarcity

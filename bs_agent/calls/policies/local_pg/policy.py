@@ -7,31 +7,36 @@ import numpy as np
 from pydantic import Field
 
 from bs_agent.calls.moves import NO_MOVE
+from bs_agent.calls.policies.local_pg.batch import BatchGradient, batch_gradient
 from bs_agent.calls.policies.local_pg.borrowing import MAX_MOVES, Borrower, borrower_for
 from bs_agent.calls.policies.local_pg.contention import MAX_USERS, UNIT, ContentionEstimate, contention_estimate
 from bs_agent.calls.policies.local_pg.features import FEATURES, STARTING_WEIGHTS, Features, features_for
-from bs_agent.calls.policies.local_pg.gradient import HISTORY, SQUARE, Gradient
+from bs_agent.calls.policies.local_pg.gradient import HISTORY, Gradient
+from bs_agent.calls.policies.local_pg.options import OPTIONS, STAY, Options, options_of
+from bs_agent.calls.policies.local_pg.trainer import GradientTrainer
 from bs_agent.calls.policy import CallPolicySettings, call_policy
-from bs_agent.calls.spectrum import Spectrum
-from bs_agent.calls.traffic import LEAVE, is_departure, key_of
+from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum
+from bs_agent.calls.traffic import LEAVE, is_departure, is_handoff, key_of
 from bs_agent.host.model import Agent, Memory
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
 from bs_agent.learning.optimiser import RmsProp
 from bs_agent.learning.scorer import LinearScorer
+from bs_agent.learning.training import Trainer
 from bs_agent.learning.weights import LEARNER_READINGS, LearnerSettings
 from bs_agent.metrics import Counters, Reading
 from bs_agent.service import IdleRule, Setup
-from cellplan.graph import Graph
 from cellplan.plan import CellPlan
 from simclock.arrays import Array, aligned_zeros
 from simclock.errors import RunError
 from simclock.events import Event
 from simclock.jit.kernel import inline
+from simclock.jit.simd import row16, zeros16
 from simclock.settings import MINUTE_US, PositiveDuration
 from simclock.streams import CHOICES, Key, stream, uniform
 
-_CHOICE, _NEIGHBOUR = range(2)
+_CHOICE, _NEIGHBOUR, _REFUSAL = range(3)
+_NO_PLACE = -1
 _DEFAULT_STEP = {"prior": 0.05, "zero": 0.2}
 _HALVING_STEPS = 1500.0  # A step that did not shrink would let noise carry the weights ever further off.
 _MEMORY_CALLS, _SPAN_CALLS = 0.02, 20  # in mean call durations
@@ -42,7 +47,8 @@ class LocalPg(NamedTuple):
     key: Key
     features: Features
     scorer: LinearScorer
-    gradient: Gradient
+    options: Options
+    gradient: Gradient | BatchGradient
     borrower: Borrower
 
     def observe(self, spectrum: Spectrum, event: Event) -> None:
@@ -53,17 +59,35 @@ class LocalPg(NamedTuple):
         if elapsed_us >= estimate.call_us:  # Any sooner, it would see mostly the same calls again.
             estimate.review(spectrum, station, elapsed_us, history["arrivals"])
             history["reviewed_us"], history["arrivals"] = event["time_us"], 0
-        if self.gradient.optimiser.step != 0:
+        if self.gradient.is_on():
             drawn = uniform(key_of(event, self.key), _NEIGHBOUR)
             self.gradient.climb(spectrum, station, event["time_us"], drawn)
 
     def choose_take(self, spectrum: Spectrum, event: Event, count: int) -> Any:
-        return self.draw(spectrum, event, count, 0)
+        may_refuse = self.options.refuses and not is_handoff(event)
+        if count == 1 and not may_refuse:
+            return np.int64(spectrum.candidates[0])
+        chosen = self.draw(spectrum, event, count, 0, _NO_PLACE)
+        if may_refuse:
+            drawn = uniform(key_of(event, self.key), _REFUSAL)
+            refused, score = self.options.refusal(event["station"], row16(self.features.values, chosen), count, drawn)
+            self.gradient.credit(event["station"], zeros16(), score)
+            if refused:
+                return NO_CHANNEL
+        return np.int64(spectrum.candidates[chosen])
 
     def choose_release(self, spectrum: Spectrum, event: Event, count: int, freed: Any) -> Any:
         if event["kind"] == LEAVE and spectrum.eligible_at(event["other"]) == 0:
             count = _keep_those_that_help(spectrum, event["other"], count)
-        return self.draw(spectrum, event, count, 1)
+        unmoved = _NO_PLACE
+        for place in range(count if self.options.stays else 0):
+            unmoved = place if spectrum.candidates[place] == freed else unmoved
+        channel = spectrum.candidates[0 if count == 1 else self.draw(spectrum, event, count, 1, unmoved)]
+        self.gradient.pay(event, False, channel != freed)
+        return channel
+
+    def learn(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
+        self.gradient.pay(event, change == 0, False)
 
     def move_before(self, spectrum: Spectrum, arrival: Event) -> tuple[Any, Any, Any]:
         return self.borrower.next_move(spectrum, arrival)
@@ -71,15 +95,17 @@ class LocalPg(NamedTuple):
     def move_after(self, spectrum: Spectrum, departure: Event) -> tuple[Any, Any, Any]:
         return NO_MOVE
 
-    def draw(self, spectrum: Spectrum, event: Event, count: int, holding: int) -> Any:
-        """Draw a channel to take from softmax(θ·f), or one to give up from softmax(−θ·f)."""
-        if count == 1:
-            return spectrum.candidates[0]
+    def draw(self, spectrum: Spectrum, event: Event, count: int, holding: int, unmoved: int) -> int:
+        """Draw a candidate to take from softmax(θ·f), or one to give up from softmax(−θ·f), and return its place."""
         station, drawn = event["station"], uniform(key_of(event, self.key), _CHOICE)
         self.features.fill(spectrum, station, count, holding)
-        chosen, score = self.scorer.draw(station, self.features.values, count, np.float32(1 - 2 * holding), drawn)
-        self.gradient.credit(station, score)
-        return spectrum.candidates[chosen]
+        sign, bonus = np.float32(1 - 2 * holding), np.float32(0)
+        if unmoved != _NO_PLACE:
+            bonus = self.options.weights[station, STAY]
+        chosen, score = self.scorer.draw(station, self.features.values, count, sign, drawn, unmoved, bonus)
+        surprise = 0.0 if unmoved == _NO_PLACE else (chosen == unmoved) - self.scorer.chance(unmoved, count)
+        self.gradient.credit(station, score, self.options.stay_score(surprise))
+        return chosen
 
 
 @inline
@@ -96,13 +122,13 @@ def _keep_those_that_help(spectrum: Spectrum, target: Any, count: int) -> int:
 class _LocalPgAgent(Agent):
     def readings(self) -> Counters:
         gradient = self.policy.gradient
-        weights = gradient.weights[: len(gradient.history)].copy()
+        weights = self.policy.scorer.weights[: len(gradient.history)].copy()
         if not np.isfinite(weights).all():
             raise RunError("local-pg has diverged: a weight is not finite. Lower policy.step.")
         return {
             "local_reward": gradient.history["reward_per_us"] * MINUTE_US,
             "weight_norm": np.linalg.norm(weights, axis=1),
-            "gradient_norm": np.sqrt(gradient.traces[:, SQUARE].sum(axis=1)),
+            "gradient_norm": gradient.norms(),
             "weight": weights,
         }
 
@@ -138,46 +164,62 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
         return 0 if self.borrow == "none" else MAX_MOVES
 
     def learned(self, state: State) -> Array:
-        return np.hstack([state.rows["weights"], state.rows["contention"] / np.float32(UNIT)])
+        return np.hstack([state.rows["weights"], state.rows["options"], state.rows["contention"] / np.float32(UNIT)])
 
     def weight_shape(self, plan: CellPlan) -> tuple[int, ...]:
-        return (len(FEATURES) + plan.channels,)
+        return (len(FEATURES) + OPTIONS + plan.channels,)
+
+    def trainer(self, setup: Setup, start: Array) -> Trainer:
+        keys: dict[str, Any] = dict(self) | {"step": 0.0, "frozen": False}
+        steady, learning = LocalPgSettings.model_construct(**keys), _TrainingSettings.model_construct(**keys)
+        return GradientTrainer(learning, steady, start, setup.objective, is_control=(self.step or 0) < 0)
 
     def build(self, setup: Setup, partition: Partition) -> Agent:
         interferers, call_us = partition.interferers, setup.traffic.call_duration
         estimate = contention_estimate(partition, interferers, call_us, self.span or _SPAN_CALLS * call_us, self.frozen)
-        gradient = self._gradient(partition, interferers, call_us)
-        self._start(partition, gradient, estimate)
+        weights, options = self._start(partition, estimate)
+        gradient, of_gradient = self._gradient(setup, partition, weights)
         policy = LocalPg(
             key=stream(setup.seed, CHOICES),
             features=features_for(partition, estimate),
-            scorer=LinearScorer(gradient.weights, np.zeros(partition.channels, np.float32)),
+            scorer=LinearScorer(weights, np.zeros(partition.channels, np.float32)),
+            options=options_of(options),
             gradient=gradient,
             # Borrowing clears one channel, and that one would be a guard channel.
             borrower=borrower_for(estimate, for_new_calls=self.borrow == "all" and self.guard == 0),
         )
         memory = Memory(
-            reported={"weights": gradient.weights, "traffic": estimate.traffic.reshape(-1)[: partition.with_halo]},
-            private={"traces": gradient.traces, "contention": estimate.contention},
+            reported={"weights": weights, "traffic": estimate.traffic.reshape(-1)[: partition.with_halo]},
+            private={"options": options, "contention": estimate.contention},
         )
-        return _LocalPgAgent(policy, memory | Memory.of_fields(gradient.history, "learner."))
+        return _LocalPgAgent(policy, memory | of_gradient | Memory.of_fields(gradient.history, "learner."))
 
-    def _gradient(self, partition: Partition, interferers: Graph, call_us: int) -> Gradient:
+    def _gradient(self, setup: Setup, partition: Partition, weights: Array) -> tuple[Gradient | BatchGradient, Memory]:
         step = _DEFAULT_STEP[self.init] if self.step is None else self.step
-        return Gradient(
+        gradient = Gradient(
             optimiser=RmsProp(0.0 if self.frozen else float(step), _HALVING_STEPS, floor=1e-12),
             averaging=float(self.averaging),
-            forgetting_per_us=1 / (self.memory or _MEMORY_CALLS * call_us),
-            interferers=interferers,
-            weights=aligned_zeros((partition.with_halo, len(FEATURES)), np.float32),
+            forgetting_per_us=1 / (self.memory or _MEMORY_CALLS * setup.traffic.call_duration),
+            interferers=partition.interferers,
+            weights=weights,
             traces=aligned_zeros((partition.owned, 2, len(FEATURES)), np.float32),
             history=np.zeros(partition.owned, HISTORY),
         )
+        return gradient, Memory(private={"traces": gradient.traces})
 
-    def _start(self, partition: Partition, gradient: Gradient, estimate: ContentionEstimate) -> None:
+    def _start(self, partition: Partition, estimate: ContentionEstimate) -> tuple[Array, Array]:
+        """The weights of the features and of the options. Saved contention goes into the estimate."""
+        weights = aligned_zeros((partition.with_halo, len(FEATURES)), np.float32)
+        options = aligned_zeros((partition.owned, OPTIONS), np.float32)
         if "weights" in partition.given.rows:
-            weights, contention = np.hsplit(partition.given.rows["weights"], [len(FEATURES)])
-            gradient.weights[:] = weights[: partition.with_halo]
-            estimate.contention[:] = np.rint(contention[: partition.owned].clip(0, MAX_USERS) * UNIT)
+            saved = np.hsplit(partition.given.rows["weights"], [len(FEATURES), len(FEATURES) + OPTIONS])
+            weights[:], options[:] = saved[0][: partition.with_halo], saved[1][: partition.owned]
+            estimate.contention[:] = np.rint(saved[2][: partition.owned].clip(0, MAX_USERS) * UNIT)
         elif self.init == "prior":
-            gradient.weights[:] = STARTING_WEIGHTS
+            weights[:] = STARTING_WEIGHTS
+        return weights, options
+
+
+class _TrainingSettings(LocalPgSettings):
+    def _gradient(self, setup: Setup, partition: Partition, weights: Array) -> tuple[BatchGradient, Memory]:
+        return batch_gradient(setup, partition)

@@ -29,6 +29,12 @@ _RIDGE = 100.0
 # one in its memory would otherwise misprice short queues for hours.
 _RELATIVE_RIDGE = (0.0, 0.0, 0.002, 0.002, 0.005, 0.005)
 
+# A fit that has met an overload misprices short queues for a day. A station with a longer queue than this therefore
+# forgets all it has learned, and reports no prices until it has been idle and then seen enough events again.
+LONGEST_QUEUE = 50
+_EVENTS_TO_RETURN = 10 * _EVENTS_PER_FIT
+_NO_PRICE, _OVERLOADED = -1.0, -1  # in place of the prices, and of the count of events
+
 HISTORY = np.dtype([("time_s", np.float64), ("cost", np.float64), ("events", np.int64)])
 
 
@@ -40,6 +46,7 @@ def _basis(load: Record) -> tuple[Any, ...]:
 
 @jit_methods
 class Critic(NamedTuple):
+    longest_queue: float
     prices: Array  # reported, per owned or halo station: the value's weights on e, ce and e², for c users in the centre
     systems: Array  # per owned station: the equations that the unknowns solve
     bases: Array  # at its last event
@@ -56,9 +63,22 @@ class Critic(NamedTuple):
         constant, per_centre, per_shared = self.price_terms(station, counts)
         return constant + per_centre * centre + per_shared * shared
 
+    def has_prices(self, station: Any) -> bool:
+        return self.prices[station, 0] != _NO_PRICE
+
+    def is_overloaded(self, station: Any, users: Any) -> bool:
+        return users > (0 if self.history[station]["events"] == _OVERLOADED else self.longest_queue)
+
+    def forget(self, station: Any) -> None:
+        self.history[station]["events"], self.prices[station, 0] = _OVERLOADED, _NO_PRICE
+
     def learn(self, station: Any, load: Record, cost: Any, charge: Any) -> None:
         """Take in the passage from the station's last event to this one. `cost` runs from time zero."""
         history, basis = self.history[station], _basis(load)
+        if history["events"] == _OVERLOADED:
+            history["events"] = 0
+            for row in range(_UNKNOWNS):
+                put(self.systems, (station, row), row8(self.systems, (station, row)) * 0.0)
         self.work[0, _MEAN] = load["time_s"] - history["time_s"]
         self.work[0, _COST] = cost - history["cost"] + charge
         for column in range(_MAIN, _UNKNOWNS):
@@ -85,7 +105,7 @@ class Critic(NamedTuple):
             put(work, row, row8(self.systems, (station, row)))
             put(self.systems, (station, row), row8(work, row) * (1 - _EVENTS_PER_FIT / memory))
         self.regularise(station)
-        if _solve(work):
+        if _solve(work) and (self.has_prices(station) or self.history[station]["events"] >= _EVENTS_TO_RETURN):
             # Users never lower the cost. A fit that said so would draw flows to a long queue.
             main, cross = work[_MAIN, _COST], work[_CROSS, _COST]
             self.prices[station, 0] = max(main + work[_USERS, _COST] + work[_SHARED, _COST], 0.0)
@@ -116,8 +136,9 @@ def _solve(work: Array) -> bool:
     return True
 
 
-def new_critic(owned: int, with_halo: int, mean_cost: Array) -> tuple[Critic, Memory]:
+def new_critic(owned: int, with_halo: int, mean_cost: Array, longest_queue: float) -> tuple[Critic, Memory]:
     critic = Critic(
+        longest_queue=longest_queue,
         prices=np.zeros((with_halo, 3)),
         systems=aligned_zeros((owned, _UNKNOWNS, 8), np.float64),
         bases=np.zeros((owned, _UNKNOWNS)),

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from bs_agent.flows.policies.local_pg.critic import Critic, new_critic
+from bs_agent.flows.policies.local_pg.critic import LONGEST_QUEUE, Critic, new_critic
 from bs_agent.flows.policies.local_pg.eligibility import Eligibility, add_eligibility
 from bs_agent.flows.policies.local_pg.softmax import (
     WEIGHTS,
@@ -20,6 +20,7 @@ from bs_agent.flows.policies.local_pg.softmax import (
     SoftmaxSettings,
     cost_until,
     features,
+    heuristic_weights,
     shared_index,
 )
 from bs_agent.flows.policy import KEEP, PASS, flow_policy
@@ -28,13 +29,14 @@ from bs_agent.flows.zones import Zones
 from bs_agent.host.model import Agent, Memory
 from bs_agent.host.partition import Partition
 from bs_agent.learning.optimiser import toward
+from bs_agent.learning.training import Trainer
 from bs_agent.service import IdleRule, Setup
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.events import DOWN, UP, Event
 from simclock.settings import SECOND_US
 
-_DEFAULT_STEP = 0.01
+_DEFAULT_STEP, _TRAINING_STEP = 0.01, 0.0001
 _PRICE_WEIGHT = 0.01
 # In airtimes. Under overload, neighbours would otherwise drive each other's prices up without end.
 _HIGHEST_PRICE = 30
@@ -63,6 +65,7 @@ class ActorCritic(NamedTuple):
     spillover: float
     highest_price: float
     softmax: Softmax
+    fallback: Array  # the weights of a zone while one of its stations has no prices
     gradients: Gradients
     critic: Critic
     outages: Array  # per owned station: how many hold it down
@@ -70,6 +73,10 @@ class ActorCritic(NamedTuple):
 
     def choose(self, loads: Array, zones: Zones, event: Event, zone: Any) -> Any:
         station, shared, time_s = event["station"], shared_index(zone), loads[event["station"]]["time_s"]
+        if not (self.critic.has_prices(station) and self.critic.has_prices(event["other"])):
+            for place in range(WEIGHTS):
+                self.softmax.weights[station, shared, place] = self.fallback[station, shared, place]
+            return self.softmax.choose(loads, zones, event, zone)
         terms = self.critic.price_terms(station, zones.counts_here(station, zone))
         prices = terms + self.critic.price_terms(event["other"], zones.counts_there(station, zone))
         chance, seen = self.softmax.chance_to_keep(loads, event, zone), features(loads, event)
@@ -94,6 +101,11 @@ class ActorCritic(NamedTuple):
         cost = cost_until(loads[station], self.outage, loads[station]["time_s"])
         if self.outages[station] or kind == UP or loads[station]["time_s"] < self.learn_after_s:
             self.critic.restart(station, loads[station], cost)
+        elif self.critic.is_overloaded(station, loads[station]["users"]):
+            self.critic.forget(station)
+            self.critic.restart(station, loads[station], cost)
+            for shared in range(self.passed.shape[1]):
+                self.passed[station, shared]["flows"] = 0
         else:
             self.critic.learn(station, loads[station], cost, self.charge(loads, zones, event, verdict))
 
@@ -104,7 +116,7 @@ class ActorCritic(NamedTuple):
         such charges too, so the cost of crowding travels across the network, one report at a time. The price of
         the moment would do worse: both queues are long at once, and each would take the blame for the other.
         """
-        if verdict != (PASS if event["kind"] == DECIDE else KEEP):
+        if verdict != (PASS if event["kind"] == DECIDE else KEEP) or not self.critic.has_prices(event["other"]):
             return 0.0
         station, there = event["station"], loads[event["other"]]
         zone = zones.between(station, event["other"])
@@ -134,6 +146,13 @@ class LocalPgSettings(SoftmaxSettings):
         yield "temperature spillover", self.estimator != "critic", 'unless estimator = "critic"'
         yield "memory", self.estimator != "slides", 'unless estimator = "slides"'
 
+    def trainer(self, setup: Setup, start: Array) -> Trainer:
+        """With a small step, a run moves the weights toward the critic's prices over all of it, not just its end."""
+        trainer = super().trainer(setup, start)
+        if self.estimator == "critic" and self.step is None:
+            trainer.learning = self.model_copy(update={"step": _TRAINING_STEP})
+        return trainer
+
     def build(self, setup: Setup, partition: Partition) -> Agent:
         agent = SoftmaxAgent(self, setup, partition)
         if self.frozen:
@@ -143,7 +162,8 @@ class LocalPgSettings(SoftmaxSettings):
             return agent
         step = _DEFAULT_STEP if self.step is None else float(self.step)
         airtime_s = setup.traffic.file_mb / setup.traffic.shared_mbps
-        critic, memory = new_critic(partition.owned, partition.with_halo, agent.mean_cost)
+        longest_queue = float(LONGEST_QUEUE if step > 0 else np.inf)  # A control is not rescued.
+        critic, memory = new_critic(partition.owned, partition.with_halo, agent.mean_cost, longest_queue)
         agent.policy = ActorCritic(
             outage=self.cost == "outage",
             step=abs(step),
@@ -152,6 +172,7 @@ class LocalPgSettings(SoftmaxSettings):
             spillover=float(self.spillover),
             highest_price=_HIGHEST_PRICE * airtime_s,
             softmax=agent.softmax,
+            fallback=heuristic_weights("best-data-rate", setup, partition),
             gradients=agent.gradients,
             critic=critic,
             passed=np.zeros(agent.gradients.periods.shape, PASSED),

@@ -15,6 +15,7 @@ from bs_agent.flows.zones import Zones, ZoneTable, owned_zones, shared_columns
 from bs_agent.host.model import Agent, Memory
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
+from bs_agent.learning.training import Trainer
 from bs_agent.learning.weights import LEARNER_READINGS, LearnerSettings
 from bs_agent.metrics import Counters, Reading
 from bs_agent.service import Setup
@@ -149,21 +150,32 @@ class SoftmaxSettings(FlowPolicySettings, LearnerSettings):
     def weight_shape(self, plan: CellPlan) -> tuple[int, ...]:
         return shared_columns(plan), WEIGHTS
 
+    def minimised(self) -> str:
+        return "outage" if self.cost == "outage" else "transfer_time_s"
+
+    def trainer(self, setup: Setup, start: Array) -> Trainer:
+        return Trainer(self, self.model_copy(update={"frozen": True}), start, is_control=(self.step or 0) < 0)
+
     def weight_family(self) -> str:
         return "flows-softmax"
 
     def starting_weights(self, setup: Setup, partition: Partition) -> Array:
         if "weights" in partition.given.rows:
             return np.array(partition.given.rows["weights"][: partition.owned], np.float64, order="C")
-        table, traffic = ZoneTable.of(partition), setup.traffic
-        # How much longer than usual a flow takes on each side, and so how much it counts in `shared`.
-        slow = traffic.shared_mbps / np.stack([table.peak_mbps, table.far_mbps], axis=2)[: partition.owned, 1:]
-        costs = {
-            "best-data-rate": (slow, slow, 1),
-            "shortest-queue": (0, 1, 1 / slow),
-            "smallest-workload": (0, traffic.shared_mbps / traffic.centre_mbps, 1),
-            "best-peak-rate": (_SHARPNESS * np.log(slow), 0, 0),
-            "zero": (0, 0, 0),
-        }[self.init]
-        weights = np.stack([np.zeros_like(slow) - _SHARPNESS * cost for cost in costs], axis=3)
-        return weights.reshape(partition.owned, -1, WEIGHTS)
+        return heuristic_weights(self.init, setup, partition)
+
+
+def heuristic_weights(name: str, setup: Setup, partition: Partition) -> Array:
+    """Weights under which the softmax is a smooth form of a heuristic."""
+    table, traffic = ZoneTable.of(partition), setup.traffic
+    # How much longer than usual a flow takes on each side, and so how much it counts in `shared`.
+    slow = traffic.shared_mbps / np.stack([table.peak_mbps, table.far_mbps], axis=2)[: partition.owned, 1:]
+    costs = {
+        "best-data-rate": (slow, slow, 1),
+        "shortest-queue": (0, 1, 1 / slow),
+        "smallest-workload": (0, traffic.shared_mbps / traffic.centre_mbps, 1),
+        "best-peak-rate": (_SHARPNESS * np.log(slow), 0, 0),
+        "zero": (0, 0, 0),
+    }[name]
+    weights = np.stack([np.zeros_like(slow) - _SHARPNESS * cost for cost in costs], axis=3)
+    return weights.reshape(partition.owned, -1, WEIGHTS)
