@@ -12,11 +12,11 @@ _AVERAGED_FROM = 0.5  # The result is the mean of the weights after this share o
 
 
 class Episode(NamedTuple):
-    """One run of a round. Episodes with the same `traffic` meet the same calls or flows."""
+    """One run of a round. Episodes with the same `seed_index` meet the same calls or flows."""
 
     policy: PolicySettings
     weights: Array  # a row for each station
-    traffic: int
+    seed_index: int
 
 
 class Experience(NamedTuple):
@@ -34,19 +34,19 @@ class Trainer:
         self.learning, self.start = learning, start
         self.is_control = is_control  # whether it follows the gradient the wrong way
         self.steady = steady  # keeps the weights as they are, so that they can be measured
-        self.memory = {"weights": start, "result": start}  # all that changes between rounds
+        self.arrays = {"weights": start, "result": start}  # all that changes between rounds
 
     def episodes(self, count: int, done: int, rounds: int, seed: int) -> list[Episode]:
         """An even `count` of episodes for the round that follows `done` others. `seed` is the round's own."""
-        return [Episode(self.learning, self.memory["weights"], traffic) for traffic in range(count)]
+        return [Episode(self.learning, self.arrays["weights"], index) for index in range(count)]
 
     def learn(self, episodes: Sequence[Episode], experiences: Sequence[Experience], done: int, rounds: int) -> None:
-        self.memory["weights"] = sum(each.weights.astype(float) for each in experiences) / len(experiences)  # type: ignore[assignment]
+        self.arrays["weights"] = sum(each.weights.astype(float) for each in experiences) / len(experiences)  # type: ignore[assignment]
         self.average(done, rounds)
 
     def average(self, done: int, rounds: int) -> None:
         share = 1 / max(done + 1 - int(_AVERAGED_FROM * rounds), 1)
-        self.memory["result"] = toward(self.memory["result"], self.memory["weights"], share)
+        self.arrays["result"] = toward(self.arrays["result"], self.arrays["weights"], share)
 
 
 def estimates_in(state: State) -> dict[str, Array]:

@@ -48,9 +48,13 @@ class LearnerSettings(PolicySettings):
         """The metric by which two sets of weights are compared."""
         return "cost_per_call"
 
+    def is_control(self) -> bool:
+        """Whether it follows its gradient the wrong way on purpose."""
+        return False
+
     def trainer(self, setup: Setup, start: Array) -> Trainer:
         """How `bsemu train` improves the weights `start`."""
-        return Trainer(self, self.model_copy(update={"frozen": True}), start)
+        return Trainer(self, self.model_copy(update={"frozen": True}), start, self.is_control())
 
     def weight_family(self) -> str:
         """Policies of one family can load each other's weights."""
@@ -127,7 +131,8 @@ def _read(path: Path, plan: CellPlan) -> tuple[Array, str, Array, Array]:
 def _from_version_1(saved: dict[str, Array], plan: CellPlan) -> dict[str, Array]:
     """It did not say which stations were adjacent, so they are taken to be those that are now."""
     if saved["family"] == "local-pg":  # Its stations had no weights for refusing a call or leaving one unmoved.
-        return saved | {"weights": np.insert(saved["weights"], [16] * 16, 0, axis=1)}
+        after_features, new_columns = 16, 16
+        return saved | {"weights": np.insert(saved["weights"], [after_features] * new_columns, 0, axis=1)}
     if saved["weights"].ndim < 3 or (rows := _rows_in(saved["ids"].astype(str), plan)) is None:
         return saved
     pairs = rows[plan.adjacency.pairs()]

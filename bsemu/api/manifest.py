@@ -125,7 +125,8 @@ def folder_among(runs: Path, scenario: Scenario) -> Path:
 def _is_run_of(folder: Path, scenario: Scenario) -> bool:
     """The manifest has the settings, and the checkpoint knows the contents of the files that they name."""
     try:
-        if differing(scenario, read_record(folder / MANIFEST, Manifest).scenario):
+        manifest = read_record(folder / MANIFEST, Manifest)
+        if manifest.training or differing(scenario, manifest.scenario):
             return False
     except InputError:
         return False

@@ -84,7 +84,7 @@ class Rounds:
         return Training(
             policy=self.scenario.policy.name,
             metric=self._metric,
-            kept_start=np.array_equal(self.trainer.memory["result"], self.trainer.start),
+            kept_start=np.array_equal(self.trainer.arrays["result"], self.trainer.start),
             days=last.days,
             seeds=self.seeds,
             curve=self.curve,
@@ -94,10 +94,10 @@ class Rounds:
 
     def checkpoint(self) -> Checkpoint:
         own = {"done": np.array([self.done, self._runs]), "curve": np.array(_CURVE.dump_json(self.curve))}
-        return Checkpoint(marks={"rounds": own, "trainer": self.trainer.memory})
+        return Checkpoint(marks={"rounds": own, "trainer": self.trainer.arrays})
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        own, self.trainer.memory = checkpoint.marks["rounds"], checkpoint.marks["trainer"]
+        own, self.trainer.arrays = checkpoint.marks["rounds"], checkpoint.marks["trainer"]
         (self.done, self._runs), self.curve = own["done"].tolist(), _CURVE.validate_json(own["curve"].item())
 
     def _training_seeds(self) -> list[int]:
@@ -108,22 +108,22 @@ class Rounds:
         return [int(each) >> 1 for each in drawn]
 
     def _run(self, run_all: RunAll, episodes: Sequence[Episode], seeds: Sequence[int]) -> list[Experience]:
-        answers = dict(run_all([Order(self._id, self._unsampled, each, seeds[each.traffic]) for each in episodes]))
+        answers = dict(run_all([Order(self._id, self._unsampled, each, seeds[each.seed_index]) for each in episodes]))
         return [answers[place] for place in range(len(episodes))]
 
     def _keep_the_better(self, run_all: RunAll) -> None:
         """Go back to the start if it wins. This has seeds of its own, so that the curve's are never chosen on."""
         trainer, metric = self.trainer, self._metric
-        both, pairs = (trainer.start, trainer.memory["result"]), range(min(_FINAL_PAIRS, len(self.seeds)))
-        episodes = [Episode(trainer.steady, weights, traffic) for weights in both for traffic in pairs]
+        both, pairs = (trainer.start, trainer.arrays["result"]), range(min(_FINAL_PAIRS, len(self.seeds)))
+        episodes = [Episode(trainer.steady, weights, index) for weights in both for index in pairs]
         costs = np.array([each.metrics[metric] for each in self._run(run_all, episodes, self._training_seeds())], float)
         at_start, at_end = np.where(np.isnan(costs), np.inf, costs).reshape(2, -1).mean(axis=1)
         if at_start < at_end:
-            trainer.memory["result"] = trainer.start
+            trainer.arrays["result"] = trainer.start
 
     def _measure(self, run_all: RunAll) -> None:
-        weights = self.trainer.memory["result"]
-        episodes = [Episode(self.trainer.steady, weights, traffic) for traffic in range(len(self.seeds))]
+        weights = self.trainer.arrays["result"]
+        episodes = [Episode(self.trainer.steady, weights, index) for index in range(len(self.seeds))]
         runs = [each.metrics for each in self._run(run_all, episodes, self.seeds)]
         metrics = {name: Estimate.of([run[name] for run in runs]) for name in runs[0]}
         self.curve.append(CurvePoint(days=self._runs * self.scenario.duration / DAY_US, metrics=metrics))

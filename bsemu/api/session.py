@@ -112,6 +112,8 @@ def resume_session(folder: Path, options: RunOptions, *, execute: Execute = exec
     with out.locked(folder), ExitStack() as stack:
         manifest = read_manifest(place := out.latest(folder))
         options, drafts = manifest.restore(options, folder), manifest.drafts
+        if manifest.training and any((options.hosts, options.speed, options.window, options.metrics_port)):
+            raise InputError(f"{folder} holds a training, which takes no --hosts, --speed, --window or --metrics-port")
         finished = (place / out.RESULTS).exists()
         if not finished or drafts.unpublished(options):
             stack.enter_context(files_claimed(options))

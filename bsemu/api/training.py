@@ -97,7 +97,7 @@ def carry_out(world: World, budget: Budget, options: RunOptions, place: Path | N
         if saved and saved.path.exists():
             rounds.restore(saved.read())
         _run_rounds(rounds, options, saved)
-        result, weights = rounds.result(), rounds.trainer.memory["result"]
+        result, weights = rounds.result(), rounds.trainer.arrays["result"]
         if options.save_weights:
             write_weights(drafts.path(options, "save_weights"), world, weights)
         if place:

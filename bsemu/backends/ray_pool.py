@@ -124,6 +124,8 @@ class ActorPool:
 
     def _lose(self, worker: _Worker, fate: str) -> None:
         self._dismiss(worker)
+        while self._idle:  # They may have gone with the same node, and would each count against the item.
+            ray.kill(self._idle.pop().actor)
         self._failures[worker.index] += 1
         if self._failures[worker.index] >= FAILURES_IN_A_ROW:
             raise RunError(f"a run lost {FAILURES_IN_A_ROW} Ray workers in a row; the last one {fate}")

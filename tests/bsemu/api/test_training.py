@@ -76,6 +76,16 @@ def test_stations_learn_to_refuse_and_to_stay_for_what_the_objective_prices():
     assert plain.headlines()[0].name == "blocking_total"
 
 
+def test_a_new_objective_trains_the_choices_again_or_turns_them_off():
+    def choices(days=0.5, **keys):
+        trained(LEARNER, days, overrides={"policy.step": -1} | keys)  # A control's weights are always saved.
+        return weights_in("w.npz")[0, 16:32]
+
+    first = choices(**{"objective.handoff": 10, "objective.move": 0.05})
+    assert np.abs(choices(**{"objective.handoff": 2, "policy.weights": "w.npz"}) - first)[:12].max() > 0.01
+    assert not choices(**{"policy.weights": "w.npz"}).any()
+
+
 def test_flows_learn_from_zero_and_not_with_the_gradient_reversed():
     policy, keys = "local-pg,init=zero", {"duration": "6h"}
     assert last(trained("association", 5, policy=policy, overrides=keys), "transfer_time_s") < 3.8

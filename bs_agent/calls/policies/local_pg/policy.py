@@ -169,10 +169,13 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
     def weight_shape(self, plan: CellPlan) -> tuple[int, ...]:
         return (len(FEATURES) + OPTIONS + plan.channels,)
 
+    def is_control(self) -> bool:
+        return (self.step or 0) < 0
+
     def trainer(self, setup: Setup, start: Array) -> Trainer:
         keys: dict[str, Any] = dict(self) | {"step": 0.0, "frozen": False}
         steady, learning = LocalPgSettings.model_construct(**keys), _TrainingSettings.model_construct(**keys)
-        return GradientTrainer(learning, steady, start, setup.objective, is_control=(self.step or 0) < 0)
+        return GradientTrainer(learning, steady, start, setup.objective, self.is_control())
 
     def build(self, setup: Setup, partition: Partition) -> Agent:
         interferers, call_us = partition.interferers, setup.traffic.call_duration

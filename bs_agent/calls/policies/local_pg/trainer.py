@@ -44,54 +44,55 @@ class GradientTrainer(Trainer):
         super().__init__(learning, steady, start, is_control)
         self._sign = -1 if is_control else 1
         shared = start[:, :_SHARED].mean(axis=0)
-        # Weights that are good already would lose what the local gradient cannot see, so it moves only new ones.
-        self._new = np.full(_SHARED, not shared.any())
-        if objective.handoff > 1 and not shared[_REFUSAL].any():
+        # Features' weights that are good already would lose what the local gradient cannot see, so it leaves those.
+        self._by_gradient = np.full(_SHARED, not shared[: len(FEATURES)].any())
+        self._by_gradient[_REFUSAL], self._by_gradient[_STAY] = objective.handoff > 1, objective.move > 0
+        if not shared[_REFUSAL].any():
             shared[_REFUSAL[REFUSE]] = _FIRST_REFUSAL - REFUSAL_AT_ZERO
-            self._new[_REFUSAL] = True
-        if objective.move > 0 and not shared[_STAY]:
-            shared[_STAY] = _FIRST_STAY
-            self._new[_STAY] = True
-        self.memory["weights"] = self._rows(shared)
+        shared[_STAY] = shared[_STAY] or _FIRST_STAY
+        shared[len(FEATURES) :] *= self._by_gradient[
+            len(FEATURES) :
+        ]  # A choice that the objective does not ask for is off.
+        self.arrays["weights"] = self._rows(shared)
 
     def episodes(self, count: int, done: int, rounds: int, seed: int) -> list[Episode]:
         if done < self._local_rounds(rounds):
             return super().episodes(count, done, rounds, seed)
         if done == self._local_rounds(rounds):
             softer = np.where(np.isin(np.arange(_SHARED), _REFUSAL), 1, 1 / _SOFTENING) * self._shared()
-            return [Episode(self.learning, self._rows(softer), traffic) for traffic in range(2)]
-        changes = np.random.default_rng(seed).normal(size=(count // 2, _SHARED)) @ self.memory["spread"]
+            return [Episode(self.learning, self._rows(softer), pair) for pair in range(2)]
+        changes = np.random.default_rng(seed).normal(size=(count // 2, _SHARED)) @ self.arrays["spread"]
         return [
-            Episode(self.steady, self._rows(self._shared() + sign * change), traffic)
-            for traffic, change in enumerate(changes)
+            Episode(self.steady, self._rows(self._shared() + sign * change), pair)
+            for pair, change in enumerate(changes)
             for sign in (1, -1)
         ]
 
     def learn(self, episodes: Sequence[Episode], experiences: Sequence[Experience], done: int, rounds: int) -> None:
         shared, local_rounds = self._shared(), self._local_rounds(rounds)
         if done < local_rounds:
-            shared = shared + _natural_step(shared, self._new, experiences, done, self._sign)
+            shared = shared + _natural_step(shared, self._by_gradient, experiences, done, self._sign)
         elif done == local_rounds:
-            self.memory["spread"] = _spread(shared, experiences)
+            self.arrays["spread"] = _spread(shared, experiences)
         else:
             step = _FIRST_STEP + (_LAST_STEP - _FIRST_STEP) * (done - local_rounds) / (rounds - local_rounds)
             shared = shared + self._sign * step * _paired_step(episodes, experiences)
-        self.memory["weights"] = self._rows(shared)
+        self.arrays["weights"] = self._rows(shared)
         self.average(done, rounds)
         # Only the shared weights are trained. Frozen stations also need the contention that goes with them.
-        self.memory["result"][:, _SHARED:] = experiences[0].weights[:, _SHARED:]
+        self.arrays["result"][:, _SHARED:] = experiences[0].weights[:, _SHARED:]
 
     def _local_rounds(self, rounds: int) -> int:
-        """A short training with new weights has no runs to spare for paired differences."""
-        if not self._new.any():
-            return 0
-        return _LOCAL_ROUNDS if rounds > 2 * _LOCAL_ROUNDS else rounds
+        """A short training from zero has no runs to spare for paired differences."""
+        if self._by_gradient[0] and rounds <= 2 * _LOCAL_ROUNDS:
+            return rounds
+        return min(_LOCAL_ROUNDS, rounds // 2) if self._by_gradient.any() else 0
 
     def _shared(self) -> Array:
-        return self.memory["weights"][0, :_SHARED]
+        return self.arrays["weights"][0, :_SHARED]
 
     def _rows(self, shared: Array) -> Array:
-        rows = np.zeros(self.memory["weights"].shape)
+        rows = np.zeros(self.arrays["weights"].shape)
         rows[:, :_SHARED] = shared
         return rows
 

@@ -65,7 +65,7 @@ class ActorCritic(NamedTuple):
     spillover: float
     highest_price: float
     softmax: Softmax
-    fallback: Array  # the weights of a zone while one of its stations has no prices
+    fallback: Softmax  # decides for a zone while one of its stations has no prices
     gradients: Gradients
     critic: Critic
     outages: Array  # per owned station: how many hold it down
@@ -75,8 +75,12 @@ class ActorCritic(NamedTuple):
         station, shared, time_s = event["station"], shared_index(zone), loads[event["station"]]["time_s"]
         if not (self.critic.has_prices(station) and self.critic.has_prices(event["other"])):
             for place in range(WEIGHTS):
-                self.softmax.weights[station, shared, place] = self.fallback[station, shared, place]
-            return self.softmax.choose(loads, zones, event, zone)
+                weight, safe = (
+                    self.softmax.weights[station, shared, place],
+                    self.fallback.weights[station, shared, place],
+                )
+                self.softmax.weights[station, shared, place] = toward(weight, safe, self.step)
+            return self.fallback.choose(loads, zones, event, zone)
         terms = self.critic.price_terms(station, zones.counts_here(station, zone))
         prices = terms + self.critic.price_terms(event["other"], zones.counts_there(station, zone))
         chance, seen = self.softmax.chance_to_keep(loads, event, zone), features(loads, event)
@@ -172,7 +176,7 @@ class LocalPgSettings(SoftmaxSettings):
             spillover=float(self.spillover),
             highest_price=_HIGHEST_PRICE * airtime_s,
             softmax=agent.softmax,
-            fallback=heuristic_weights("best-data-rate", setup, partition),
+            fallback=agent.softmax._replace(weights=heuristic_weights("best-data-rate", setup, partition)),
             gradients=agent.gradients,
             critic=critic,
             passed=np.zeros(agent.gradients.periods.shape, PASSED),

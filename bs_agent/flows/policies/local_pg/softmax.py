@@ -15,7 +15,6 @@ from bs_agent.flows.zones import Zones, ZoneTable, owned_zones, shared_columns
 from bs_agent.host.model import Agent, Memory
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
-from bs_agent.learning.training import Trainer
 from bs_agent.learning.weights import LEARNER_READINGS, LearnerSettings
 from bs_agent.metrics import Counters, Reading
 from bs_agent.service import Setup
@@ -153,8 +152,8 @@ class SoftmaxSettings(FlowPolicySettings, LearnerSettings):
     def minimised(self) -> str:
         return "outage" if self.cost == "outage" else "transfer_time_s"
 
-    def trainer(self, setup: Setup, start: Array) -> Trainer:
-        return Trainer(self, self.model_copy(update={"frozen": True}), start, is_control=(self.step or 0) < 0)
+    def is_control(self) -> bool:
+        return (self.step or 0) < 0
 
     def weight_family(self) -> str:
         return "flows-softmax"
