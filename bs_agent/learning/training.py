@@ -28,6 +28,8 @@ class Experience(NamedTuple):
 class Trainer:
     """Each episode of a round learns as it runs, from the same weights. The next round starts from their mean."""
 
+    follows_objective = False
+
     def __init__(
         self, learning: PolicySettings, steady: PolicySettings, start: Array, is_control: bool = False
     ) -> None:

@@ -25,7 +25,7 @@ _ROUNDS = 120  # A longer training has more runs in each round, so that more wor
 _MOST_PAIRS = 64
 _CURVE_AT = (1 / 32, 1 / 8, 1 / 2)  # shares of the rounds, besides the start and the end
 _RUNS_PER_SEED = 10  # A training with fewer would spend most of its time on those points, and goes without.
-_FINAL_PAIRS = 8
+_FINAL_PAIRS = 4, 32  # the fewest and the most
 _CURVE = TypeAdapter(list[CurvePoint])
 
 
@@ -59,6 +59,7 @@ class Rounds:
         self.seeds = list(range(self.scenario.seed, self.scenario.seed + budget.seeds))
         self.curve: list[CurvePoint] = []
         self.trainer: Trainer = world.setup.policy.trainer(world.setup, _starting_weights(world))
+        self._pairs = int(np.clip(budget.runs // _RUNS_PER_SEED, *_FINAL_PAIRS))
         is_long = budget.runs >= _RUNS_PER_SEED * budget.seeds
         self._curve_rounds = {round(share * self.count) for share in _CURVE_AT if is_long}
         self._id, self._runs = uuid.uuid4().hex, 0
@@ -74,10 +75,10 @@ class Rounds:
         experiences = self._run(run_all, episodes, seeds)
         self.trainer.learn(episodes, experiences, self.done, self.count)
         self.done, self._runs = self.done + 1, self._runs + len(episodes)
-        if self.done == self.count and not self.trainer.is_control:
-            self._keep_the_better(run_all)
         if self.done == self.count or self.done in self._curve_rounds:
             self._measure(run_all)
+        if self.done == self.count and not self.trainer.is_control:
+            self._keep_the_better(run_all)
 
     def result(self) -> Training:
         first, last = self.curve[0], self.curve[-1]
@@ -103,7 +104,7 @@ class Rounds:
     def _training_seeds(self) -> list[int]:
         """They are drawn from 63 bits, so they are none that a user would measure on."""
         drawn = np.random.SeedSequence([self.scenario.seed, self.done]).generate_state(
-            max(self.runs_each, _FINAL_PAIRS) + 1, np.uint64
+            max(self.runs_each, self._pairs) + 1, np.uint64
         )
         return [int(each) >> 1 for each in drawn]
 
@@ -114,7 +115,7 @@ class Rounds:
     def _keep_the_better(self, run_all: RunAll) -> None:
         """Go back to the start if it wins. This has seeds of its own, so that the curve's are never chosen on."""
         trainer, metric = self.trainer, self._metric
-        both, pairs = (trainer.start, trainer.arrays["result"]), range(min(_FINAL_PAIRS, len(self.seeds)))
+        both, pairs = (trainer.start, trainer.arrays["result"]), range(self._pairs)
         episodes = [Episode(trainer.steady, weights, index) for weights in both for index in pairs]
         costs = np.array([each.metrics[metric] for each in self._run(run_all, episodes, self._training_seeds())], float)
         at_start, at_end = np.where(np.isnan(costs), np.inf, costs).reshape(2, -1).mean(axis=1)

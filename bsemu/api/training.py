@@ -2,6 +2,7 @@
 
 import logging
 import math
+import shlex
 from pathlib import Path
 
 from bs_agent.learning.weights import LearnerSettings
@@ -83,8 +84,8 @@ def _budget(world: World, days: float | None, seeds: int) -> Budget:
     runs = days * DAY_US / duration_us
     if not (math.isfinite(runs) and 2 <= round(runs, 6) <= MAX_RUNS):
         raise InputError(
-            f"--days {days:g} makes {runs:,.3g} runs of {format_duration(duration_us)}, and training takes from 2 to "
-            f"{MAX_RUNS:,}: change --days or duration"
+            f"--days {days:g} must make from 2 to {MAX_RUNS:,} runs of {format_duration(duration_us)}: "
+            "change --days or duration"
         )
     return Budget(runs=int(round(runs, 6)), seeds=seeds)
 
@@ -93,6 +94,8 @@ def carry_out(world: World, budget: Budget, options: RunOptions, place: Path | N
     """Train from the checkpoint in `place`, if it has one, and let the results replace earlier ones."""
     with Interrupts().caught():
         rounds = Rounds(world, budget)
+        if world.scenario.has_objective and not rounds.trainer.follows_objective:
+            log.warning("%s learns for its own reward: [objective] only measures it", world.scenario.policy.name)
         saved = CheckpointFile(place / folder.CHECKPOINT, world.scenario) if place else None
         if saved and saved.path.exists():
             rounds.restore(saved.read())
@@ -109,6 +112,9 @@ def carry_out(world: World, budget: Budget, options: RunOptions, place: Path | N
                 write_page(place, training_page(result))
             write_whole(place / folder.RESULTS, result.model_dump_json(indent=1))
         publish(options, place, drafts)
+    file = options.save_weights or Path(str(options.out), folder.WEIGHTS["stations"])
+    frozen = " --set policy.frozen=true" * getattr(rounds.trainer.steady, "frozen", False)
+    log.info("to use the weights, add --set %s%s", shlex.quote(f"policy.weights={file}"), frozen)
     return result
 
 

@@ -48,7 +48,7 @@ class Training(Record):
 
     def verdict(self) -> str:
         if self.kept_start:
-            return "Training did not beat the starting weights, so those were saved. More --days may help."
+            return "On further seeds, training did not beat the starting weights, so those were saved instead."
         metric = self.lead()
         gain, label = self.gains[metric.name], labelled(metric.label, metric.unit)
         if gain.mean is None or gain.margin is None:

@@ -52,8 +52,8 @@ def test_paired_runs_alone_improve_the_weights(monkeypatch):
 def test_weights_that_turn_out_worse_give_way_to_the_start(monkeypatch):
     monkeypatch.setattr("bs_agent.calls.policies.local_pg.trainer._TEMPERATURE", -0.003)
     training = trained(days=2)
-    assert training.verdict().startswith("Training did not beat")
-    assert training.gains["blocking_total"].mean == 0
+    assert training.verdict().endswith("saved instead.")
+    assert training.gains["blocking_total"].mean < 0
     assert not weights_in("w.npz").any()
 
 
@@ -135,6 +135,7 @@ def test_the_command_prints_the_curve_and_the_gain_and_writes_a_report(capsys, t
 
 def test_training_goes_on_from_its_own_file():
     first = trained(LEARNER, 0.5)
+    assert not first.kept_start
     assert trained(LEARNER, 0.5, overrides={"policy.weights": "w.npz"}).curve[0].metrics == first.curve[-1].metrics
 
 
@@ -144,7 +145,7 @@ def test_training_goes_on_from_its_own_file():
         ("", "need a place"),
         ("--save-weights w --policy fixed", "fixed does not learn"),
         ("--save-weights w --set policy.frozen=true", "policy.frozen"),
-        ("--save-weights w --days 1", "makes 1 runs of 24h"),
+        ("--save-weights w --days 1", "runs of 24h"),
         ("--save-weights w --days nan", "--days nan"),
         ("--save-weights w --days 1e9", "10,000,000"),
         ("--save-weights w --seeds 1", "--seeds"),

@@ -33,6 +33,8 @@ _FIRST_STEP, _LAST_STEP = 1.0, 0.3  # in units of that change
 
 
 class GradientTrainer(Trainer):
+    follows_objective = True
+
     def __init__(
         self,
         learning: PolicySettings,
