@@ -31,6 +31,7 @@ BOUNDS := \
 	tests/cellplan \
 	tests/bs_agent/host/test_relay.py \
 	tests/bs_agent/backhaul \
+	"tests/bs_agent/plugins/test_decisions.py::test_compiling_placement_and_checkpoints_change_nothing[calls-perfect]" \
 	tests/bs_agent/calls/test_stations.py \
 	tests/bs_agent/calls/test_backhaul.py::test_loans_end_during_a_cut_and_blocking_recovers_after_it \
 	tests/bs_agent/flows/test_placement.py

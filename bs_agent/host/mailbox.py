@@ -27,7 +27,8 @@ Columns = tuple[Array, ...]
 
 @inline
 def copy_row(source: Array, row: Any, target: Array, target_row: Any) -> None:
-    for word in range(np.uint64(source.shape[1])):
+    """Copy as much of the row as the target has room for."""
+    for word in range(np.uint64(min(source.shape[1], target.shape[1]))):
         target[np.uint64(target_row), word] = source[np.uint64(row), word]
 
 

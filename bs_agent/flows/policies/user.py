@@ -125,7 +125,7 @@ class UserSettings(UserPolicySettings, FlowPolicySettings):
 
     def live_view(self, model: Model) -> FlowView:
         policy = model.agent.policy
-        return FlowView(policy.around, Sides(policy.facts, np.zeros(0)))
+        return FlowView(policy.neighbourhood, Sides(policy.facts, np.zeros(0)))
 
 
 def _no_facts() -> Array:
