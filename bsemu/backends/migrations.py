@@ -36,9 +36,9 @@ def _from_version_1(stored: Stored) -> Stored:
     for name, array in list(arrays.items()):
         if name.endswith(("/setups.histogram", ".setup_seconds")):  # It had two decades less before its last bin.
             arrays[name] = np.insert(array, [-1] * 14, 0, axis=1)
-        if name.endswith(".calls_dropped") and name.startswith("mark/"):
-            mark = name.removesuffix("calls_dropped")
-            arrays[mark + "cost"] = array + arrays[mark + "new_calls_blocked"] + arrays[mark + "handoffs_blocked"]
+        if name.endswith(".new_calls_blocked"):  # readings at some earlier time, which had no cost among them
+            mark = name.removesuffix("new_calls_blocked")
+            arrays[mark + "cost"] = array + arrays[mark + "handoffs_blocked"] + arrays[mark + "calls_dropped"]
         if name.endswith("/rows/flows_dropped"):
             rows = name.removesuffix("flows_dropped")
             arrays[rows + "down_seconds"] = np.where(arrays[rows + "outages"] > 0, -header["time_us"] / 1e6, 0.0)

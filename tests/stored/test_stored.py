@@ -44,6 +44,10 @@ def test_an_interrupted_run_ends_as_it_would_have(name, expected):
         assert score.digest == expected[name][side]["digest"]
         kept = expected[name][side]["metrics"]
         kept.pop("unstable", None)
+        if "cost_per_call" in score.metrics and score.policy == result.policy:
+            new_calls = result.station_table().filter(side="stations")["new_calls"].sum()
+            failed = result.metrics["failed_total"] * result.metrics["calls_offered"]
+            assert result.metrics["cost_per_call"] == pytest.approx(failed / new_calls)
         assert {metric: score.metrics[metric] for metric in kept} == pytest.approx(kept)
         assert None not in score.series.each["load" if "flows" in name else "blocking_new"]
         assert [value is None for value in score.series.each["failed_total"]] == [True, True, True, False]
@@ -149,7 +153,9 @@ def test_weights_are_loaded_as_they_were_saved(name, file, policy):
     bsemu.run(f"finished/{name}/scenario.toml", policy=policy, overrides=keys, save_weights="again.npz")
     with np.load(keys["policy.weights"]) as old, np.load("again.npz") as new:
         assert old["weights"].any()
-        np.testing.assert_allclose(new["weights"], old["weights"], rtol=1e-6)
+        added = np.s_[16:32] if (name, policy) == ("controller", "local-pg") else np.s_[:0]  # refusing and staying
+        np.testing.assert_allclose(np.delete(new["weights"], added, axis=1), old["weights"], rtol=1e-6)
+        assert not new["weights"][:, added].any()
 
 
 def test_a_later_format_is_refused_by_name(capsys):

@@ -58,11 +58,11 @@ def test_weights_that_turn_out_worse_give_way_to_the_start(monkeypatch):
 
 
 def test_the_curve_ends_where_a_run_with_the_saved_weights_does():
-    training = trained(LEARNER, days=0.5)
-    ran = bsemu.run(LEARNER, seed=3, overrides={"policy.weights": "w.npz", "policy.step": 0})
+    training = trained(days=3)
+    ran = bsemu.run(GRID, seed=3, overrides={"policy.weights": "w.npz", "policy.step": 0})
     assert training.seeds == [1, 2, 3, 4]
     assert training.curve[-1].metrics["blocking_total"].values[2] == ran.metrics["blocking_total"]
-    assert (training.curve[0].days, training.days) == (0, 0.5)
+    assert (training.curve[0].days, training.days) == (0, 3)
 
 
 def test_stations_learn_to_refuse_and_to_stay_for_what_the_objective_prices():
@@ -134,9 +134,9 @@ def test_the_command_prints_the_curve_and_the_gain_and_writes_a_report(capsys, t
 
 
 def test_training_goes_on_from_its_own_file():
-    first = trained(LEARNER, 0.5)
+    first = trained(days=3)
     assert not first.kept_start
-    assert trained(LEARNER, 0.5, overrides={"policy.weights": "w.npz"}).curve[0].metrics == first.curve[-1].metrics
+    assert trained(days=1, overrides={"policy.weights": "w.npz"}).curve[0].metrics == first.curve[-1].metrics
 
 
 @pytest.mark.parametrize(
