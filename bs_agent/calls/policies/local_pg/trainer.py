@@ -52,9 +52,8 @@ class GradientTrainer(Trainer):
         if not shared[_REFUSAL].any():
             shared[_REFUSAL[REFUSE]] = _FIRST_REFUSAL - REFUSAL_AT_ZERO
         shared[_STAY] = shared[_STAY] or _FIRST_STAY
-        shared[len(FEATURES) :] *= self._by_gradient[
-            len(FEATURES) :
-        ]  # A choice that the objective does not ask for is off.
+        # A choice that the objective does not ask for is turned off.
+        shared[len(FEATURES) :] *= self._by_gradient[len(FEATURES) :]
         self.arrays["weights"] = self._rows(shared)
 
     def episodes(self, count: int, done: int, rounds: int, seed: int) -> list[Episode]:
