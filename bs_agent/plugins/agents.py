@@ -143,12 +143,7 @@ class CompiledAgent(_UserAgent):
 
     def _replay(self, error: Exception, view: View) -> BaseException:
         """Compiled code gives a line only for `raise` and `assert`. To find any other, decide again in Python."""
-        copy_row(
-            self.decider.before,
-            0,
-            self.decider.words[:, : self.decider.before.shape[1]],
-            self.neighbourhood.context[ROW],
-        )
+        copy_row(self.decider.before, 0, self.decider.words, self.neighbourhood.context[ROW])
         policy, record = self.user.make(), self.records[self.neighbourhood.context[ROW]]
         for name in vars(policy):
             vars(policy)[name] = record[name].copy() if record[name].ndim else record[name].item()

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import TypeAdapter
 
-from bs_agent.host.state import merge
 from bs_agent.learning.training import Episode, Experience, Trainer, estimates_in
 from bsemu.api.manifest import Budget
 from bsemu.api.scoring import score_of, shared_world
 from bsemu.backends.checkpoint import Checkpoint
-from bsemu.backends.execute import execute
+from bsemu.backends.execute import LocalBackend, execute
 from bsemu.backends.job import Job
 from bsemu.results.comparison import Estimate
 from bsemu.results.sampling import Recorder
 from bsemu.results.training import CurvePoint, Training
 from bsemu.scenario.model import Scenario
-from bsemu.world import World, build_host
+from bsemu.world import World
+from simclock.arrays import Array
 from simclock.settings import DAY_US
 
 _ROUNDS = 120  # A longer training has more runs in each round, so that more workers can share it.
@@ -130,7 +130,7 @@ class Rounds:
         self.curve.append(CurvePoint(days=self._runs * self.scenario.duration / DAY_US, metrics=metrics))
 
 
-def _starting_weights(world: World) -> Any:
-    partition = world.partition(world.owners(1), 0)
-    state = merge([partition.index], [build_host(world.scenario, partition, trace=False).snapshot()])
-    return world.setup.policy.learned(state).astype(float)
+def _starting_weights(world: World) -> Array:
+    backend = LocalBackend(Job(world))
+    backend.start(0, {})
+    return world.setup.policy.learned(backend.snapshot()()["stations"]).astype(float)

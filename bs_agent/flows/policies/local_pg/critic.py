@@ -19,7 +19,7 @@ _MEAN, _MAIN, _USERS, _SHARED, _CROSS, _SQUARE = range(6)
 _UNKNOWNS = 6
 _COST = 6  # the column of the right-hand side
 
-# In the station's owned events, so that they suit any file size and load.
+# In the station's own events, so that they suit any file size and load.
 _EVENTS_PER_FIT = 32
 _MEMORY_EVENTS = 10_000
 _DISCOUNT = 1 - 1 / 2000  # An overloaded queue has no finite value without one.
