@@ -17,7 +17,7 @@ from simclock.jit.kernel import jit_methods, primitive
 
 _LINE_BYTES = 64
 _MAX_ROW_BYTES = 128  # Longer rows are lists that are used from the front.
-_FEWEST_STATIONS = 15_000  # Fewer stay in the processor's cache.
+_FEWEST_STATIONS = 5_000  # Fewer stay in the processor's cache.
 _EVENTS_AHEAD = 6
 
 

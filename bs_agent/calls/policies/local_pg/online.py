@@ -25,6 +25,7 @@ _HALVING_STEPS, _LEAST_STEP = 7, 0.1  # Steps shrink, but not to nothing, so tha
 _MOST_POOLED, _AMPLE_AVERAGING = 500, 0.2  # So much averaging reaches about so many stations in an hour.
 _FISHER_KEPT = np.float32(0.75)  # at each step
 _DAMPING, _LEAST_CURVATURE = 0.06, 0.001  # as a share of the Fisher matrix's mean diagonal, and for each event
+_LEAST_SCORE = 1e-3  # squared. Most choices are all but certain, teach nothing, and need not touch the Fisher matrix.
 _FIT_WEIGHT = 0.005
 _LONGEST_LEAP = 8  # of an advantage, in its usual sizes
 # The trace misses slow effects, so near good weights the gradient is off by about so much, in units of a weight.
@@ -65,7 +66,7 @@ class OnlineLearner(NamedTuple):
 
     def credit(self, station: Any, score: Vector, of_options: Vector) -> None:
         """The weights of the options are learned only in training."""
-        if self.is_on():
+        if self.is_on() and total(score * score) > _LEAST_SCORE:
             self.gradient.credit(station, score, of_options, 1)
 
     def learn(self, spectrum: Spectrum, station: Any, time_us: Any, drawn: float) -> None:
