@@ -53,7 +53,7 @@ def shipped(write):
         (SHIPPED_FOR_SINR, 80, SINR_FEATURES, SINR_WEIGHTS),
     ):
         with np.load(trained("thesis", keys, ZERO, days)[1]) as saved:
-            weights = saved["weights"][0, : len(names)].round(2).tolist()
+            weights = saved["weights"][:, : len(names)].mean(axis=0).round(2).tolist()
         print(*(f'    "{name}": {weight},' for name, weight in zip(names, weights, strict=True)), sep="\n")
         print("These are the weights that ship." if weights == [*now] else "The weights that ship differ.")
 

@@ -55,7 +55,7 @@ class LearnerSettings(PolicySettings):
         """Whether it follows its gradient the wrong way on purpose."""
         return False
 
-    def trainer(self, setup: Setup, start: Array) -> Trainer:
+    def trainer(self, setup: Setup, plan: CellPlan, start: Array) -> Trainer:
         """How `bsemu train` improves the weights `start`."""
         return Trainer(self, self.model_copy(update={"frozen": True}), start, self.is_control())
 

@@ -58,7 +58,7 @@ class Rounds:
         self.count, self.done = budget.runs // self.runs_each, 0
         self.seeds = list(range(self.scenario.seed, self.scenario.seed + budget.seeds))
         self.curve: list[CurvePoint] = []
-        self.trainer: Trainer = world.setup.policy.trainer(world.setup, _starting_weights(world))
+        self.trainer: Trainer = world.setup.policy.trainer(world.setup, world.plan, _starting_weights(world))
         self._pairs = int(np.clip(budget.runs // _RUNS_PER_SEED, *_FINAL_PAIRS))
         is_long = budget.runs >= _RUNS_PER_SEED * budget.seeds
         self._curve_rounds = {round(share * self.count) for share in _CURVE_AT if is_long}

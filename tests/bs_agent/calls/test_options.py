@@ -17,7 +17,7 @@ def with_options(world, options, training=False):
     weights[:, : len(FEATURES)] = STARTING_WEIGHTS
     for lane, weight in options.items():
         weights[:, len(FEATURES) + lane] = weight
-    policy = world.setup.policy.trainer(world.setup, weights).learning if training else world.setup.policy
+    policy = world.setup.policy.trainer(world.setup, world.plan, weights).learning if training else world.setup.policy
     return world.starting_from(weights, policy=policy)
 
 

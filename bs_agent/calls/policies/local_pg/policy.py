@@ -168,10 +168,11 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
     def is_control(self) -> bool:
         return (self.step or 0) < 0
 
-    def trainer(self, setup: Setup, start: Array) -> Trainer:
+    def trainer(self, setup: Setup, plan: CellPlan, start: Array) -> Trainer:
         keys: dict[str, Any] = dict(self) | {"step": 0.0, "frozen": False}
         steady, learning = LocalPgSettings.model_construct(**keys), _TrainingSettings.model_construct(**keys)
-        return GradientTrainer(learning, steady, start, setup.objective, self.is_control())
+        crowding = plan.interferers.sizes().astype(float)
+        return GradientTrainer(learning, steady, start, setup.objective, crowding, self.is_control())
 
     def build(self, setup: Setup, partition: Partition) -> Agent:
         interferers, call_us = partition.interferers, setup.traffic.call_duration

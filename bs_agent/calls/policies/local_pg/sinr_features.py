@@ -31,7 +31,7 @@ _TABLE = {
     "slack_root": 4.68,
     "number_if_weak": 1.29,
     "unlike_holders": -0.73,
-    "slack_taken": 0.0,
+    "holders_interfering": 0.0,
     "most_slack_taken": -2.3,
     "holders": 0.67,
     "open_interferers": -0.61,
@@ -40,7 +40,7 @@ _TABLE = {
 }
 SINR_FEATURES, SINR_WEIGHTS = tuple(_TABLE), tuple(_TABLE.values())
 _LOSERS, _ROOT, _WITH_4, _WITH_12, _NEARLY, _BARRED, _SLACK, _SLACK_ROOT, _IF_WEAK, _UNLIKE = range(10)
-_TAKEN, _MOST_TAKEN, _HOLDERS, _OPEN, _NUMBER, _CONTENTION = range(10, 16)
+_NEAR, _MOST_TAKEN, _HOLDERS, _OPEN, _NUMBER, _CONTENTION = range(10, 16)
 _OPEN_NOW, _FEW, _SOME = range(3)
 _SPAN = np.float32(4)  # Shares are multiplied by this, so that they vary about as much as the counts do.
 
@@ -84,17 +84,18 @@ class SinrFeatures(NamedTuple):
         return np.uint64(part) - np.uint64(rule.around.starts[station])
 
     def of_channel(self, spectrum: Any, station: Any, channel: Any, is_held: bool) -> tuple[Vector, Any]:
-        """The features that no call's place affects, and the holders' mean slack. This also notes who is open."""
-        rule, taken, most, slacks, holders, open_ones = spectrum.rule, 0, 0, 0, 0, 0
+        """The features that no call's place affects, and the interfering holders' mean slack. This notes who is open."""
+        rule, most, slacks, holders, near, open_ones = spectrum.rule, 0, 0, 0, 0, 0
         for part in rule.around.parts_of(station):
             block, left = rule.around.blocks[part], rule.listeners_on(spectrum, part, channel)
             holders += count_bits(left)
+            left &= rule.around.masks[part, INTERFERERS]  # Looking up every holder's gain would double the work.
+            near += count_bits(left)
             while left:
                 other, gain = rule.gain_at(station, part, lowest_bit(left), channel)
                 slack = max(rule.slacks[other, channel] + gain * is_held, gain)
-                # A whole number, since the order of a sum depends on how the host has numbered its stations.
                 share: Any = np.int64(np.float32(np.int32(gain << 10)) / np.float32(np.int32(slack + 1)))
-                taken, most, slacks = taken + share, max(most, share), slacks + slack
+                most, slacks = max(most, share), slacks + slack
                 left &= left - 1
             is_open = spectrum.clear[0, block, channel]
             if is_held:
@@ -103,7 +104,7 @@ class SinrFeatures(NamedTuple):
                 )
             self.masks[self.row_of(rule, station, part), _OPEN_NOW] = is_open & rule.around.masks[part, HEARD]
             open_ones += count_bits(is_open & rule.around.masks[part, INTERFERERS])
-        values = where(1 << _TAKEN, np.float32(taken) * (_SPAN / np.float32(1024)), zeros16())
+        values = where(1 << _NEAR, np.float32(near), zeros16())
         values = where(1 << _MOST_TAKEN, np.float32(most) * (_SPAN / np.float32(1024)), values)
         values = where(1 << _HOLDERS, np.float32(holders), values)
         values = where(1 << _OPEN, np.float32(open_ones), values)
@@ -113,7 +114,7 @@ class SinrFeatures(NamedTuple):
         values = where(
             1 << _CONTENTION, np.float32(self.estimate.contention[station, channel]) * np.float32(1 / UNIT), values
         )
-        return values, np.float32(slacks + WHOLE // 2) / np.float32(holders + 1)
+        return values, np.float32(slacks + WHOLE // 2) / np.float32(near + 1)
 
     def with_call(self, spectrum: Any, station: Any, values: Vector, usual: Any, point: Any, slack: Any) -> Vector:
         rule, losers, few, some, nearly, barred = spectrum.rule, 0, 0, 0, 0, 0

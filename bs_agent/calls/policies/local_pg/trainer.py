@@ -1,8 +1,11 @@
-"""Training `local-pg`: all stations share one set of weights, which follows the gradient of the objective.
+"""Training `local-pg`: the stations' weights follow the gradient of the objective.
 
 The first rounds follow the natural gradient of the stations' local costs. It learns quickly, but its trace fades
 within minutes, and the effect of some features builds over hours. The later rounds therefore measure the gradient by
 differences between whole runs on the same calls (Combes et al. 2013, equation 6).
+
+In the first rounds all stations share their weights. In the later ones, each weight may also rise or fall with a
+station's number of interferers, so that stations at an edge need not act as those in the middle do.
 """
 
 from collections.abc import Sequence
@@ -30,6 +33,7 @@ _MOST_KL = 0.1  # for each decision, in one step
 _SOFTENING = 8  # Weights this much shorter waver among the better channels, which shows how their features vary.
 _SPREAD = 0.07  # of a pair's change in each direction, as a share of the weights' length
 _AMPLE_PAIRS = 10  # A round with fewer takes a shorter step.
+_MOST_CROWDING = 3  # in standard deviations from the mean
 _FIRST_STEP, _LAST_STEP = 1.0, 0.3  # in units of that change
 
 
@@ -42,10 +46,13 @@ class GradientTrainer(Trainer):
         steady: PolicySettings,
         start: Array,
         objective: ObjectiveSettings,
+        crowding: Array,
         is_control: bool,
     ) -> None:
+        """`crowding` is each station's number of interferers; if all are the same, so are the weights."""
         super().__init__(learning, steady, start, is_control)
         self._sign = -1 if is_control else 1
+        self._crowding = ((crowding - crowding.mean()) / (crowding.std() or 1)).clip(-_MOST_CROWDING, _MOST_CROWDING)
         shared = start[:, :_SHARED].mean(axis=0)
         # Features' weights that are good already would lose what the local gradient cannot see, so it leaves those.
         self._by_gradient = np.full(_SHARED, not shared[: len(FEATURES)].any())
@@ -66,23 +73,26 @@ class GradientTrainer(Trainer):
         if done == self._local_rounds(rounds):
             softer = np.where(np.isin(np.arange(_SHARED), _REFUSAL), 1, 1 / _SOFTENING) * self._shared()
             return [Episode(self.learning, self._rows(softer), pair) for pair in range(2)]
-        changes = np.random.default_rng(seed).normal(size=(count // 2, _SHARED)) @ self.arrays["spread"]
+        changes, slopes = np.random.default_rng(seed).normal(size=(2, count // 2, _SHARED)) @ self.arrays["spread"]
         return [
-            Episode(self.steady, self._rows(self._shared() + sign * change), pair)
-            for pair, change in enumerate(changes)
+            Episode(
+                self.steady, self.arrays["weights"] + sign * self._rows(change + np.outer(self._crowding, slope)), pair
+            )
+            for pair, (change, slope) in enumerate(zip(changes, slopes, strict=True))
             for sign in (1, -1)
         ]
 
     def learn(self, episodes: Sequence[Episode], experiences: Sequence[Experience], done: int, rounds: int) -> None:
         shared, local_rounds = self._shared(), self._local_rounds(rounds)
         if done < local_rounds:
-            shared = shared + _natural_step(shared, self._by_gradient, experiences, done, self._sign)
+            change = _natural_step(shared, self._by_gradient, experiences, done, self._sign)
         elif done == local_rounds:
             self.arrays["spread"] = _spread(shared, experiences)
+            change = np.zeros(_SHARED)
         else:
             step = _FIRST_STEP + (_LAST_STEP - _FIRST_STEP) * (done - local_rounds) / (rounds - local_rounds)
-            shared = shared + self._sign * step * _paired_step(episodes, experiences)
-        self.arrays["weights"] = self._rows(shared)
+            change = self._sign * step * _paired_step(episodes, experiences)
+        self.arrays["weights"] = self.arrays["weights"] + self._rows(change)
         self.average(done, rounds)
         # Only the shared weights are trained. Frozen stations also need the contention that goes with them.
         self.arrays["result"][:, _SHARED:] = experiences[0].weights[:, _SHARED:]
@@ -140,7 +150,9 @@ def _spread(shared: Array, experiences: Sequence[Experience]) -> Array:
 
 def _paired_step(episodes: Sequence[Episode], experiences: Sequence[Experience]) -> Array:
     """Toward the better of each pair. Whatever the costs' size, the step is as long as a pair's change at most."""
-    weights = np.array([each.weights[0, :_SHARED] for each in episodes])
+    weights = np.array([each.weights[:, :_SHARED] for each in episodes])
     costs = np.array([each.metrics["cost_per_call"] or 0.0 for each in experiences])
     changes, losses = (weights[::2] - weights[1::2]) / 2, costs[::2] - costs[1::2]
-    return -losses @ changes / max(np.sqrt(max(len(losses), _AMPLE_PAIRS) * losses @ losses), 1e-30)
+    return np.einsum("p,psw->sw", -losses, changes) / max(
+        np.sqrt(max(len(losses), _AMPLE_PAIRS) * losses @ losses), 1e-30
+    )

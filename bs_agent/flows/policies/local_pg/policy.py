@@ -167,9 +167,9 @@ class LocalPgSettings(SoftmaxSettings):
     def weight_family(self, plan: CellPlan) -> str:
         return "flows under radio" if plan.coverage else super().weight_family(plan)
 
-    def trainer(self, setup: Setup, start: Array) -> Trainer:
+    def trainer(self, setup: Setup, plan: CellPlan, start: Array) -> Trainer:
         """With a small step, a run moves the weights toward the critic's prices over all of it, not just its end."""
-        trainer = super().trainer(setup, start)
+        trainer = super().trainer(setup, plan, start)
         if self.estimator == "critic" and self.step is None:
             trainer.learning = self.model_copy(update={"step": _TRAINING_STEP})
         return trainer
