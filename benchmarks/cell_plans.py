@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import poisson
 
-from cellplan.build import build_plan
-from cellplan.nominal import share_by_colour
+from cellplan.build import plan_space
+from cellplan.channels.deal import with_channels
+from cellplan.channels.even import share_by_colour
 from cellplan.settings import NetworkSettings
 
 ERLANGS = 10
@@ -31,7 +32,7 @@ def erlang_b(nominal: np.ndarray) -> float:
 
 def measure(settings: NetworkSettings) -> str:
     start = time.process_time()
-    plan = build_plan(settings)
+    plan = with_channels(plan_space(settings), settings)
     seconds = time.process_time() - start
     dealt, final = erlang_b(share_by_colour(plan.colours, plan.channels)), erlang_b(plan.nominal)
     size = f"{settings.layout} | {plan.stations:,}"

@@ -5,6 +5,7 @@ import json
 import shutil
 from pathlib import Path
 
+from bsemu.reproduce.reasons import reasons
 from bsemu.results.reproduction import Reproduction
 from docs.blocks import ROOT, publish, table
 
@@ -24,6 +25,8 @@ def main() -> None:
     tables = [experiment.table() for experiment in result.experiments[1:]]
     parts = [f"### {each.title}\n\n{table(each.header, each.rows)}" for each in tables]
     publish("published", "\n\n".join([result.score_text(), *parts]), arguments.write)
+    known = reasons(result)
+    publish("published reasons", table(known.header, known.rows), arguments.write)
     if arguments.write:
         shutil.copyfile(next(arguments.folder.rglob("headline.svg")), ROOT / "docs/figures/headline.svg")
 

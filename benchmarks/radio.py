@@ -15,7 +15,7 @@ import polars as pl
 
 import bsemu
 from benchmarks.cell_plans import write_city
-from bsemu.pages.network import network_facts
+from bsemu.results.plan import Plan
 from bsemu.world import World
 from cellplan.radio.coverage import FULL
 from docs.blocks import publish, table
@@ -56,7 +56,7 @@ def calibration(arguments):
     }
     rows = []
     for label, (keys, published) in cases.items():
-        levels_db = network_facts(world_of("urban-macro", keys))["geometry_db"].values()
+        levels_db = Plan.of(world_of("urban-macro", keys)).summary()["geometry_db"].values()
         rows.append([label, published, ", ".join(f"{each:.1f}".replace("-", "−") for each in levels_db)])
     publish("radio calibration", table(["Antenna", "Published (dB)", "`bsemu plan` (dB)"], rows), arguments.write)
 
@@ -133,7 +133,7 @@ def hops(arguments):
         ):
             keys = on(sites, radio__shadowing_db=0, traffic__erlangs=8, duration="1h", warmup="15min") | keys
             case = bsemu.compare(policies=["local-pg"], seeds=seeds, overrides=keys).cases[0]
-            interferers = network_facts(World(case.scenario))["interferers_mean"]
+            interferers = Plan.of(World(case.scenario)).summary()["interferers_mean"]
             rows.append(
                 [name, label, f"{interferers:.1f}", *(case.metrics[each].text("fraction") for each in (BLOCKED, UNDER))]
             )

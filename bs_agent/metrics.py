@@ -27,6 +27,7 @@ class Span:
 
     readings: Counters
     seconds: float
+    busy_hour: "Span | None" = None  # the part of it with the most offered traffic, once that has begun
 
     def total(self, *names: str) -> float:
         """The sum over stations. A reading that the run does not take, as of a perfect backhaul, counts as 0."""
@@ -50,7 +51,18 @@ class Metric:
     unit: Literal["fraction", "seconds", "count", "number", "decibels", "flag"]
     compute: Compute
     headline: bool = False  # shown in every table; the first is the one by which policies are compared
-    shown_if: Literal["may_drop", "has_objective", "has_radio"] | None = None  # a property that the scenario must have
+    # A property that the scenario must have.
+    shown_if: Literal["may_drop", "has_objective", "has_radio", "traffic_varies"] | None = None
+    is_extreme: bool = False  # It is the most of some noisy numbers, and so falls as they settle.
+
+    @property
+    def is_cost(self) -> bool:
+        """Whether it is a mean of which less is better."""
+        return self.unit in ("fraction", "seconds", "number")
+
+    @property
+    def in_busy_hour(self) -> bool:
+        return self.shown_if == "traffic_varies"
 
 
 def ratio(part: float, whole: float) -> float | None:
@@ -59,6 +71,10 @@ def ratio(part: float, whole: float) -> float | None:
 
 def sum_of(*names: str) -> Compute:
     return lambda span: span.total(*names)
+
+
+def per_hour(*names: str) -> Compute:
+    return lambda span: ratio(3600 * span.total(*names), span.seconds)
 
 
 def share(parts: str, wholes: str) -> Compute:
@@ -70,6 +86,7 @@ def share(parts: str, wholes: str) -> Compute:
 # What every service counts. Reports are those of the emulated network, whatever hosts its stations share.
 COMMON_READINGS = (
     Reading("events", "counter", "Arrivals and departures that happened."),
+    Reading("down", "gauge", "1 while the station is down."),
     Reading("reports", "counter", "Messages that the station sent over the backhaul, one for each listener."),
     Reading("report_bytes", "counter", "The size of those messages."),
 )

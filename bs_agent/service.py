@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
-from bs_agent.backhaul.outages import OutageSettings, timers
+from bs_agent.backhaul.outages import STATION_DOWN, OutageSettings, timers
 from bs_agent.backhaul.settings import BackhaulSettings
 from bs_agent.host.model import Agent, Model
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
 from bs_agent.metrics import Metric, Reading
 from bs_agent.objective import ObjectiveSettings
+from bs_agent.reselection import Reselection, reselection_in
+from cellplan.channels.by_load import StationLoads
 from cellplan.plan import CellPlan
 from cellplan.radio.settings import RadioSettings
 from cellplan.settings import NetworkSettings
@@ -66,12 +68,19 @@ class PolicySettings(Settings):
 class ServiceTraffic(TrafficSettings):
     """A service's [traffic]."""
 
-    origin_hops: ClassVar[int] = 1  # how far from the station where a call arrives its events can be
     adjacent_share: ClassVar[float] = 0.0  # of a station's points, at which an adjacent one is second best
 
     @abstractmethod
     def arrivals_per_second(self) -> float:
         """For each unit of load."""
+
+    def margin_hops(self, setup: "Setup") -> int:
+        """From how far around a station a host must know the network, to work out the events there."""
+        return 1 + setup.reselects
+
+    def channel_loads(self, plan: CellPlan, load: Array) -> StationLoads | None:
+        """What nominal channels are dealt by, if the service has channels."""
+        return None
 
     def in_progress(self, load: float) -> float:
         """How many arrivals have events still to come at any one time, under this load."""
@@ -113,6 +122,13 @@ class Setup:
             PoissonArrivals(traffic, self.seed, partition.index, per_second, partition.demand),
         ]
 
+    def reselection(self, partition: Partition) -> Reselection:
+        return reselection_in(partition, self.radio.threshold_db, self.reselects)
+
+    @property
+    def reselects(self) -> bool:
+        return self.traffic.reselect and any(outage.code() == STATION_DOWN for outage in self.outages)
+
     @property
     def imperfect(self) -> bool:
         """Whether any message can be late or lost."""
@@ -139,6 +155,7 @@ class Service:
     compared: tuple[str, ...]  # the policies that `compare` takes by default
     readings: tuple[Reading, ...]  # always with the counter "events"
     metrics: tuple[Metric, ...]
+    outage_costs: tuple[Metric, ...]  # They add up over stations. Failures are ranked by their rise, in this order.
     trace_actions: tuple[str, ...]  # the names of a trace row's action codes
     events_per_arrival: Callable[[Setup], float]  # potential events, on average
     build: Callable[[Setup, Partition], Model]

@@ -8,12 +8,18 @@ from bsemu.siblings import prefer_siblings
 if TYPE_CHECKING:
     from bsemu.api.checking import check as check
     from bsemu.api.comparing import compare as compare
+    from bsemu.api.outages import outages as outages
+    from bsemu.api.planning import plan as plan
     from bsemu.api.session import resume as resume
     from bsemu.api.session import run as run
+    from bsemu.api.sizing import size as size
     from bsemu.api.training import train as train
     from bsemu.results.comparison import Comparison as Comparison
     from bsemu.results.folder import load_results as load_results
+    from bsemu.results.outages import OutageRanking as OutageRanking
+    from bsemu.results.plan import Plan as Plan
     from bsemu.results.run import RunResult as RunResult
+    from bsemu.results.sizing import Sizing as Sizing
     from bsemu.results.training import Training as Training
     from bsemu.scenario.load import load_scenario as load_scenario
     from bsemu.scenario.model import Scenario as Scenario
@@ -30,6 +36,9 @@ _HOMES = {
     "resume": "bsemu.api.session",
     "compare": "bsemu.api.comparing",
     "train": "bsemu.api.training",
+    "size": "bsemu.api.sizing",
+    "outages": "bsemu.api.outages",
+    "plan": "bsemu.api.planning",
     "check": "bsemu.api.checking",
     "load_scenario": "bsemu.scenario.load",
     "load_results": "bsemu.results.folder",
@@ -37,6 +46,9 @@ _HOMES = {
     "RunResult": "bsemu.results.run",
     "Comparison": "bsemu.results.comparison",
     "Training": "bsemu.results.training",
+    "Sizing": "bsemu.results.sizing",
+    "OutageRanking": "bsemu.results.outages",
+    "Plan": "bsemu.results.plan",
     "InputError": "simclock.errors",
     "RunError": "simclock.errors",
 }

@@ -1,13 +1,13 @@
 """Refusing a new run that has a key with no effect. Stored results and resumed runs are never checked."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel
 
-from bs_agent.backhaul.outages import span_us
+from bs_agent.backhaul.outages import STATION_DOWN, span_us
 from bs_agent.service import IdleRule, PolicySettings
 from bsemu.scenario.model import Scenario
 from bsemu.scenario.services import users_file
@@ -23,17 +23,20 @@ log = logging.getLogger("bsemu")
 Verdict = tuple[str, str | None]  # a key that is not at its default, and why it has no effect, if it has none
 
 
-def build_world(scenario: Scenario, *, is_new: bool = True) -> World:
-    """Read the user's files, and say how they were understood. A new run may have no key that is without effect."""
+def build_world(scenario: Scenario, *, is_new: bool = True, foreseen: Container[str] = ()) -> World:
+    """Read the user's files, and say how they were understood. A new run may have no key that is without effect.
+
+    The `foreseen` keys will have an effect in runs that are derived from this one.
+    """
     world = World(scenario)
     if is_new:
-        refuse_idle_keys([world])
+        refuse_idle_keys([world], foreseen)
     for note in world.notes:
         log.warning("%s", note)
     return world
 
 
-def refuse_idle_keys(worlds: Iterable[World]) -> None:
+def refuse_idle_keys(worlds: Iterable[World], foreseen: Container[str] = ()) -> None:
     """Stop if the files leave a question open, or if a key is without effect in every world that sets it."""
     questions: dict[str, None] = {}
     faults: dict[str, str | None] = {}
@@ -41,7 +44,7 @@ def refuse_idle_keys(worlds: Iterable[World]) -> None:
         _refuse_lone_sectors(world)
         questions |= dict.fromkeys(world.offered.remarks.questions)
         for key, fault in _verdicts(world):
-            faults[key] = fault and faults.get(key, fault)
+            faults[key] = None if key in foreseen else fault and faults.get(key, fault)
     if lines := [*questions, *filter(None, faults.values())]:
         raise InputError("\n".join(lines))
 
@@ -104,6 +107,8 @@ def _traffic_rules(world: World) -> Iterator[IdleRule]:
     yield series_keys, not has_series, "without traffic.series_file"
     yield "series_relative", not has_series and not traffic.series_relative, "without traffic.series_file"
     yield "load_relative", bool(traffic.load_relative) and not has_loads, "without a load per station"
+    is_down = any(outage.code() == STATION_DOWN for outage in world.scenario.outage)
+    yield "reselect", not is_down, "where no station goes down"
     yield "missing", not (has_series or has_loads), "without a series or a load per station"
     yield "period", has_series, "beside traffic.series_file"
     is_timed = any(spot.is_timed for spot in traffic.hotspot)

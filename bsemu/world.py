@@ -14,9 +14,12 @@ from bs_agent.host.state import State
 from bs_agent.metrics import STALE_VIEW_READINGS
 from bs_agent.service import Outlook, Setup
 from bsemu.inputs.demand import Offered, read_traffic
+from bsemu.inputs.steps import busy_hour_us
 from bsemu.scenario.model import Scenario, round_interval_us
 from bsemu.scenario.services import service_named
-from cellplan.build import build_plan
+from cellplan.build import plan_space
+from cellplan.channels.by_load import StationLoads
+from cellplan.channels.deal import CHANNEL_KEYS, with_channels
 from cellplan.plan import CellPlan
 from cellplan.radio.settings import RadioSettings
 from cellplan.split import locality_order, split
@@ -42,12 +45,9 @@ class World:
         service = service_named(scenario.service)
         views = () if scenario.policy.centralized else STALE_VIEW_READINGS
         extra = (*service.backhaul_readings, *views) if self.setup.imperfect else ()
-        if like and any(
-            getattr(like.scenario, key) != getattr(scenario, key) for key in ("service", "network", "radio")
-        ):
-            like = None
+        like = like if like and _space_of(like.scenario) == _space_of(scenario) else None
         self.plan: CellPlan = (
-            like.plan if like else build_plan(scenario.network, scenario.radio, self.setup.traffic.adjacent_share)
+            like.plan if like else plan_space(scenario.network, scenario.radio, self.setup.traffic.adjacent_share)
         )
         extra += service.radio_readings if self.plan.coverage else ()
         self.service = replace(service, readings=(*service.readings, *scenario.policy.readings_on(self.plan), *extra))
@@ -56,6 +56,8 @@ class World:
         self.demand: Demand = self.offered.demand
         self._arrivals = self.demand.load * self.setup.traffic.arrivals_per_second()
         self._check_size()
+        if not (like and same_traffic and like.scenario.network == scenario.network):
+            self.plan = with_channels(self.plan, scenario.network, self._channel_loads())
         self.sample_us = scenario.sample or round_interval_us(scenario.duration, self.plan.stations)
         self._outages, self._struck = outages.tabulate(scenario.outage, self.plan, self.offered.start)
         self._given = service.inputs(self.setup, self.plan, self._outlook())
@@ -90,6 +92,24 @@ class World:
                 notes.append(f"outage.{place} lasts from {describe_time(self.start, start_us)} to {end}.")
         return notes
 
+    @property
+    def peak_load(self) -> Array:
+        """Each station's, in Erlangs or Mbps."""
+        return self.demand.load * self.demand.levels.max(axis=1)[self.demand.curve]
+
+    @cached_property
+    def busy_hour_us(self) -> tuple[int, int]:
+        """The measured hour with the most offered traffic. Where the traffic is steady, it is all the measured time."""
+        start_us, end_us = self.scenario.warmup, self.scenario.duration
+        return busy_hour_us(self.demand, start_us, end_us) if self.scenario.traffic_varies else (start_us, end_us)
+
+    @property
+    def busy_hour(self) -> str | None:
+        """The same by the clock, if the traffic varies."""
+        start_us, end_us = self.busy_hour_us
+        clock = f"{describe_time(self.offered.start, start_us)} to {describe_time(self.offered.start, end_us)}"
+        return clock if self.scenario.traffic_varies else None
+
     @cached_property
     def events_per_second(self) -> float:
         """Potential events per simulated second in the whole network, at the peak."""
@@ -105,7 +125,9 @@ class World:
         owned = np.flatnonzero(owners == host)
         rings, decides = self.setup.traffic.radio_reach(self.setup) if plan.coverage else (0, False)
         topology = plan.topology._replace(heard_rings=rings, decides_by_heard=decides)
-        index, with_halo, topology = topology.around(owned, reach, self.setup.traffic.origin_hops, self._rank)
+        index, with_halo, topology = topology.around(
+            owned, reach, self.setup.traffic.margin_hops(self.setup), self._rank
+        )
         calls = self.setup.traffic.in_progress(float(self.demand.load.sum()))
         pending = calls * self.service.events_per_arrival(self.setup)
         events = max(_BATCH_EVENTS * len(sizes), _EVENTS_PER_STATION * plan.stations, pending / _PENDING_PER_EVENT)
@@ -140,6 +162,12 @@ class World:
         load = load * (self.plan.coverage.counts > 0) if self.plan.coverage else load
         return offered._replace(demand=offered.demand._replace(load=load))
 
+    def _channel_loads(self) -> StationLoads | None:
+        """Each station's peak. An evenly loaded lattice keeps its classic pattern."""
+        network, load = self.scenario.network, self.demand.load
+        is_classic = self.plan.has_reuse_pattern and not network.has_separations and not np.ptp(load)
+        return None if is_classic or not network.plan_by_load else self.setup.traffic.channel_loads(self.plan, load)
+
     def _outlook(self) -> Outlook:
         start_us, end_us, failures = self.scenario.warmup, self.scenario.duration, self._outages
         lasting = (failures["kind"] == outages.STATION_DOWN) & (failures["start_us"] <= start_us)
@@ -148,7 +176,7 @@ class World:
         return Outlook(self.demand.mean_load(start_us, end_us), is_steady, is_down, end_us)
 
     def _check_size(self) -> None:
-        if self.plan.stations * self.plan.channels > MAX_STATION_CHANNELS:
+        if self.plan.stations * self.scenario.network.channels > MAX_STATION_CHANNELS:
             raise InputError(f"network: stations times channels may be {MAX_STATION_CHANNELS:,} at most")
         if self._arrivals.max() > MAX_ARRIVALS_PER_SECOND:
             raise InputError(
@@ -159,6 +187,10 @@ class World:
 
 def build_host(scenario: Scenario, partition: Partition, trace: bool) -> Host:
     return Host(service_named(scenario.service), _setup_of(scenario, trace), partition)
+
+
+def _space_of(scenario: Scenario) -> tuple[Any, ...]:
+    return scenario.service, scenario.radio, scenario.network.model_dump(exclude=CHANNEL_KEYS)
 
 
 def _setup_of(scenario: Scenario, trace: bool) -> Setup:

@@ -5,17 +5,16 @@ from pkgutil import resolve_name
 
 import numpy as np
 
+from cellplan.channels.even import greedy_colours, is_proper, lattice_colours
 from cellplan.graph import reached_from, renumbered
 from cellplan.idle import idle_keys
 from cellplan.layout import Layout
-from cellplan.nominal import assign_spare_channels, greedy_colours, is_proper, lattice_colours, share_by_colour
 from cellplan.plan import CellPlan
 from cellplan.radio.build import with_radio
 from cellplan.radio.coverage import Coverage
 from cellplan.radio.masts import on_grid
 from cellplan.radio.neighbours import heard_graph
 from cellplan.radio.settings import RadioSettings
-from cellplan.separation import separated_channels
 from cellplan.settings import LAYOUTS, NetworkSettings
 from cellplan.topology import Topology
 from simclock.arrays import Array
@@ -24,9 +23,13 @@ from simclock.errors import InputError, RunError
 MAX_ADJACENT = 250
 
 
-def build_plan(settings: NetworkSettings, radio: RadioSettings | None = None, adjacent_share: float = 0.0) -> CellPlan:
-    """Under radio, two stations are adjacent if one is second best at more than that share of the other's points."""
+def plan_space(settings: NetworkSettings, radio: RadioSettings | None = None, adjacent_share: float = 0.0) -> CellPlan:
+    """A plan that has no channels yet; `with_channels` adds them.
+
+    Under radio, two stations are adjacent if one is second best at more than that share of the other's points.
+    """
     layout, coverage = _laid_out(settings, radio if radio and radio.model != "none" else None, adjacent_share)
+    axial = layout.axial
     if radio and radio.interference_file:
         from cellplan.sites.interference import read_interferers
 
@@ -46,19 +49,20 @@ def build_plan(settings: NetworkSettings, radio: RadioSettings | None = None, ad
     topology = Topology(layout.adjacency, links=layout.adjacency, ring_hops=settings.reuse_distance - 1)
     if layout.interferers is not None:
         topology = Topology.with_interferers(layout.adjacency, layout.interferers)
-    colours, nominal = _on_lattice(layout, topology, settings) or _greedily(layout, topology, settings)
-    site = layout.masts.site if layout.masts else np.arange(len(layout.ids))
-    if settings.has_separations:
-        nominal = separated_channels(topology, site, colours, settings)
+    colours, order = _on_lattice(layout, topology, settings) or _greedily(layout, topology)
     return CellPlan(
         ids=layout.ids,
         positions=layout.positions,
         topology=topology._replace(heard=heard_graph(coverage, topology.links)) if coverage else topology,
         by_sinr=radio is not None and radio.rule == "sinr",
-        channels=settings.channels,
+        channels=0,
         colours=colours,
-        nominal=nominal,
-        site=site,
+        nominal=np.zeros((len(layout.ids), 0), np.uint64),
+        order=order,
+        site=layout.masts.site if layout.masts else np.arange(len(layout.ids)),
+        in_metres=layout.in_metres or coverage is not None,
+        axial=None if coverage else axial,
+        antennas=layout.masts.antennas if layout.masts else None,
         coverage=coverage,
         rows=layout.rows,
         aliases=layout.aliases,
@@ -80,16 +84,17 @@ def _laid_out(settings: NetworkSettings, radio: RadioSettings | None, share: flo
 
 
 def _on_lattice(layout: Layout, topology: Topology, settings: NetworkSettings) -> tuple[Array, Array] | None:
-    """Colours and nominal channels from the classic reuse pattern, where that is valid."""
+    """The colours of the classic reuse pattern, where that is valid. It needs no order of the stations."""
     if layout.axial is None:
         return None
     colours = lattice_colours(layout.axial, settings.reuse_distance)
     if not is_proper(colours, topology.interferers()):
         return None
-    return colours, share_by_colour(colours, settings.channels)
+    return colours, np.empty(0, np.int64)
 
 
-def _greedily(layout: Layout, topology: Topology, settings: NetworkSettings) -> tuple[Array, Array]:
+def _greedily(layout: Layout, topology: Topology) -> tuple[Array, Array]:
+    """The colours, and the order in which the stations were taken."""
     # A lattice is usually one region, which can be searched without SciPy and its slow import.
     order = np.empty(0) if layout.axial is None else reached_from(layout.adjacency, np.array([0]), len(layout.ids))
     if len(order) < len(layout.ids):
@@ -102,6 +107,4 @@ def _greedily(layout: Layout, topology: Topology, settings: NetworkSettings) -> 
     colours = greedy_colours(interference)
     if not is_proper(colours, interference):
         raise RunError("the greedy colouring gave two interferers one colour")
-    nominal = share_by_colour(colours, settings.channels)
-    assign_spare_channels(nominal, interference, settings.channels)
-    return colours[number], nominal[number]
+    return colours[number], order

@@ -20,6 +20,7 @@ class SiteRows(NamedTuple):
     station: Array  # per row
     id_column: int | None
     unplaced: "Table"  # the rows that were left out for having no coordinates
+    degrees: Array | None  # each row's longitude and latitude, if the list has those
 
 
 class Masts(NamedTuple):
@@ -46,6 +47,7 @@ class Layout:
     idle_keys: dict[str, str] = field(default_factory=dict)
     interferers: Graph | None = None  # in place of those that the reuse distance gives
     masts: Masts | None = None  # under radio
+    in_metres: bool = False
 
 
 def check_size(stations: int, source: str) -> None:

@@ -22,8 +22,8 @@ ID_NAMES = (
 
 
 def normalized_id(name: str) -> str:
-    """An ID without its letter case, its kind of space or digit, and the ".0" that programs put after a number."""
-    return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFKC", name).casefold())
+    """An ID without its letter case, its kind of space or digit, a ".0" after a number, or a guarding apostrophe."""
+    return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFKC", name).casefold().removeprefix("'"))
 
 
 def look_up(ids: Array, aliases: Mapping[str, int], wanted: Iterable[str]) -> Array:
@@ -68,7 +68,7 @@ def _refuse_part_of_a_site(plan: CellPlan, wanted: Sequence[str], stations: list
     listed = {(station, normalized_id(name)) for name, station in zip(wanted, stations, strict=True)}
     for station, name in dict(zip(stations, wanted, strict=True)).items():
         if others := [other for other in sectors[station] if (station, normalized_id(other)) not in listed]:
-            if len(np.unique(plan.site)) < plan.stations:
+            if plan.has_sectors:
                 raise InputError(
                     f"{key}: {name!r} points the same way as {', '.join(map(repr, others))}, and they are one station. "
                     f"List them all: {json.dumps(sectors[station], ensure_ascii=False)}"

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from cellplan.graph import Graph
 from cellplan.layout import SiteRows
 from cellplan.radio.coverage import Coverage
@@ -19,8 +21,12 @@ class CellPlan:
     topology: Topology
     channels: int
     colours: Array  # int32 per station; no two interferers share one
-    nominal: Array  # uint64 (stations, words): channel k is bit k % 64 of word k // 64
+    nominal: Array  # see `cellplan.channels.sets`
+    order: Array  # the stations, with near ones near each other; empty under a lattice's reuse pattern
     site: Array  # per station: a number that the sectors of one site share
+    in_metres: bool = False  # whether the positions are real ones
+    axial: Array | None = None  # the cells of a hexagonal grid, without radio
+    antennas: Array | None = None  # under radio; see `cellplan.radio.propagation.ANTENNA`
     coverage: Coverage | None = None  # under radio
     by_sinr: bool = False  # whether calls' own SINR says which channels are eligible, and not `interferers`
     rows: SiteRows | None = None  # of the user's site list
@@ -33,6 +39,26 @@ class CellPlan:
     @property
     def stations(self) -> int:
         return len(self.ids)
+
+    @property
+    def has_sectors(self) -> bool:
+        return int(self.site.max()) + 1 < self.stations
+
+    @cached_property
+    def first_rows(self) -> Array:
+        """Each station's first row among `rows`."""
+        assert self.rows is not None
+        return np.unique(self.rows.station, return_index=True)[1]
+
+    @property
+    def degrees(self) -> Array | None:
+        """Each station's longitude and latitude, if the site list has those."""
+        return None if self.rows is None or self.rows.degrees is None else self.rows.degrees[self.first_rows]
+
+    @property
+    def has_reuse_pattern(self) -> bool:
+        """Whether the colours are the classic ones of a lattice."""
+        return len(self.order) == 0
 
     @property
     def adjacency(self) -> Graph:

@@ -110,6 +110,12 @@ class NetworkSettings(Settings):
     """The same for the sectors of one site."""
     adjacent_separation: int = Field(default=1, ge=1, le=MAX_SEPARATION)
     """The same for adjacent stations."""
+    plan_file: Path | None = None
+    """Your own nominal plan: a table with the columns station and channel."""
+    first_channel: int = Field(default=0, ge=0, le=999_999)
+    """The number of the lowest channel in `plan_file`, such as 1 or 512."""
+    plan_by_load: bool = True
+    """Without that file, whether busier stations get more nominal channels. If not, all get about as many."""
 
     rows: int = Field(default=7, ge=1)
     """Rows of a rhombus."""

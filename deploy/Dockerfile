@@ -26,7 +26,7 @@ RUN pip install --no-deps /opt/bsemu/*.whl \
 # Numba keys its cache by processor and features. With both pinned, the kernels are found on any machine.
 ARG CPU=generic
 ENV NUMBA_CPU_NAME=${CPU} NUMBA_CPU_FEATURES="" BSEMU_CACHE_DIR=/kernels
-ENV MPLCONFIGDIR=/tmp/matplotlib PYTHONUNBUFFERED=1
+ENV PYTHONUNBUFFERED=1
 USER 10001
 WORKDIR /home/bsemu
 RUN python /usr/local/bin/compile_kernels.py

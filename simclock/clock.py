@@ -26,10 +26,11 @@ class Timetable:
     duration_us: int
     warmup_us: int
     sample_us: int
+    others_us: tuple[int, ...] = ()
 
     def stop_after(self, time_us: int) -> int:
         sample_us = (time_us // self.sample_us + 1) * self.sample_us
-        return min(sample_us, self.warmup_us if time_us < self.warmup_us else sample_us, self.duration_us)
+        return min(sample_us, self.duration_us, *(each for each in (self.warmup_us, *self.others_us) if each > time_us))
 
     def stops_at(self, time_us: int) -> bool:
         return time_us == self.stop_after(time_us - 1)

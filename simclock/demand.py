@@ -22,6 +22,10 @@ class Demand(NamedTuple):
         used, curve = np.unique(self.curve[stations], return_inverse=True)
         return self._replace(load=self.load[stations], curve=curve.astype(np.int32), levels=self.levels[used])
 
+    def totals(self) -> Array:
+        """The whole network's load at each step."""
+        return np.bincount(self.curve, self.load, len(self.levels)) @ self.levels
+
     def mean_load(self, start_us: int, end_us: int) -> Array:
         """Each station's mean between two times."""
         lengths_us = np.diff(self.starts_us, append=self.period_us)

@@ -7,3 +7,15 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """A run that had started could not go on. The message names what failed."""
+
+
+class Overload(Exception):
+    """Marks either kind of error as due to more traffic than the network can carry."""
+
+
+class OverloadedInput(Overload, InputError):
+    pass
+
+
+class OverloadedRun(Overload, RunError):
+    pass

@@ -42,6 +42,7 @@ class TrafficSettings(Settings):
 
     unit: ClassVar[str]  # of the service's load
     load_key: ClassVar[str]  # the service's key for the load, which is None unless the user sets it
+    has_channels: ClassVar[bool] = False
     has_leases: ClassVar[bool] = False  # whether a station drops traffic when it is out of touch for too long
 
     load_column: str | None = None
@@ -79,6 +80,9 @@ class TrafficSettings(Settings):
 
     missing: Literal["refuse", "zero", "hold"] = "refuse"
     """What a gap in the loads or the series means. "hold" keeps a series' last value."""
+
+    reselect: bool = True
+    """Whether the users of a station that is down go to another. If not, they are lost."""
 
     def even_load(self, stations: int) -> float:
         """The load per station, in the service's unit, if all get the same."""

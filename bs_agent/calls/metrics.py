@@ -2,7 +2,17 @@
 
 from bs_agent.calls.backhaul.setups import BOUNDS_S
 from bs_agent.calls.meter import SINR_BOUNDS_DB
-from bs_agent.metrics import COMMON_READINGS, STALE_VIEW_METRICS, Compute, Metric, Reading, Span, share, sum_of
+from bs_agent.metrics import (
+    COMMON_READINGS,
+    STALE_VIEW_METRICS,
+    Compute,
+    Metric,
+    Reading,
+    Span,
+    per_hour,
+    share,
+    sum_of,
+)
 
 READINGS = (
     *COMMON_READINGS,
@@ -69,6 +79,7 @@ METRICS = (
         shown_if="may_drop",
     ),
     Metric("blocking_total", "Blocked, total", "fraction", share(_BLOCKED, _OFFERED), True),
+    Metric("blocking_busy_hour", "Blocked, busy hour", "fraction", share(_BLOCKED, _OFFERED), True, "traffic_varies"),
     Metric("blocking_new", "Blocked, new", "fraction", share("new_calls_blocked", "new_calls"), True),
     Metric("blocking_handoff", "Blocked, hand-offs", "fraction", share("handoffs_blocked", "handoffs"), True),
     Metric("moves_per_call", "Moves per call", "number", share("moves", _OFFERED), True),
@@ -92,4 +103,10 @@ METRICS = (
     Metric("claims_refused", "Claims refused", "count", _if_taken("claims_refused")),
     Metric("claims_timed_out", "Claims timed out", "count", _if_taken("claims_timed_out")),
     *STALE_VIEW_METRICS,
+)
+
+_lost = per_hour(*_BLOCKED.split(), "calls_dropped")
+OUTAGE_COSTS = (
+    Metric("calls_lost_per_hour", "Calls lost per hour", "number", _lost),
+    Metric("calls_lost_in_busy_hour", "Calls lost in the busy hour", "number", _lost, shown_if="traffic_varies"),
 )

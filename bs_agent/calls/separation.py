@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bs_agent.host.partition import Partition
+from cellplan.channels.separation import gaps_between
 from cellplan.graph import Graph
-from cellplan.separation import gaps_between
 from cellplan.settings import NetworkSettings
 from simclock.arrays import Array
 from simclock.jit.kernel import inline, jit_methods

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bs_agent.calls.backhaul.layers import backhaul_layers, check_backhaul, review_us, rounds_for
-from bs_agent.calls.metrics import BACKHAUL_READINGS, METRICS, RADIO_READINGS, READINGS
+from bs_agent.calls.metrics import BACKHAUL_READINGS, METRICS, OUTAGE_COSTS, RADIO_READINGS, READINGS
 from bs_agent.calls.moves import MovesLayer
 from bs_agent.calls.spectrum import Spectrum, empty_spectrum
 from bs_agent.calls.stations import LEDGER, TRACE_ACTIONS, CallStations
@@ -26,7 +26,7 @@ def build_model(setup: Setup, partition: Partition) -> Model:
         layers.append(MovesLayer(setup, partition))
     if setup.imperfect:
         layers += backhaul_layers(setup, partition, layers[0].memory() | agent.memory)
-    traffic = setup.traffic.calls(partition.adjacency, partition.coverage, rounds_for(setup))
+    traffic = setup.traffic.calls(setup.reselection(partition), rounds_for(setup))
     return Model(agent, layers, setup.sources(partition, traffic, review_us(setup)))
 
 
@@ -74,7 +74,7 @@ class _CallsLayer(Layer):
         counters["cost"] = (
             counters["new_calls_blocked"] + cut_off * self._objective.handoff + counters["moves"] * self._objective.move
         ).astype(float)
-        counters["digest"] = ledger["digest"].copy()
+        counters["digest"], counters["down"] = ledger["digest"].copy(), (ledger["outages"] > 0).astype(np.int64)
         counters["channels_eligible"] = self.calls.spectrum.eligible.reshape(-1)[: len(ledger)].astype(np.int64)
         if (meter := self.calls.spectrum.meter).is_on():
             counters |= {"sinr_db": meter.histogram.copy(), "calls_below_threshold": meter.below.copy()}
@@ -126,6 +126,7 @@ CALLS = Service(
     compared=("local-pg", "aa-vnet", "fixed", "random"),
     readings=READINGS,
     metrics=METRICS,
+    outage_costs=OUTAGE_COSTS,
     trace_actions=TRACE_ACTIONS,
     events_per_arrival=_events_per_arrival,
     build=build_model,

@@ -139,8 +139,3 @@ def empty_spectrum(setup: Setup, partition: Partition) -> Spectrum:
         eligible=eligible,
         candidates=np.zeros(partition.channels + 1, np.uint16),
     )
-
-
-def as_flags(words: Array, channels: int) -> Array:
-    """Channel sets as one flag per channel."""
-    return np.unpackbits(words.view(np.uint8), axis=-1, count=channels, bitorder="little")

@@ -1,4 +1,4 @@
-"""Calls: they arrive, last a while, and may be handed off once to an adjacent station."""
+"""Calls: they arrive, last a while, and may be handed off once to an adjacent station. Outages move them on too."""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar, NamedTuple
@@ -7,16 +7,18 @@ import numpy as np
 from pydantic import Field
 
 from bs_agent.backhaul.links import Rounds
+from bs_agent.reselection import Reselection
 from bs_agent.service import IdleRule, ServiceTraffic, Setup
-from cellplan.graph import Graph
+from cellplan.channels.by_load import StationLoads
+from cellplan.graph import OUTSIDE, Graph
 from cellplan.plan import CellPlan
-from cellplan.radio.coverage import NO_ZONE, Coverage
+from cellplan.radio.coverage import NO_ZONE
 from simclock.arrays import Array
 from simclock.events import Event, PendingEvents, event_key
 from simclock.jit.kernel import inline, jit_methods
 from simclock.settings import SECOND_US, PositiveDuration, duration
 from simclock.sources.poisson import FIRST_FREE_DRAW
-from simclock.streams import LONGEST_EXPONENTIAL, Key, exponential, one_of, uniform
+from simclock.streams import LONGEST_EXPONENTIAL, Key, derive, exponential, one_of, uniform
 
 # The kinds of event. A call arrives at a station, and later either leaves it for another or ends there. Over an
 # imperfect backhaul, each further round of its set-up is an arrival too.
@@ -26,12 +28,16 @@ _LENGTH, _IS_HANDED_OFF, _TARGET, _SECOND_LENGTH, _POINT, _SECOND_POINT, _BORDER
     FIRST_FREE_DRAW, FIRST_FREE_DRAW + 7
 )
 
+_OUTAGES = 1 << 20  # The keys from this number down serve a call's draws in outages.
+
+MAX_HOPS = 3  # A call goes to so many other stations at most: by its own hand-off, and for outages.
 DEFAULT_ERLANGS = 10.0
 
 
 class CallTraffic(ServiceTraffic):
     unit: ClassVar[str] = "Erlangs"
     load_key: ClassVar[str] = "erlangs"
+    has_channels: ClassVar[bool] = True
     has_leases: ClassVar[bool] = True
     adjacent_share: ClassVar[float] = 0.03  # Adjacent stations always interfere, so a rare second best must not count.
 
@@ -46,6 +52,8 @@ class CallTraffic(ServiceTraffic):
 
     def idle_rules(self, setup: Setup, plan: CellPlan) -> Iterator[IdleRule]:
         yield "handoff_duration", not self.has_handoffs(plan), "without hand-offs"
+        yield "network.first_channel", not setup.network.plan_file, "without network.plan_file"
+        yield "network.plan_by_load", bool(setup.network.plan_file), "beside network.plan_file"
         is_uncut = not (self.has_handoffs(plan) or setup.outages or setup.backhaul.loss)
         yield "objective.handoff", is_uncut, "where no call is handed off or dropped"
         yield "backhaul.refresh backhaul.lease backhaul.protocol", setup.policy.centralized, "on a centralized agent"
@@ -73,18 +81,35 @@ class CallTraffic(ServiceTraffic):
         movers = setup.network.reuse_distance - 1 if setup.radio.rule == "hops" else 1  # of a heard station's calls
         return 1 + movers * (setup.policy.max_moves() > 0), False
 
-    def calls(self, adjacency: Graph, coverage: Coverage, rounds: Rounds) -> "Calls":
+    def margin_hops(self, setup: Setup) -> int:
+        """A user who looks for another station depends on which of those around it are down."""
+        return MAX_HOPS + 1 if setup.reselects else 1
+
+    def channel_loads(self, plan: CellPlan, load: Array) -> StationLoads:
+        """A station carries its own calls, and those that are handed in."""
+        (stations, targets), odds = plan.adjacency.pairs(), np.ones(len(plan.adjacency.members))
+        if plan.coverage:
+            zones = plan.coverage.points["zone"] * plan.coverage.in_use()
+            entries = plan.adjacency.starts[zones.nonzero()[0]].astype(np.int64) + zones[zones != NO_ZONE] - 1
+            odds = np.bincount(entries, minlength=len(odds)).astype(float)
+        shares = odds / np.maximum(np.bincount(stations, odds, plan.stations), 1)[stations]
+        handed_in = np.bincount(targets, load[stations] * shares, plan.stations) * self.handoff_probability
+        return StationLoads(load + handed_in * (self.handoff_duration / self.call_duration), load + handed_in)
+
+    def calls(self, reselection: Reselection, rounds: Rounds) -> "Calls":
+        legs = MAX_HOPS + 1 if len(reselection.spans_us) else 2
         return Calls(
-            max_events=4 + 2 * rounds.last,
+            max_events=legs * (2 + rounds.last),
             longest_us=LONGEST_EXPONENTIAL * (self.call_duration + self.handoff_duration)
             + rounds.after_us(rounds.last),
-            adjacency=adjacency,
-            point_counts=coverage.counts,
-            zones=np.ascontiguousarray(coverage.points["zone"]),
+            adjacency=reselection.adjacency,
+            point_counts=reselection.coverage.counts,
+            zones=np.ascontiguousarray(reselection.coverage.points["zone"]),
             mean_us=self.call_duration,
             handoff_probability=self.handoff_probability,
             handoff_mean_us=self.handoff_duration,
             rounds=rounds,
+            reselection=reselection,
         )
 
 
@@ -99,24 +124,61 @@ class Calls(NamedTuple):
     handoff_probability: float
     handoff_mean_us: int
     rounds: Rounds
+    reselection: Reselection
 
     def unfold(self, pending: PendingEvents, origin: int, call: int, time_us: int, key: Key) -> None:
-        self.arrive(pending, time_us, call, 0, origin, origin, self.point(origin, key, _POINT))
+        """Follow the call from station to station. Each stay is a leg."""
+        station, point, hops = np.int64(origin), self.point(origin, key, _POINT), 0
         end_us = time_us + 1 + np.int64(exponential(key, _LENGTH) * self.mean_us)
-        zone = (
-            self.zone_to_leave_by(origin, key) if uniform(key, _IS_HANDED_OFF) < self.handoff_probability else NO_ZONE
-        )
-        if zone == NO_ZONE:
-            pending.add(end_us, call, END, origin, origin)
-            return
-        target = self.adjacency.members[np.int64(self.adjacency.starts[origin]) + zone - 1]
-        pending.add(end_us, call, LEAVE, origin, target)
-        self.arrive(pending, end_us, call, 1, target, origin, self.point(target, key, _SECOND_POINT))
-        end_us += 1 + np.int64(exponential(key, _SECOND_LENGTH) * self.handoff_mean_us)
-        pending.add(end_us, call, END, target, target)["leg"] = 1
+        moves_on = uniform(key, _IS_HANDED_OFF) < self.handoff_probability
+        if self.reselection.is_down(origin, time_us):
+            zone = self.reselection.next_best(origin, point, time_us, derive(key, _OUTAGES))
+            if zone != NO_ZONE:
+                station, hops = self.reselection.adjacent(origin, zone), 1
+                point = self.point_toward(station, origin, derive(key, _OUTAGES - 1))
+        before = station
+        for leg in range(MAX_HOPS + 1):
+            if station == OUTSIDE:
+                return
+            self.arrive(pending, time_us, call, leg, station, before, point)
+            down_us, zone, drawn = (
+                self.reselection.down_from_us(station, time_us),
+                NO_ZONE,
+                derive(key, _OUTAGES - 2 - leg),
+            )
+            is_cut_short = time_us < down_us < end_us
+            time_us = int(down_us if is_cut_short else end_us)
+            if hops < MAX_HOPS and (is_cut_short or moves_on):
+                zone = NO_ZONE if is_cut_short else self.zone_to_leave_by(station, key)
+                is_forced = is_cut_short or (
+                    zone != NO_ZONE and self.reselection.is_down(self.reselection.adjacent(station, zone), time_us)
+                )
+                if is_forced:
+                    other = self.reselection.next_best(station, point, time_us, drawn)
+                    zone = zone if other == NO_ZONE else other
+            if zone == NO_ZONE:  # If its station goes down first, it is dropped.
+                pending.add(end_us, call, END, station, station)["leg"] = leg
+                return
+            before, station, hops = station, self.reselection.adjacent(station, zone), hops + 1
+            pending.add(time_us, call, LEAVE, before, station)["leg"] = leg
+            point = (
+                self.point_toward(station, before, drawn) if is_cut_short else self.point(station, key, _SECOND_POINT)
+            )
+            if not is_cut_short:
+                end_us, moves_on = end_us + 1 + np.int64(exponential(key, _SECOND_LENGTH) * self.handoff_mean_us), False
 
     def point(self, station: Any, key: Key, draw: int) -> Any:
         return one_of(self.point_counts[station], key, draw) if station < len(self.point_counts) else 0
+
+    def point_toward(self, station: Any, other: Any, key: Key) -> Any:
+        """For a user who comes from a station that is down: a point where that one is second best, if any is."""
+        point = 0
+        for draw in range(4 * self.zones.shape[1] * (station < len(self.zones))):
+            point = self.point(station, key, draw)
+            zone = np.int64(self.zones[station, point])
+            if zone != NO_ZONE and self.reselection.adjacent(station, zone) == other:
+                break
+        return point
 
     def zone_to_leave_by(self, station: Any, key: Key) -> Any:
         """An adjacent station's place, from 1. Under radio, each is as likely as it is second best at a point."""

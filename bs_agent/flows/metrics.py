@@ -6,7 +6,18 @@ from typing import Any
 import numpy as np
 
 from bs_agent.flows.overload import is_overloaded, is_unstable
-from bs_agent.metrics import COMMON_READINGS, STALE_VIEW_METRICS, Compute, Metric, Reading, Span, ratio, share, sum_of
+from bs_agent.metrics import (
+    COMMON_READINGS,
+    STALE_VIEW_METRICS,
+    Compute,
+    Metric,
+    Reading,
+    Span,
+    per_hour,
+    ratio,
+    share,
+    sum_of,
+)
 from simclock.jit.kernel import inline
 
 # From a millisecond to four hours, by 1, 1.5, 2, 3, 4, 6: a number's leading bits are then its bin.
@@ -26,7 +37,7 @@ READINGS = (
     Reading("flows_admitted", "counter", "Flows that the station began to serve."),
     Reading("flows_shared", "counter", "Those of them that came from shared zones."),
     Reading("flows_finished", "counter", "Flows served to their end."),
-    Reading("flows_blocked", "counter", "Flows refused because every station of their zone was down."),
+    Reading("flows_blocked", "counter", "Flows refused because no station that could serve them was up."),
     Reading("flows_dropped", "counter", "Flows in progress when the station went down."),
     Reading("transfer_time_seconds_sum", "counter", "The sum of finished flows' transfer times."),
     Reading("transfer_time_seconds", "histogram", "Finished flows' transfer times.", bounds=TIME_BOUNDS_S),
@@ -84,13 +95,14 @@ METRICS = (
         True,
         shown_if="may_drop",
     ),
+    Metric("transfer_time_busy_hour_s", "Transfer time, busy hour", "seconds", _transfer_time, True, "traffic_varies"),
     Metric("transfer_time_p50_s", "Transfer time, median", "seconds", _percentile(0.5)),
     Metric("transfer_time_p95_s", "Transfer time, 95th percentile", "seconds", _percentile(0.95), True),
     Metric("transfer_time_p99_s", "Transfer time, 99th percentile", "seconds", _percentile(0.99)),
     Metric("outage", "Users in outage", "fraction", share("slow_user_seconds", "user_seconds"), True),
     Metric("station_outage", "Time with a user in outage", "fraction", _per_station_second("outage_seconds")),
     Metric("load", "Load", "fraction", _per_station_second("airtime_seconds")),
-    Metric("load_highest", "Highest load", "fraction", _highest_load, True),
+    Metric("load_highest", "Highest load", "fraction", _highest_load, True, is_extreme=True),
     Metric("unstable", "Unstable", "flag", is_unstable, True),
     Metric("mean_users", "Users per station", "number", _if_stable(_per_station_second("user_seconds"))),
     Metric("flows_offered", "Flows offered", "count", sum_of("flows_admitted", "flows_blocked")),
@@ -98,4 +110,10 @@ METRICS = (
     Metric("messages_per_flow", "Messages per flow", "number", share("reports", _OFFERED)),
     Metric("bytes_per_flow", "Bytes per flow", "number", share("report_bytes", _OFFERED)),
     *STALE_VIEW_METRICS,
+)
+
+OUTAGE_COSTS = (
+    Metric("flows_lost_per_hour", "Flows lost per hour", "number", per_hour("flows_blocked", "flows_dropped")),
+    Metric("stations_overloaded", "Stations overloaded", "number", is_overloaded),
+    Metric("waiting_s_per_hour", "Users' waiting per hour", "seconds", _if_stable(per_hour("user_seconds"))),
 )

@@ -18,7 +18,7 @@ from bs_agent.service import Outlook
 from cellplan.graph import Graph
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
-from simclock.errors import InputError
+from simclock.errors import OverloadedInput
 from simclock.jit.kernel import inline
 from simclock.settings import SECOND_US
 
@@ -32,7 +32,7 @@ _LOG_ODDS = math.log(1000)  # against a false alarm in a network that is just at
 # After n flows, a station that is just at its capacity has had 0.75 √n users on average, and rarely under 0.2 √n.
 _SHORT_QUEUE = 0.2
 
-log = logging.getLogger("bsemu")
+log = logging.getLogger("bsemu.overload")
 
 
 def alarm_level(stations: int) -> float:
@@ -104,7 +104,7 @@ def known_overload(table: ZoneTable, plan: CellPlan, outlook: Outlook, file_mb: 
         fault = f"station {str(plan.ids[stations[0]])!r}{more} overloaded under any policy, at a load of {load:,.0%}"
         unserved = outlook.load[stations].sum() * (1 - 1 / load) * outlook.end_us / SECOND_US / file_mb
         if unserved > max_flows(plan.stations):
-            raise InputError(
+            raise OverloadedInput(
                 f"traffic: {fault}, and about {unserved:,.0f} flows would pile up: lower it or the duration"
             )
         _warn(fault)

@@ -48,16 +48,19 @@ class Rates(NamedTuple):
         best, time_s = event["station"] if is_best else event["other"], event["time_us"] / SECOND_US
         place = point_among(self.coverage.counts[best], derive(self.key, event["call"]))
         point, gains = self.coverage.points[best, place], self.coverage.gains[best, place]
+        second, rival = int(point["second"]), event["other"] if is_best else event["station"]
+        for rank in range(len(gains)):  # In an outage, the flow's other station may be a worse one.
+            second = rank if self.coverage.heard[best, rank] == rival else second
         summed = loads = from_second = heard = 0.0
         for rank in range(len(gains)):
             other = self.coverage.heard[best, rank]
             load = 0.0 if other == NOBODY or outages[other] else min(self.load(other, time_s), 1.0)
-            from_second = load * gains[rank] if rank == point["second"] else from_second
+            from_second = load * gains[rank] if rank == second else from_second
             summed, loads, heard = summed + load * gains[rank], loads + load, heard + (other != NOBODY)
         # The stations beyond the cut-off are taken to be as busy as those within it.
         others = (summed - from_second) / FULL + point["rest"] * loads / max(heard, 1.0) + point["noise"] + 1e-9
         from_best = 0.0 if outages[best] else min(self.load(best, time_s), 1.0)
-        at_best, at_second = (1.0, others + from_second / FULL), (gains[point["second"]] / FULL, others + from_best)
+        at_best, at_second = (1.0, others + from_second / FULL), (gains[second] / FULL, others + from_best)
         (signal, spoiling), there = (at_best, at_second) if is_best else (at_second, at_best)
         efficiency = _efficiency(signal / spoiling)
         slope = (

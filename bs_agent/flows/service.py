@@ -6,7 +6,7 @@ import numpy as np
 
 from bs_agent.flows.backhaul import over_backhaul
 from bs_agent.flows.heaps import load_heaps, save_heaps, with_larger_pool
-from bs_agent.flows.metrics import METRICS, READINGS
+from bs_agent.flows.metrics import METRICS, OUTAGE_COSTS, READINGS
 from bs_agent.flows.overload import OVERLOADED_FROM, is_falling_behind, known_overload, max_flows
 from bs_agent.flows.queues import LEDGER, Queues, empty_queues
 from bs_agent.flows.rates import MOST_EFFICIENCY, rates_of
@@ -19,7 +19,7 @@ from bs_agent.host.state import State
 from bs_agent.metrics import Counters
 from bs_agent.service import Outlook, Service, Setup
 from cellplan.plan import CellPlan
-from simclock.errors import InputError, RunError
+from simclock.errors import InputError, OverloadedRun
 from simclock.jit.kernel import kernel
 from simclock.settings import SECOND_US
 
@@ -28,7 +28,8 @@ _COUNTERS = [name for name in LEDGER.names or () if name not in ("virtual_s", "s
 
 def build_model(setup: Setup, partition: Partition) -> Model:
     agent, table = setup.policy.build(setup, partition), ZoneTable.of(partition)
-    flows, traffic = _FlowsLayer(setup, partition, table, agent), setup.traffic.flows(partition, table)
+    flows = _FlowsLayer(setup, partition, table, agent)
+    traffic = setup.traffic.flows(partition, table, setup.reselection(partition))
     wrappers: list[Layer] = []
     if setup.imperfect:
         wrappers, traffic = over_backhaul(setup, partition, traffic, flows.memory() | agent.memory)
@@ -81,6 +82,7 @@ class _FlowsLayer(Layer):
             "transfer_time_seconds": queues.transfer_times,
             "users": loads["users"].astype(np.int64),
             "backlog_seconds": backlog_s,
+            "down": (self.stations.outages[: len(ledger)] > 0).astype(np.int64),
             "overloaded": overloaded.astype(np.int64),
         }
 
@@ -102,7 +104,7 @@ class _FlowsLayer(Layer):
         counts = self.stations.queues.heaps.heaps["count"]
         if counts.sum() > max_flows(len(counts)):
             time_s = self.stations.queues.loads["time_s"].max()
-            raise RunError(
+            raise OverloadedRun(
                 f"the network is overloaded: after {time_s:,.0f} s, {counts.sum():,} flows are in progress, "
                 f"{counts.max():,} of them at station {str(self._partition.ids[counts.argmax()])!r}. "
                 "Lower the traffic or shorten the run."
@@ -135,6 +137,7 @@ FLOWS = Service(
     compared=("local-pg", "shortest-queue", "smallest-workload", "best-peak-rate"),
     readings=READINGS,
     metrics=METRICS,
+    outage_costs=OUTAGE_COSTS,
     trace_actions=TRACE_ACTIONS,
     events_per_arrival=lambda setup: 3 - 2 * setup.traffic.centre_share,
     build=build_model,

@@ -9,22 +9,23 @@ from pydantic import Field
 from bs_agent.backhaul.links import NEVER
 from bs_agent.flows.zones import CENTRE, Rate, ZoneSettings, ZoneTable, amend, even_zones, owns, scale_rates
 from bs_agent.host.partition import Partition
+from bs_agent.reselection import Reselection
 from bs_agent.service import IdleRule, ServiceTraffic, Setup
-from cellplan.graph import OUTSIDE, Graph
+from cellplan.graph import OUTSIDE
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.events import Event, PendingEvents, event_key
 from simclock.jit.kernel import inline, jit_methods
 from simclock.jit.maths import exp
 from simclock.sources.poisson import FIRST_FREE_DRAW
-from simclock.streams import Key, exponential, one_of, uniform
+from simclock.streams import Key, derive, exponential, one_of, uniform
 
 # The kinds of event. A flow in a centre has one. A flow in a shared zone has three: the other station reports its
 # load, the zone's owner decides, and at that same instant the other station admits the flow if it was chosen.
 ARRIVE, REPORT, DECIDE, ADMIT = range(4)
 
 _MAX_EVENTS = 3
-_ZONE, _SIZE = range(FIRST_FREE_DRAW, FIRST_FREE_DRAW + 2)
+_ZONE, _SIZE, _NEXT_BEST = range(FIRST_FREE_DRAW, FIRST_FREE_DRAW + 3)
 _SIZES = ("exponential", "fixed", "pareto")
 _EXPONENTIAL, _FIXED, _PARETO = range(3)
 
@@ -61,6 +62,7 @@ class FlowTraffic(ServiceTraffic):
         yield "shared_mbps", self.centre_share == 1, "with traffic.centre_share = 1"
         yield "network.channels network.reuse_distance backhaul.lease", True, "on flows"
         yield "network.station_separation network.site_separation network.adjacent_separation", True, "on flows"
+        yield "network.plan_file network.first_channel network.plan_by_load", True, "on flows"
         yield "radio.rule radio.pair_share radio.pair_margin_db radio.interference_file", True, "on flows"
         is_radio = plan.coverage is not None
         yield (
@@ -93,7 +95,7 @@ class FlowTraffic(ServiceTraffic):
         amend(table, self.zone, plan)
         return table
 
-    def flows(self, partition: Partition, table: ZoneTable) -> "Flows":
+    def flows(self, partition: Partition, table: ZoneTable, reselection: Reselection) -> "Flows":
         limits = table.shares.cumsum(axis=1)
         limits = np.divide(limits[:, :-1], limits[:, -1:], out=np.ones_like(limits[:, 1:]), where=limits[:, -1:] > 0)
         scale_mb = self.file_mb * (1 - 1 / self.pareto_index if self.sizes == "pareto" else 1)
@@ -101,7 +103,6 @@ class FlowTraffic(ServiceTraffic):
         return Flows(
             _MAX_EVENTS,
             0,
-            partition.adjacency,
             partition.index,
             limits,
             partition.coverage.counts,
@@ -110,6 +111,7 @@ class FlowTraffic(ServiceTraffic):
             float(scale_mb),
             1 / self.pareto_index,
             AtOnce(0),
+            reselection,
         )
 
 
@@ -128,7 +130,6 @@ class AtOnce(NamedTuple):
 class Flows(NamedTuple):
     max_events: int
     longest_us: int
-    adjacency: Graph
     numbers: Array
     limits: Array  # per station and zone: the chance of this zone or an earlier one
     point_counts: Array  # empty without radio
@@ -137,17 +138,21 @@ class Flows(NamedTuple):
     scale_mb: float
     tail: float
     questions: Any  # has `timing`, as `AtOnce` does
+    reselection: Reselection
 
     def unfold(self, pending: PendingEvents, origin: int, call: int, time_us: int, key: Key) -> None:
         size_mb, drawn, zone = self.size_mb(key), uniform(key, _ZONE), CENTRE
         for column in range(self.limits.shape[1]):
             zone += self.limits[origin, column] < drawn
+        point = point_among(self.point_counts[origin], key) if len(self.zones) else 0
         if len(self.zones):
-            zone = int(self.zones[origin, point_among(self.point_counts[origin], key)])
+            zone = int(self.zones[origin, point])
+        if self.has_no_server(origin, zone, time_us):  # It then counts as a flow of the zone with its next best one.
+            zone = self.reselection.next_best(origin, point, time_us, derive(key, _NEXT_BEST)) or zone
         if zone == CENTRE:
             pending.add(time_us, call, ARRIVE, origin, origin)["size"] = size_mb
             return
-        adjacent = np.int64(self.adjacency.members[np.int64(self.adjacency.starts[origin]) + zone - 1])
+        adjacent = self.reselection.adjacent(origin, zone)
         if adjacent == OUTSIDE:
             return
         owner = origin if owns(self.numbers[origin], self.numbers[adjacent]) else adjacent
@@ -159,6 +164,12 @@ class Flows(NamedTuple):
         decision["size"], decision["round"] = size_mb, rounds
         admission = pending.add(decision_us, call, ADMIT, other, owner)
         admission["size"], admission["round"] = size_mb, rounds
+
+    def has_no_server(self, origin: int, zone: Any, time_us: int) -> bool:
+        users = self.reselection
+        return users.is_down(origin, time_us) and (
+            zone == CENTRE or users.is_down(users.adjacent(origin, zone), time_us)
+        )
 
     def size_mb(self, key: Key) -> Any:
         if self.sizes == _FIXED:

@@ -4,7 +4,7 @@ import itertools
 import logging
 import math
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 from pydantic_core import to_jsonable_python
 
 from bsemu.api.options import SEEDS, BackendName, Pathlike, RunOptions, optional_path
-from bsemu.api.outputs import check_spared, folder_outputs, named_files, scenario_file
+from bsemu.api.outputs import check_folder
 from bsemu.api.progress import Meter
 from bsemu.api.scoring import Trial, run_trial
 from bsemu.backends.interrupt import Interrupts
@@ -21,6 +21,7 @@ from bsemu.backends.spread import map_runs
 from bsemu.idle import refuse_idle_keys
 from bsemu.results import folder
 from bsemu.results.comparison import Case, Comparison, Point, Pooled, point_text
+from bsemu.results.measure import headlines, shown_metrics
 from bsemu.results.run import Score
 from bsemu.results.text import setting_text
 from bsemu.scenario.load import Draft, Source, policy_changes, read_draft
@@ -43,6 +44,10 @@ class Planned:
     policy: str
     point: Point
     scenario: Scenario  # with the first seed
+
+    @property
+    def label(self) -> str:
+        return f"{self.policy} {point_text(self.point)}".strip()
 
 
 def default_policies(draft: Draft, changes: TomlTable) -> list[str]:
@@ -129,21 +134,21 @@ def compare(
     named = [policies] if isinstance(policies, str) else list(policies) or default_policies(draft, changes)
     swept = to_jsonable_python({key: [*values] for key, values in (sweep or {}).items()}, fallback=np.generic.item)
     planned = plan_cases(draft, changes, named, swept, seeds)
-    if out:
-        folder.check_free(out, overwrite)
-        inputs = [file for case in planned for file in named_files(case.scenario)]
-        check_spared([*scenario_file(scenario), *inputs], folder_outputs(out))
+    check_folder(out, overwrite, scenario, [case.scenario for case in planned])
+    busy_hours: list[str | None] = []
     with Interrupts().caught():
-        world = _checked_world(planned)
+        world = checked_world(planned, lambda world: busy_hours.append(world.busy_hour))
     seed_list = list(range(world.scenario.seed, world.scenario.seed + seeds))
-    mapped = planned[-len(named) :] if out and report else []
+    mapped = planned[-len(named) :] if out else []
     with Interrupts().caught(), folder.reserved(out, overwrite):
         pooled, maps = _run_all(planned, mapped, seed_list, backend, progress)
-        cases = _paired(planned, pooled, len(named))
+        cases = _paired(planned, pooled, busy_hours, len(named))
         comparison = Comparison(policies=named, seeds=seed_list, sweep=swept, cases=cases)
         if out:
+            from bsemu.results.saving import save_comparison
+
             with folder.renewing(out) as place:
-                folder.save_comparison(place, comparison)
+                save_comparison(place, comparison, world, maps)
                 if report:
                     from bsemu.pages.comparison import comparison_page
                     from bsemu.pages.page import write_page
@@ -152,11 +157,18 @@ def compare(
     return comparison
 
 
-def _checked_world(planned: Sequence[Planned]) -> World:
+def checked_world(planned: Sequence[Planned], visit: Callable[[World], None] = lambda world: None) -> World:
     """Read every case's files now, so that none fails after hours. Returns the last case's world."""
     world = World(planned[0].scenario)
     notes = world.notes
-    refuse_idle_keys(world := world.under(case.scenario) for case in planned)
+
+    def worlds() -> Iterator[World]:
+        nonlocal world
+        for case in planned:
+            visit(world := world.under(case.scenario))
+            yield world
+
+    refuse_idle_keys(worlds())
     for note in notes:
         log.warning("%s", note)
     return world
@@ -169,12 +181,11 @@ def _run_all(
     texts = [case.scenario.model_dump_json() for case in planned]
     to_map = {case.policy: case.scenario.model_dump_json() for case in mapped}
     # A policy that a swept key does not concern is the same at every point, and runs once.
-    labels = {
-        text: f"{case.policy} {point_text(case.point)}".strip() for text, case in zip(texts, planned, strict=True)
-    }
+    labels = {text: case.label for text, case in zip(texts, planned, strict=True)}
+    lead = headlines(shown_metrics(*(case.scenario for case in planned)))[0].name
     comparison_id = uuid.uuid4().hex
     trials = [
-        Trial(comparison_id, label, text, seed, text in to_map.values())
+        Trial(comparison_id, label, text, seed, lead * (text in to_map.values()))
         for text, label in labels.items()
         for seed in seeds
     ]
@@ -195,10 +206,12 @@ def _run_all(
     return [pooled[text] for text in texts], {policy: means[text] for policy, text in to_map.items()}
 
 
-def _paired(planned: Sequence[Planned], pooled: Sequence[Pooled], policies: int) -> list[Case]:
+def _paired(
+    planned: Sequence[Planned], pooled: Sequence[Pooled], busy_hours: Sequence[str | None], policies: int
+) -> list[Case]:
     cases = []
     for place, (case, runs) in enumerate(zip(planned, pooled, strict=True)):
         first = pooled[place - place % policies].metrics
         differences = {name: runs.metrics[name] - first[name] for name in first} if place % policies else {}
-        cases.append(Case(**dict(runs), **vars(case), differences=differences))
+        cases.append(Case(**dict(runs), **vars(case), busy_hour=busy_hours[place], differences=differences))
     return cases

@@ -14,7 +14,7 @@ from simclock.errors import InputError
 BackendName = Literal["local", "zmq", "ray"]
 Pathlike = str | os.PathLike[str]
 
-SEEDS = 16
+SEEDS, OUTAGE_SEEDS = 16, 4
 RESUME_OPTIONS = ("backend", "hosts", "speed", "window", "metrics_port", "metrics_address")  # The rest are stored.
 
 

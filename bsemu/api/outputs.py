@@ -43,7 +43,9 @@ def named_files(scenario: Scenario) -> Iterator[Input]:
 
 def folder_outputs(folder: Path) -> dict[Path, str | None]:
     """All that new results replace or remove in an `--out` folder."""
-    return {folder / name: SCENARIO_FILE if name == SCENARIO else None for name in RESERVED_NAMES}
+    return {
+        folder / name: SCENARIO_FILE if name == SCENARIO else None for name in [*RESERVED_NAMES, *out.own_names(folder)]
+    }
 
 
 def check_spared(inputs: Iterable[Input], outputs: Outputs) -> None:
@@ -60,6 +62,14 @@ def check_spared(inputs: Iterable[Input], outputs: Outputs) -> None:
                 raise InputError(
                     f"writing {output} would destroy the input {file} ({key}): choose another name for the output"
                 )
+
+
+def check_folder(folder: Path | None, overwrite: bool, source: Source, scenarios: Iterable[Scenario]) -> None:
+    """Refuse an `--out` folder that is taken, or in which new results would destroy an input."""
+    if folder:
+        out.check_free(folder, overwrite)
+        inputs = [file for scenario in scenarios for file in named_files(scenario)]
+        check_spared([*scenario_file(source), *inputs], folder_outputs(folder))
 
 
 def check_outputs(scenario: Scenario, options: RunOptions, inputs: Sequence[Input]) -> None:

@@ -1,14 +1,16 @@
 """From a finished job to its result, for a single run and for each run of a comparison."""
 
+import logging
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from bs_agent.host.trace import combine
+from bs_agent.metrics import Span
 from bsemu.backends.execute import execute
 from bsemu.backends.job import Job, Outcome, Sample, Side
-from bsemu.results.measure import by_station, headlines, measure_all, shown_metrics
+from bsemu.results.measure import by_station, measure_all
 from bsemu.results.run import RunResult, Score
 from bsemu.results.sampling import Recorder
 from bsemu.scenario.model import Scenario
@@ -45,22 +47,17 @@ def result_of(recorder: Recorder, outcome: Outcome) -> RunResult:
         controller=scores.get("controller"),
         scenario=world.scenario,
         start=None if world.start is None else format_moment(world.start),
+        busy_hour=world.busy_hour,
     )
     sides = {side: (recorder.warm.readings[side], recorder.warm.span(final, side)) for side in recorder.sides}
-    result._station_table = partial(
-        _station_table,
-        world.scenario,
-        world.plan.ids,
-        world.plan.coverage.origins_m if world.plan.coverage else world.plan.positions,
-        sides,
-    )
+    result._station_table = partial(_station_table, world, sides)
     return result
 
 
-def _station_table(*parts: Any) -> "pl.DataFrame":
-    from bsemu.results.sheets import station_frame
+def _station_table(world: World, sides: Any) -> "pl.DataFrame":
+    from bsemu.results.stations import run_frame
 
-    return station_frame(*parts)
+    return run_frame(world, sides)
 
 
 class Trial(NamedTuple):
@@ -68,7 +65,7 @@ class Trial(NamedTuple):
     label: str
     scenario: str  # as JSON
     seed: int
-    by_station: bool
+    by_station: str = ""  # a metric that is wanted for each station
 
 
 _latest: dict[str, World] = {}
@@ -82,16 +79,31 @@ def shared_world(work_id: str, scenario: Scenario) -> World:
     return world
 
 
-def run_trial(trial: Trial) -> tuple[Score, Array]:
-    """The run's score and, if asked for, the headline metric at each station."""
+def _recorded(trial: Trial) -> tuple[Recorder, Sample]:
     scenario = Scenario.model_validate_json(trial.scenario).model_copy(update={"seed": trial.seed})
     job = Job(shared_world(trial.comparison_id, scenario))
     recorder = Recorder(job)
     try:
-        final = execute(job, [recorder]).final
+        return recorder, execute(job, [recorder]).final
     except RunError as error:
-        raise RunError(f"{trial.label}, seed {trial.seed}: {error}") from error
-    values = np.empty(0)
-    if trial.by_station:
-        (values,) = by_station(headlines(shown_metrics(scenario))[:1], recorder.warm.span(final, "stations")).values()
+        error.args = (f"{trial.label}, seed {trial.seed}: {error}",)
+        raise
+
+
+def measured(trial: Trial) -> tuple[World, Span]:
+    """Run a trial that may overload the network on purpose, and give what happened after the warm-up."""
+    warnings = logging.getLogger("bsemu.overload")
+    warnings.disabled = True
+    try:
+        recorder, final = _recorded(trial)
+    finally:
+        warnings.disabled = False
+    return recorder.world, recorder.warm.span(final, "stations")
+
+
+def run_trial(trial: Trial) -> tuple[Score, Array]:
+    """The run's score and, if asked for, a metric at each station."""
+    recorder, final = _recorded(trial)
+    wanted = [metric for metric in recorder.world.service.metrics if metric.name == trial.by_station]
+    values = by_station(wanted, recorder.warm.span(final, "stations")).get(trial.by_station, np.empty(0))
     return score_of(recorder, final, "stations"), values

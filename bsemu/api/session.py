@@ -181,7 +181,9 @@ def _carry_out(
         if place:
             for side in job.worlds:
                 _save_weights(place / out.WEIGHTS[side], job.worlds[side], outcome.states[side])
-            out.save_run(place, result)
+            from bsemu.results.saving import save_run
+
+            save_run(place, result)
             if options.report:
                 _write_report(place, result, world)
         publish(options, place, drafts)

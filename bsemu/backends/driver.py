@@ -32,7 +32,7 @@ class Driver:
         self._job, self._observers = job, observers
         scenario = job.world.scenario
         self._clock = Clock(
-            Timetable(scenario.duration, scenario.warmup, job.world.sample_us),
+            Timetable(scenario.duration, scenario.warmup, job.world.sample_us, job.world.busy_hour_us),
             job.world.plan.stations,
             job.world.events_per_second,
             speed=job.speed,

@@ -64,7 +64,7 @@ class Health:
 
 @dataclass(frozen=True)
 class Sample:
-    """The network at a window's end. Windows always end at the warm-up's end and at each sample time."""
+    """The network at a window's end. Windows end with the warm-up, around the busy hour and at each sample time."""
 
     time_us: int
     counters: dict[Side, Counters]

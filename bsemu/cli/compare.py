@@ -8,21 +8,14 @@ import bsemu
 from bsemu.api.options import SEEDS, optional_path
 from bsemu.cli import options as shared
 from bsemu.cli.run import point_to_results
-from bsemu.cli.show import show_json, show_tables
+from bsemu.cli.show import show_json, show_tables, show_text
 from simclock.errors import InputError
 
 
 def compare(
     scenario: shared.ScenarioArgument = "thesis",
-    policies: Annotated[
-        list[str] | None,
-        Option(
-            "--policy",
-            metavar="P",
-            help="Repeat it; differences are from the first. Parameters follow: local-pg,init=zero.",
-        ),
-    ] = None,
-    seeds: Annotated[int, Option(metavar="N", help="How many seeds, from the scenario's seed up.")] = SEEDS,
+    policies: shared.PoliciesOption = None,
+    seeds: shared.SeedsOption = SEEDS,
     seed: shared.SeedOption = None,
     sweeps: Annotated[
         list[str] | None,
@@ -35,7 +28,8 @@ def compare(
     overwrite: shared.OverwriteOption = False,
     as_json: shared.JsonOption = False,
 ) -> None:
-    """Compare policies on the same traffic, over many seeds."""
+    """Compare policies on the same traffic, over many seeds. Differences are from the first."""
+    from bsemu.results.answers import comparison_answer
     from bsemu.results.tables import cases_table, headline_tables, with_values
 
     comparison = bsemu.compare(
@@ -56,6 +50,7 @@ def compare(
     else:
         others = [metric for metric in with_values(comparison, zeros_count=False) if not metric.headline]
         show_tables(*headline_tables(comparison), cases_table("Other metrics", comparison, others))
+        show_text(*comparison_answer(comparison))
     point_to_results(out)
 
 

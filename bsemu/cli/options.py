@@ -19,6 +19,10 @@ ScenarioArgument = Annotated[
 PolicyOption = Annotated[
     str | None, Option("--policy", metavar="P", help=f"See `bsemu policies`. {_PARAMETERS}: local-pg,init=zero.")
 ]
+PoliciesOption = Annotated[
+    list[str] | None, Option("--policy", metavar="P", help=f"Repeat it for each. {_PARAMETERS}: local-pg,init=zero.")
+]
+SeedsOption = Annotated[int, Option(metavar="N", help="How many seeds, from the scenario's seed up.")]
 ControllerOption = Annotated[
     str | None,
     Option("--controller", metavar="AGENT", help=f"A centralized agent beside the stations, or none. {_PARAMETERS}."),

@@ -30,6 +30,12 @@ def show_tables(*tables: TextTable) -> None:
             terminal.print(Text(printable(table.title)), style="bold")
             for widths in _fitted(table, terminal.width):
                 terminal.print(_drawn(table, widths), "")
+            if table.note:
+                terminal.print(Text(printable(table.note)), "", sep="\n")
+
+
+def show_text(*lines: str) -> None:
+    print(*map(printable, lines), sep="\n")
 
 
 def _fitted(table: TextTable, room: int) -> list[dict[int, int | None]]:
@@ -73,7 +79,7 @@ def show_run(result: "RunResult | Training", as_json: bool) -> None:
         show_json(result.summary())
     elif result.kind == "training":
         show_tables(result.table())
-        print(printable(result.verdict()))
+        show_text(result.verdict())
     else:
         show_tables(run_table(result))
-        print(*map(printable, closing_lines(result)), sep="\n")
+        show_text(*closing_lines(result))

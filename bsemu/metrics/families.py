@@ -94,6 +94,12 @@ class Families:
         east, north = (places.means(axis) for axis in plan.positions.T)
         named = [{"station": name} for name in places.names]
         spots = [{"x": f"{x:.9g}", "y": f"{y:.9g}"} for x, y in zip(east, north, strict=True)]
+        if plan.degrees is not None:
+            degrees = zip(*(places.means(axis) for axis in plan.degrees.T), strict=True)
+            spots = [
+                spot | {"lat": f"{lat:.9g}", "lon": f"{lon:.9g}"}
+                for spot, (lon, lat) in zip(spots, degrees, strict=True)
+            ]
         located = [(name | spot, 1) for name, spot in zip(named, spots, strict=True)]
         self.add("station_info", "gauge", "Where the station, or the tile's centre, is.", located)
         self.add("station_size", "gauge", "1, or the tile's stations.", zip(named, places.sizes, strict=True))

@@ -3,15 +3,19 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from bs_agent.metrics import Metric
-from bsemu.pages.canvas import Figure
-from bsemu.pages.charts import Curve, curves_figure, intervals_figure, time_axis, worth_drawing
-from bsemu.pages.maps import map_figure
+from bsemu.pages.charts import Curve, curves_figure, intervals_figure, is_mean, time_axis, worth_drawing
+from bsemu.pages.figure import Figure
+from bsemu.pages.frame import Frame
+from bsemu.pages.maps import RINGED, map_figure
 from bsemu.pages.page import Page, Section, provenance
+from bsemu.results.answers import comparison_answer
 from bsemu.results.comparison import Case, Comparison, Estimate, point_text
-from bsemu.results.measure import headlines, shown_metrics
-from bsemu.results.tables import headline_tables, seeds_text, with_values
-from bsemu.results.text import TextTable, labelled, setting_text
+from bsemu.results.measure import as_list, headlines
+from bsemu.results.tables import headline_tables, pairs_table, seeds_text, with_values
+from bsemu.results.text import TextTable, key_label, labelled, setting_text, unit_of_difference, value_text
 from bsemu.world import World
 from simclock.arrays import Array
 from simclock.moments import ClockTime, format_moment
@@ -30,15 +34,20 @@ def comparison_page(comparison: Comparison, world: World, maps: Mapping[str, Arr
     return Page(
         ", ".join(comparison.policies),
         _subtitle(comparison, world),
+        comparison_answer(comparison),
         [
             Section(
                 "Results",
                 tables=headline_tables(comparison),
                 figures=[_estimates_figure(comparison, m) for m in drawn if m.headline],
             ),
-            Section("Paired differences", figures=[_estimates_figure(comparison, m, paired=True) for m in paired]),
+            Section(
+                "Paired differences",
+                tables=[pairs_table(comparison, m) for m in paired if m.is_cost],
+                figures=[_estimates_figure(comparison, m, paired=True) for m in paired],
+            ),
             Section("Over time", figures=_in_time(comparison, drawn, _shared_start(comparison, world))),
-            Section("By station", wide_figures=_maps(comparison, world, maps)),
+            Section("By station", tables=_highest(comparison, world, maps), figures=_maps(comparison, world, maps)),
             Section(
                 "Every metric",
                 tables=[_all_metrics(cases, metrics) for cases in comparison.by_point()],
@@ -63,6 +72,7 @@ def learning_figure(
 
 def _estimates_figure(comparison: Comparison, metric: Metric, paired: bool = False) -> Figure:
     """Each policy's mean, or its difference from the first policy, against the first swept key if there is one."""
+    unit = unit_of_difference(metric.unit) if paired else metric.unit
     if paired:
         name, label = f"difference-{metric.name}", f"{metric.label}, difference"
         caption = f"{metric.label}: difference from {comparison.policies[0]} on the same traffic, {_INTERVALS}."
@@ -73,12 +83,10 @@ def _estimates_figure(comparison: Comparison, metric: Metric, paired: bool = Fal
     if not comparison.sweep:
         rows = {case.policy: estimate for case, estimate in estimates}
         caption += " Small dots are single seeds."
-        return intervals_figure(
-            name, caption, rows, x_label=label, unit=metric.unit, first_look=int(paired), zero_line=paired
-        )
+        return intervals_figure(name, caption, rows, x_label=label, unit=unit, first_look=int(paired), zero_line=paired)
     key = next(iter(comparison.sweep))
     curves, levels = _sweep_curves(comparison, key, estimates), {"": 0.0} if paired else None
-    return curves_figure(name, caption, curves, x_label=key, y_label=label, unit=metric.unit, levels=levels)
+    return curves_figure(name, caption, curves, x_label=key_label(key), y_label=label, unit=unit, levels=levels)
 
 
 def _sweep_curves(comparison: Comparison, key: str, estimates: Iterable[tuple[Case, Estimate]]) -> list[Curve]:
@@ -115,20 +123,37 @@ def _in_time(comparison: Comparison, metrics: Sequence[Metric], start: ClockTime
             for place, cases in spread
         ]
     by_interval = learning_figure(f"interval-{metrics[0].name}", points[0], metrics[0], so_far=False, start=start)
-    timed = [metric for metric in metrics if metric.unit != "flag"]
+    timed = [metric for metric in metrics if metric.unit != "flag" and not metric.in_busy_hour]
     return [
         by_interval,
-        *(learning_figure(f"time-{metric.name}", points[0], metric, metric.unit != "count", start) for metric in timed),
+        *(learning_figure(f"time-{metric.name}", points[0], metric, is_mean(metric), start) for metric in timed),
     ]
 
 
 def _maps(comparison: Comparison, world: World, maps: Mapping[str, Array]) -> list[Figure]:
     if not worth_drawing(*maps.values()):
         return []
-    metric, point = headlines(shown_metrics(world.scenario))[0], comparison.cases[-1].point
+    metric, point = headlines(comparison.shown_metrics())[0], comparison.cases[-1].point
     where = f", at {point_text(point)}" if point else ""
     caption = f"{metric.label}: at each station, averaged over the seeds{where}."
-    return [map_figure(f"map-{metric.name}", caption, world.plan, maps, label=metric.label, unit=metric.unit)]
+    return [map_figure(f"map-{metric.name}", caption, Frame(world.plan), maps, label=metric.label, unit=metric.unit)]
+
+
+def _highest(comparison: Comparison, world: World, maps: Mapping[str, Array]) -> list[TextTable]:
+    """The stations that are among the highest under any policy."""
+    metric, point = headlines(comparison.shown_metrics())[0], comparison.cases[-1].point
+    values = np.nan_to_num(np.array([*maps.values()]))
+    stations = np.unique(np.argsort(-values, kind="stable")[:, :RINGED])
+    rows = [
+        [
+            str(world.plan.ids[station]),
+            *(value_text(as_list(each[station, None])[0], metric.unit) for each in maps.values()),
+        ]
+        for station in stations[np.argsort(-values[:, stations].max(axis=0), kind="stable")]
+        if values[:, station].any()
+    ]
+    where = f", at {point_text(point)}" if point else ""
+    return [TextTable(f"{metric.label}: the highest stations under each policy{where}", ["Station", *maps], rows)]
 
 
 def _all_metrics(cases: Sequence[Case], metrics: Sequence[Metric]) -> TextTable:

@@ -1,122 +1,107 @@
 """Maps: a value at each station."""
 
 from collections.abc import Mapping
-from typing import Any
 
-import matplotlib as mpl
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.collections import EllipseCollection
-from matplotlib.colors import Normalize
 
-from bsemu.pages.canvas import GREY, Figure, drawing, finish
+from bsemu.pages.figure import INK, Chart, Figure, from_columns, number_field, numbers
+from bsemu.pages.frame import PIXELS_PER_UNIT, Frame
 from bsemu.results.text import labelled, printable, scale_of
-from cellplan.plan import CellPlan
 from simclock.arrays import Array
 
 MAX_NAMED = 64  # stations, up to which each shows its ID
-MAX_SHAPES = 500  # up to which each is a shape of its own in the SVG
-MAX_DISCS = 10_000  # beyond which stations are averaged over tiles
-_TILES = 100  # along the longer side
-_LONGEST_NAME = 8
-_OUTLYING = 1.5  # times the size of the box that holds most stations
+RINGED = 5
+_NO_VALUE = "#a8adb3"
 
 
 def map_figure(
-    name: str, caption: str, plan: CellPlan, panels: Mapping[str, Array], *, label: str, unit: str = "number"
+    name: str, caption: str, frame: Frame, panels: Mapping[str, Array], *, label: str, unit: str = "number"
 ) -> Figure:
-    """A map for each panel's values, all on one scale."""
-    columns = min(len(panels), 2)
-    rows = -(-len(panels) // columns)
-    with drawing(4.6 * columns + 1, rows * (4.4 * shape_of(plan) + 0.4)) as canvas:
-        grid = canvas.subplots(rows, columns, squeeze=False)
-        scale = ScalarMappable(Normalize(), mpl.colormaps["YlOrRd"].with_extremes(bad=GREY))
-        shown = {title: drawn_values(plan, values * scale_of(unit)[0]) for title, values in panels.items()}
-        scale.norm.autoscale(np.ma.masked_invalid(np.concatenate([each.ravel() for each in shown.values()])))
-        canvas.colorbar(scale, ax=grid, label=labelled(label, unit), shrink=0.9 / rows)
-        for axes in grid.flat:
-            axes.set_axis_off()
-        for axes, (title, values) in zip(grid.flat, shown.items(), strict=False):
-            axes.set_title(printable(title), fontsize=10)
-            draw_stations(axes, plan, scale.to_rgba(np.ma.masked_invalid(values)))
-        tiled = " Each tile shows the mean of its stations." if plan.stations > MAX_DISCS else ""
-        gaps = plan.stations <= MAX_DISCS and any(np.isnan(values).any() for values in panels.values())
-        return finish(canvas, name, caption + tiled + " Grey stations have no value." * gaps)
+    """A map for each panel's values, all on one scale, with a ring around the highest."""
+    shown = {title: values * scale_of(unit)[0] for title, values in panels.items()}
+    drawn = np.concatenate([tile_means(frame, each)[1] if frame.is_tiled else each for each in shown.values()])
+    scale = colour_scale(drawn, "yelloworangered")
+    charts = [value_map(frame, title, values, labelled(label, unit), scale, RINGED) for title, values in shown.items()]
+    caption += " Rings mark the highest stations." + " Each tile shows the mean of its stations." * frame.is_tiled
+    return Figure(name, caption + " Grey means no value." * bool(np.isnan(drawn).any()), charts, frame.stations)
 
 
-def _in_view(plan: CellPlan) -> Array:
-    """The positions that a map frames. A few far outliers would shrink all the rest to a dot."""
-    low, high = np.percentile(plan.positions, [5, 95], axis=0)
-    slack = _OUTLYING * (high - low).max()
-    return plan.positions[((plan.positions >= low - slack) & (plan.positions <= high + slack)).all(axis=1)]
+def colour_scale(values: Array, scheme: str) -> Chart:
+    """It starts at zero, so that a small spread looks small."""
+    return {"scheme": scheme, "domain": [0, float(np.nanmax(np.append(values, 0))) or 1], "clamp": True}
 
 
-def shape_of(plan: CellPlan) -> float:
-    """A map's height over its width."""
-    width, height = np.ptp(_in_view(plan), axis=0) + np.median(_spacings(plan))
-    return float(np.clip(height / width, 0.35, 1.1))
+def value_map(frame: Frame, title: str, values: Array, label: str, scale: Chart, ringed: int = 0) -> Chart:
+    legend = {"orient": "bottom", "gradientLength": 220, "offset": 8}
+    colour = number_field("value", title=label, scale=scale, legend=legend)
+    colour |= {"condition": {"test": "!isValid(datum.value)", "value": _NO_VALUE}}
+    layers = [_tiles(frame, values, label, colour)] if frame.is_tiled else discs(frame, label, colour)
+    highest = np.argsort(-np.nan_to_num(values), kind="stable")[: min(ringed, frame.plan.stations // 2)]
+    if len(highest := highest[values[highest] > 0]):
+        layers += _rings(frame, highest, values, label)
+    sought = numbers(values, 4) if frame.stations else None
+    return frame.chart(title, layers, sought, label=label, draws_stations=not frame.is_tiled)
 
 
-def drawn_values(plan: CellPlan, values: Array) -> Array:
-    """The values themselves or, for a large network, an image of their means by tile."""
-    if plan.stations <= MAX_DISCS:
-        return values
-    known = np.isfinite(values)
-    x, y = plan.positions[known].T
-    edges = _tile_edges(plan)[::-1]
-    sums, counts = (np.histogram2d(y, x, edges, weights=weights)[0] for weights in (values[known], None))
-    return np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
+def _diameter(frame: Frame, fill: float) -> str:
+    """In pixels. As the map is zoomed, discs grow only so far, so that close ones come apart."""
+    width = float(np.ptp(frame.corners[:, 0]))
+    return f"{fill} * min(datum.across * {PIXELS_PER_UNIT}, max(datum.across * width / {width}, 16))"
 
 
-def _tile_edges(plan: CellPlan) -> list[Array]:
-    positions = _in_view(plan)
-    low, size = positions.min(axis=0), np.ptp(positions, axis=0)
-    side = size.max() / _TILES
-    return [start + side * np.arange(length // side + 2) for start, length in zip(low, size, strict=True)]
+def discs(frame: Frame, label: str, colour: Chart, fill: float = 0.96) -> list[Chart]:
+    """Each takes up `fill` of the way to the nearest neighbour. Their values are the map's `values`."""
+    numbered = [{"window": [{"op": "row_number", "as": "row"}]}, {"calculate": "values[datum.row - 1]", "as": "value"}]
+    data = {"data": {"name": "stations"}, "transform": [{"flatten": ["id", "x", "y", "across"]}, *numbered]}
+    across, is_named = _diameter(frame, fill), frame.plan.stations <= MAX_NAMED
+    disc = {"type": "circle", "size": {"expr": f"pow({across}, 2)"}, "opacity": 1, "clip": True, "invalid": "show"}
+    disc |= {"stroke": "#777", "strokeWidth": 0.5 if frame.plan.stations <= 500 else 0.2}
+    told = {"tooltip": [{"field": "id", "title": "Station"}, {"field": "value", "title": label}]}
+    layers = [data | {"mark": disc, "encoding": frame.place() | told | {"color": colour}}]
+    if is_named:
+        is_dark = "isValid(datum.value) && luminance(scale('color', datum.value)) < 0.25"
+        is_inside = f"{across} >= 6 * length(datum.id)"
+        name = {"type": "text", "fontSize": 10, "clip": True, "limit": 70}
+        name |= {"fill": {"expr": f"{is_inside} ? {is_dark} ? 'white' : 'black' : '{INK}'"}}
+        name |= {"dy": {"expr": f"{is_inside} ? 0 : 6 + {across} / 2"}}
+        layers.append(data | {"mark": name, "encoding": frame.place() | told | {"text": {"field": "id"}}})
+    return layers
 
 
-def draw_stations(axes: Axes, plan: CellPlan, colours: Array, fill: float = 0.96) -> None:
-    """Draw a colour for each of `drawn_values`. Discs take up `fill` of the way to the nearest neighbour."""
-    axes.set_aspect("equal")
-    positions = _in_view(plan)
-    if beyond := plan.stations - len(positions):
-        note = f"Far outliers beyond this map: {beyond:,}"
-        axes.text(0.5, -0.02, note, transform=axes.transAxes, ha="center", va="top", fontsize=8)
-    if colours.ndim == 3:
-        x, y = _tile_edges(plan)
-        colours[(colours == mpl.colors.to_rgba(GREY)).all(axis=2), 3] = 0
-        axes.imshow(colours, origin="lower", extent=(x[0], x[-1], y[0], y[-1]), interpolation="none")
-        return
-    sizes = _spacings(plan) * fill
-    few = plan.stations <= MAX_SHAPES
-    style: dict[str, Any] = {"facecolors": colours, "edgecolors": "#666", "linewidths": 0.4 if few else 0.1}
-    discs = EllipseCollection(
-        sizes, sizes, 0, units="xy", offsets=plan.positions, offset_transform=axes.transData, zorder=2, **style
+def _rings(frame: Frame, stations: Array, values: Array, label: str) -> list[Chart]:
+    x, y = map(frame.rounded, frame.plan.positions[stations].T)
+    across = frame.rounded(frame.spacings[0 * stations if frame.is_tiled else stations])
+    ids = [*map(printable, frame.plan.ids[stations].tolist())]
+    data = from_columns({"id": ids, "x": x, "y": y, "across": across, "value": numbers(values[stations], 4)})
+    size = f"max({_diameter(frame, 0.96)} + 3, 14)"
+    ring = {"type": "point", "size": {"expr": f"pow({size}, 2)"}, "color": INK, "opacity": 1, "clip": True}
+    told = {"tooltip": [{"field": "id", "title": "Station"}, {"field": "value", "title": label}]}
+    layers = [data | {"mark": ring | {"strokeWidth": 2}, "encoding": frame.place() | told}]
+    if frame.plan.stations > MAX_NAMED:
+        name = {"type": "text", "fontWeight": "bold", "dy": {"expr": f"-8 - {size} / 2"}, "clip": True, "limit": 120}
+        layers.append(data | {"mark": name, "encoding": frame.place() | {"text": {"field": "id"}}})
+    return layers
+
+
+def tile_means(frame: Frame, values: Array) -> tuple[Array, Array, Array]:
+    """For each tile with stations: its south-west corner, their mean, and the one with the highest value."""
+    side, origin, stations = frame.spacings[0], frame.corners[0], np.flatnonzero(frame.in_view)
+    stations = stations[np.argsort(-np.nan_to_num(values[stations], nan=-np.inf), kind="stable")]
+    places = (frame.plan.positions[stations] - origin) // side
+    _, first, tile = np.unique(places @ [1, 1j], return_index=True, return_inverse=True)
+    sums, counts = (
+        np.bincount(tile, each) for each in (np.nan_to_num(values[stations]), np.isfinite(values[stations]))
     )
-    discs.set_rasterized(not few)
-    axes.add_collection(discs, autolim=False)
-    low, high = positions.min(axis=0) - 0.55 * sizes.max(), positions.max(axis=0) + 0.55 * sizes.max()
-    axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
-    if plan.stations <= MAX_NAMED:
-        _name_stations(axes, plan, colours)
+    return origin + side * places[first], np.where(counts > 0, sums / np.maximum(counts, 1), np.nan), stations[first]
 
 
-def _name_stations(axes: Axes, plan: CellPlan, colours: Array) -> None:
-    for (x, y), name, colour in zip(plan.positions, plan.ids.tolist(), colours, strict=True):
-        short = name if len(name) <= _LONGEST_NAME else f"…{name[1 - _LONGEST_NAME :]}"
-        ink = "white" if colour[:3] @ (0.3, 0.59, 0.11) < 0.4 else "black"
-        axes.text(x, y, printable(short), ha="center", va="center", fontsize=7, color=ink, clip_on=True)
-
-
-def _spacings(plan: CellPlan) -> Array:
-    """Each station's distance to its nearest neighbour, kept within what can be seen."""
-    extent = float(np.ptp(_in_view(plan), axis=0).max()) or 1.0
-    if plan.stations > MAX_DISCS:
-        return np.array([extent / _TILES])
-    stations = np.repeat(np.arange(plan.stations), plan.adjacency.sizes())
-    lengths = np.linalg.norm(plan.positions[stations] - plan.positions[plan.adjacency.members], axis=1)
-    nearest = np.full(plan.stations, extent / np.sqrt(plan.stations))
-    nearest[stations] = np.inf
-    np.minimum.at(nearest, stations, lengths)
-    return np.maximum(np.clip(nearest, 0.7 * np.median(nearest), 1.3 * np.median(nearest)), extent / 150)
+def _tiles(frame: Frame, values: Array, label: str, colour: Chart) -> Chart:
+    corners, means, highest = tile_means(frame, values)
+    x, y = map(frame.rounded, corners.T)
+    data = from_columns({"x": x, "y": y, "value": numbers(means, 3), "id": frame.plan.ids[highest].tolist()})
+    data["transform"] += [
+        {"calculate": f"datum.{axis} + {1.04 * frame.spacings[0]}", "as": f"{axis}2"} for axis in "xy"
+    ]
+    told = [{"field": "value", "title": f"{label}, mean"}, {"field": "id", "title": "Highest station"}]
+    encoding = frame.place() | {"x2": {"field": "x2"}, "y2": {"field": "y2"}, "color": colour, "tooltip": told}
+    return data | {"mark": {"type": "rect", "clip": True, "invalid": "show"}, "encoding": encoding}

@@ -2,6 +2,7 @@
 
 from bsemu.pages.charts import Curve, curves_figure, worth_drawing
 from bsemu.pages.page import Page, Section, provenance
+from bsemu.results.tables import policy_text
 from bsemu.results.training import Training
 
 
@@ -13,7 +14,12 @@ def training_page(training: Training) -> Page:
         if worth_drawing(curve.y):
             caption = f"{metric.label} on held-out seeds, with 95% intervals."
             labels = {"x_label": "Simulated days of training", "y_label": metric.label, "unit": metric.unit}
-            figures.append(curves_figure(f"training-{metric.name}", caption, [curve], **labels))  # type: ignore[arg-type]
-    results = Section("Learning curve", [training.verdict()], [training.table()], figures)
+            figures.append(curves_figure(f"training-{metric.name}", caption, [curve], **labels))
+    results = Section("Learning curve", [], [training.table()], figures)
     subtitle = f"Trained for {training.days:,.4g} simulated days"
-    return Page(training.policy, subtitle, [results, provenance(training.scenario, training.versions)])
+    return Page(
+        policy_text(training.scenario.policy),
+        subtitle,
+        [training.verdict()],
+        [results, provenance(training.scenario, training.versions)],
+    )

@@ -8,14 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cellplan.channels.by_load import erlang_b
 from cellplan.plan import CellPlan
-
-
-def erlang_b(erlangs: float, channels: int) -> float:
-    blocking = 1.0
-    for servers in range(1, channels + 1):
-        blocking = erlangs * blocking / (servers + erlangs * blocking)
-    return blocking
 
 
 def least_blocking(plan: CellPlan, erlangs: float) -> float:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from bsemu.pages.canvas import MARKERS, Figure, colour_of, drawing, finish
+from bsemu.pages.charts import Curve, curves_chart
+from bsemu.pages.figure import Figure
 from bsemu.reproduce.bound import least_blocking
 from bsemu.reproduce.study import Lab, Rerun, Study, finding, world_named
 from bsemu.reproduce.thesis import TOTAL, WITHOUT_HANDOFFS, load_axis
@@ -40,21 +41,16 @@ def _figure(rerun: Rerun, bounds: list[float]) -> Figure:
     """Blocking, and beside it the same as a share of AA-VNet's, since light loads are lost near zero."""
     assert rerun.axis
     loads, base = rerun.axis.values, rerun.curve(_BASE, TOTAL)[0]
-    with drawing(width_in=9, height_in=3.6) as canvas, np.errstate(divide="ignore", invalid="ignore"):
-        plain, relative = canvas.subplots(1, 2)
-        lines = {}
-        for look, policy in enumerate(POLICIES):
-            means, margins = rerun.curve(policy, TOTAL)
-            style: Any = {"color": colour_of(look), "marker": MARKERS[look], "markersize": 4}
-            lines[policy] = plain.errorbar(loads, 100 * means, 100 * margins, **style).lines[0]
-            if policy != "fixed":
-                margins = rerun.curve(policy, TOTAL, less=_BASE)[1]
-                relative.errorbar(loads, 100 * means / base, 100 * margins / base, **style)
-        for axes, bound in ((plain, np.array(bounds)), (relative, bounds / base)):
-            (lines[_BOUND],) = axes.plot(loads, 100 * bound, "--", color="#555", linewidth=0.9)
-            axes.set(xlabel=rerun.axis.label, xticks=loads, ylim=(0, None))
-            axes.grid(True)
-        plain.set(ylabel="Calls blocked (%)")
-        relative.set(ylabel=f"Calls blocked, where {_BASE} is 100")
-        canvas.legend(lines.values(), lines, loc="outside upper center", ncols=4)
-        return finish(canvas, "headline", "Calls blocked against load, with 95% intervals over the seeds.")
+    plain = [Curve(policy, loads, *rerun.curve(policy, TOTAL)) for policy in POLICIES] + [Curve(_BOUND, loads, bounds)]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        relative = [
+            Curve(each.label, loads, each.y / base, rerun.curve(each.label, TOTAL, less=_BASE)[1] / base, look)
+            for look, each in enumerate(plain[: POLICIES.index("fixed")])
+        ]
+        relative.append(Curve(_BOUND, loads, bounds / base, look=len(POLICIES)))
+    shared: dict[str, Any] = {"x_label": rerun.axis.label, "unit": "fraction", "from_zero": True}
+    charts = [
+        curves_chart(plain, y_label="Calls blocked", **shared),
+        curves_chart(relative, y_label=f"Calls blocked, as a share of {_BASE}'s", **shared),
+    ]
+    return Figure("headline", "Calls blocked against load, with 95% intervals over the seeds.", charts)

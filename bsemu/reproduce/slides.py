@@ -1,8 +1,8 @@
 """The experiments of Combes et al. (2013), on their 19 cells. Published numbers are from the slides' text."""
 
 from bs_agent.flows.policies.local_pg.softmax import FEATURES
-from bsemu.pages.canvas import Figure
 from bsemu.pages.charts import Curve, curves_figure, time_axis
+from bsemu.pages.figure import Figure
 from bsemu.reproduce.study import Axis, Lab, Study, finding, world_named
 from bsemu.results.comparison import Case, Estimate
 from bsemu.results.text import value_text
@@ -94,13 +94,16 @@ def learning(lab: Lab) -> Study:
     text = (
         f"From zero weights at {_MBPS} Mbps, with outage as the cost. Learning starts after 30 minutes, when the "
         "network is congested. The slides' text gives no number: it says that outage falls almost monotonically, and "
-        f"fast enough for traffic that changes by the hour. With their estimator it falls from "
-        f"{value_text(first, 'fraction')} in the first interval to {value_text(last, 'fraction')} in the last, but "
-        "that takes days. The local critic needs an hour. Its reversed gradient is a control, which should fail."
+        "fast enough for traffic that changes by the hour. The reversed gradient is a control, which should fail."
+    )
+    summary = (
+        "The slides give no number for learning, but expect an hour to be enough. With their estimator, outage goes "
+        f"from {value_text(first, 'fraction')} to {value_text(last, 'fraction')} over eight days. With the local "
+        f"critic it is {value_text(hours.estimate('Local critic', OUTAGE).mean, 'fraction')} after eight hours."
     )
     return Study(
         "Slides: learning",
-        [text],
+        [text, summary],
         [days, hours],
         findings,
         [days.table("On the eighth day", OUTAGE), hours.table("In the ninth and tenth hours", OUTAGE)],
@@ -109,6 +112,7 @@ def learning(lab: Lab) -> Study:
             _weights_figure(days.cases["Slides' estimator"][0]),
             hours.over_time("learning-critic", OUTAGE, so_far=False),
         ],
+        summary,
     )
 
 

@@ -11,9 +11,9 @@ import numpy as np
 from bs_agent.metrics import Metric
 from bsemu.api.comparing import compare
 from bsemu.api.options import SEEDS
-from bsemu.pages.canvas import Figure
 from bsemu.pages.charts import Curve, curves_figure
 from bsemu.pages.comparison import learning_figure
+from bsemu.pages.figure import Figure
 from bsemu.results.comparison import Case, Estimate, mean_and_margin
 from bsemu.results.reproduction import Experiment, Finding
 from bsemu.results.text import TextTable, labelled, scale_of, setting_text
@@ -136,6 +136,7 @@ class Study:
     findings: Sequence[Finding]
     tables: Sequence[TextTable] = ()
     draw: Callable[[], list[Figure]] = list  # This is called only for a report.
+    summary: str = ""  # a result that no published number stands for, for the top of the report
 
     def experiment(self) -> Experiment:
         commands = [rerun.command for rerun in self.reruns]

@@ -9,7 +9,8 @@ from bsemu.backends.interrupt import Interrupts
 from bsemu.pages.page import Page, Section, write_page
 from bsemu.reproduce import slides, thesis
 from bsemu.reproduce.headline import headline
-from bsemu.reproduce.study import Effort, Lab, Study
+from bsemu.reproduce.reasons import reasons
+from bsemu.reproduce.study import FULL, Effort, Lab, Study
 from bsemu.results import folder
 from bsemu.results.files import write_whole
 from bsemu.results.reproduction import Reproduction
@@ -38,6 +39,8 @@ _VERDICTS = (
     "whole interval is further off than that."
 )
 
+_QUICK = "This was a quick run, with fewer seeds, loads and estimates than a full one, so its verdicts are rough."
+
 log = logging.getLogger("bsemu")
 
 
@@ -53,12 +56,12 @@ def reproduce(effort: Effort, out: Path | None = None, overwrite: bool = False, 
         if out:
             with folder.renewing(out) as place:
                 write_whole(place / folder.RESULTS, result.model_dump_json(indent=1))
-                _write_report(place, result, studies)
+                _write_report(place, result, studies, effort)
     return result
 
 
-def _write_report(out: Path, result: Reproduction, studies: Sequence[Study]) -> None:
-    sections = [Section("Summary", [result.score_text(), _VERDICTS], [result.disagreements()])]
+def _write_report(out: Path, result: Reproduction, studies: Sequence[Study], effort: Effort) -> None:
+    sections = [Section("Summary", [_VERDICTS], [result.disagreements(), reasons(result)])]
     for study, experiment in zip(studies, result.experiments, strict=True):
         figures, published = study.draw(), any(each.published is not None for each in study.findings)
         sections.append(
@@ -66,13 +69,12 @@ def _write_report(out: Path, result: Reproduction, studies: Sequence[Study]) -> 
                 study.title,
                 study.text,
                 [replace(experiment.table(), title="")] * published + list(study.tables),
-                figures=figures if len(figures) > 1 else (),
-                wide_figures=figures if len(figures) == 1 else (),
+                figures,
                 listings={"Command": "\n".join(experiment.commands)} if experiment.commands else {},
             )
         )
     made_with = ", ".join(f"{name} {version}" for name, version in result.versions.items())
     sections.append(Section("Sources", [_SOURCES, f"Made with {made_with}."]))
-    write_page(
-        out, Page("The published results, rerun", f"By bsemu reproduce, on seeds 1 to {len(result.seeds)}.", sections)
-    )
+    answer = [result.score_text(), *[_QUICK] * (effort != FULL), *(each.summary for each in studies if each.summary)]
+    subtitle = f"By bsemu reproduce{' --quick' * (effort != FULL)}, on seeds 1 to {len(result.seeds)}."
+    write_page(out, Page("The published results, rerun", subtitle, answer, sections))

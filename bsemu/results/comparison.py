@@ -1,6 +1,7 @@
 """The result of running several policies on the same traffic: means over seeds, with 95% intervals by Student's t."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any, Literal
 
 import numpy as np
@@ -45,6 +46,10 @@ class Estimate(Record):
     def __sub__(self, other: "Estimate") -> "Estimate":
         """The paired difference, seed by seed."""
         return Estimate.of(np.array(self.values, float) - np.array(other.values, float))
+
+    def is_clear(self) -> bool:
+        """Whether the interval leaves out zero."""
+        return self.mean is not None and self.margin is not None and abs(self.mean) > self.margin
 
     def text(self, unit: str, sign: str = "") -> str:
         """Such as "12.48 ± 0.05", in the metric's shown unit; the mean alone if the seeds do not differ."""
@@ -108,8 +113,14 @@ class Case(Pooled):
 
     policy: str  # as it was asked for, with its parameters
     point: Point
+    busy_hour: str | None = None  # by the clock, if the traffic varies
     differences: dict[str, Estimate]  # paired: this policy less the first; empty for the first
     scenario: Scenario = Field(repr=False)  # with the first seed
+
+
+def ranked(cases: Sequence[Case], metric: str) -> list[Case]:
+    """The lowest mean first, and those without one last."""
+    return sorted(cases, key=lambda case: (case.metrics[metric].mean is None, case.metrics[metric].mean))
 
 
 class Comparison(Record):
@@ -134,6 +145,14 @@ class Comparison(Record):
     def by_point(self) -> list[list[Case]]:
         width = len(self.policies)
         return [self.cases[first : first + width] for first in range(0, len(self.cases), width)]
+
+    def pairs(self, metric: str) -> list[tuple[Case, Case, Estimate]]:
+        """Every two policies at each point, the better one first, and by how much it is lower, seed by seed."""
+        return [
+            (better, worse, worse.metrics[metric] - better.metrics[metric])
+            for cases in self.by_point()
+            for better, worse in combinations(ranked(cases, metric), 2)
+        ]
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints: all but the time series."""

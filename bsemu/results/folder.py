@@ -3,8 +3,8 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,11 +12,13 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from bsemu.results.comparison import Comparison
-from bsemu.results.files import PARTIAL, holding, write_whole, writing
+from bsemu.results.files import PARTIAL, holding, writing
+from bsemu.results.outages import OutageRanking
+from bsemu.results.plan import Plan
 from bsemu.results.reproduction import Reproduction
 from bsemu.results.run import Record, RunResult
+from bsemu.results.sizing import Sizing
 from bsemu.results.training import Training
-from bsemu.scenario.write import resolved_toml
 from simclock.errors import InputError
 from simclock.formats import migrated
 
@@ -28,6 +30,7 @@ STATIONS = "stations.csv"
 STATION_SERIES = "station-series.csv"
 RUNS = "runs.csv"
 SUMMARY = "summary.csv"
+GEOJSON, PAIRS = "stations.geojson", "policy-pairs.csv"
 WEIGHTS = {"stations": "weights.npz", "controller": "controller-weights.npz"}
 CHECKPOINT = "checkpoint"
 REPORT = "report.html"
@@ -37,14 +40,24 @@ LOCK = ".lock"
 # place, so that whoever next locks the folder can finish a change that was cut short.
 NEW, COMPLETE, MOVING = ".new", ".complete", ".moving"
 
-OWN_NAMES = [RESULTS, CHECKPOINT, SERIES, STATIONS, STATION_SERIES, RUNS, SUMMARY, *WEIGHTS.values()]
+OWN_NAMES = [RESULTS, CHECKPOINT, SERIES, STATIONS, STATION_SERIES, RUNS, SUMMARY, GEOJSON, PAIRS, *WEIGHTS.values()]
 OWN_NAMES += [REPORT, FIGURES, SCENARIO, MANIFEST]
+# Users keep files with names like these beside their results, so they are bsemu's only in the folder of a plan.
+PLAN_NAMES = PLAN, NEIGHBOURS, INTERFERERS, ROWS = "plan.csv", "neighbours.csv", "interferers.csv", "rows.csv"
 RESERVED_NAMES = [*OWN_NAMES, LOCK, NEW, COMPLETE, MOVING]
 
 # Of the JSON files. The scenario inside one has its own version, and a new metric needs no migration.
 MIGRATIONS: tuple[Callable[[dict[str, Any]], dict[str, Any]], ...] = ()
 
 Stored = TypeVar("Stored", bound=Record)
+
+
+def own_names(folder: Path) -> list[str]:
+    """What new results replace or remove."""
+    with suppress(InputError):
+        if (folder / NEIGHBOURS).exists() and read_record(folder / RESULTS, Plan):
+            return [*OWN_NAMES, *PLAN_NAMES]
+    return OWN_NAMES
 
 
 def check_free(folder: Path, overwrite: bool) -> None:
@@ -103,8 +116,10 @@ def clear_new(folder: Path) -> None:
 
 
 @contextmanager
-def renewing(folder: Path) -> Iterator[Path]:
+def renewing(folder: Path, more_names: Sequence[str] = ()) -> Iterator[Path]:
     """Give the place for results that are written all at once, and commit them."""
+    if taken := [name for name in more_names if name not in own_names(folder) and os.path.lexists(folder / name)]:
+        raise InputError(f"{folder / taken[0]} was not written by bsemu, and would be replaced: choose another folder")
     clear_new(folder)
     yield (place := place_for_new(folder))
     commit(folder, place)
@@ -124,7 +139,7 @@ def _move_in(folder: Path) -> None:
             remove_results(folder, folder)
             (folder / COMPLETE).rename(folder / MOVING)
         if (folder / MOVING).exists():
-            for name in reversed(OWN_NAMES):  # The results file goes last.
+            for name in reversed([*OWN_NAMES, *PLAN_NAMES]):  # The results file goes last.
                 if (folder / MOVING / name).exists():
                     (folder / MOVING / name).rename(folder / name)
             _remove(folder / MOVING)
@@ -132,7 +147,7 @@ def _move_in(folder: Path) -> None:
 
 def remove_results(folder: Path, place: Path) -> None:
     """Remove what a run has written in `place`, and none of the user's own files."""
-    for path in [folder / name for name in OWN_NAMES] if place == folder else [place]:
+    for path in [folder / name for name in own_names(folder)] if place == folder else [place]:
         _remove(path)
 
 
@@ -141,23 +156,6 @@ def _remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
-
-
-def save_run(folder: Path, result: RunResult) -> None:
-    from bsemu.results.sheets import series_frame, write_sheet
-
-    write_sheet(folder / SERIES, series_frame(result))
-    write_sheet(folder / STATIONS, result.station_table())
-    write_whole(folder / RESULTS, result.model_dump_json(indent=1))
-
-
-def save_comparison(folder: Path, comparison: Comparison) -> None:
-    from bsemu.results.sheets import runs_frame, summary_frame, write_sheet
-
-    write_whole(folder / SCENARIO, resolved_toml(comparison.cases[0].scenario))
-    write_sheet(folder / RUNS, runs_frame(comparison))
-    write_sheet(folder / SUMMARY, summary_frame(comparison))
-    write_whole(folder / RESULTS, comparison.model_dump_json())
 
 
 def read_record(path: Path, *kinds: type[Stored]) -> Stored:
@@ -177,12 +175,12 @@ def read_record(path: Path, *kinds: type[Stored]) -> Stored:
         raise InputError(f"cannot read {path}: {reason}") from None
 
 
-def load_results(folder: str | os.PathLike[str]) -> RunResult | Comparison | Training | Reproduction:
-    """Read back what `run`, `compare`, `train` or `reproduce` wrote to its `out` folder."""
+def load_results(folder: str | os.PathLike[str]) -> Any:
+    """Read back what a command wrote to its `out` folder, as the kind of result that it returned."""
     from bsemu.results.sheets import read_sheet
 
     folder = Path(folder).absolute()
-    result: Any = read_record(folder / RESULTS, RunResult, Comparison, Training, Reproduction)
+    result = read_record(folder / RESULTS, RunResult, Comparison, Training, Reproduction, Sizing, OutageRanking, Plan)
     if isinstance(result, RunResult):
-        result._station_table = partial(read_sheet, folder / STATIONS, ("side", "station"))
+        result._station_table = partial(read_sheet, folder / STATIONS, ("side", "station", "site", "site_name"))
     return result

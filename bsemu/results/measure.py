@@ -44,7 +44,8 @@ def span_since(at_start: Counters, counters: Counters, elapsed_us: int) -> Span:
 
 
 def measure(metric: Metric, span: Span) -> Value:
-    value = metric.compute(span)
+    measured = span.busy_hour if metric.in_busy_hour else span
+    value = metric.compute(measured) if measured else None
     if value is None or not math.isfinite(value):
         return None
     if metric.unit == "flag":
@@ -62,11 +63,17 @@ def as_list(values: Array) -> list[float | None]:
 
 def by_station(metrics: Sequence[Metric], span: Span) -> dict[str, Array]:
     """Each metric at each station alone; NaN where it has no meaning."""
+    spans, stations = {True: span.busy_hour, False: span}, len(span.readings["events"])
+    return {each.name: _at_each_station(each, spans[each.in_busy_hour], stations) for each in metrics}
+
+
+def _at_each_station(metric: Metric, span: Span | None, stations: int) -> Array:
+    if span is None:
+        return np.full(stations, np.nan)
     rows = _OneStation(span.readings)
     one = _StationSpan(cast(Counters, rows), span.seconds)
-    stations = range(len(span.readings["events"]))
     # The loop's variable is the view's own attribute, so that no object is made per station.
-    return {each.name: np.array([each.compute(one) for rows.station in stations], float) for each in metrics}
+    return np.array([metric.compute(one) for rows.station in range(stations)], float)
 
 
 class _OneStation(UserDict[str, Array]):

@@ -56,6 +56,7 @@ class RunResult(Score):
     stations: int
     hosts: int
     start: str | None = None  # the clock time at which the run starts, if the scenario has clock times
+    busy_hour: str | None = None  # by the clock, if the traffic varies
     simulated_seconds: float
     run_seconds: float
     controller: Score | None = None

@@ -1,6 +1,7 @@
 """Observers that follow a run from sample to sample."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 
 import numpy as np
 
@@ -44,6 +45,50 @@ class Baseline:
                 self.at_start.setdefault(side, {})[reading] = values
 
 
+class Measured(Baseline):
+    """The time after the warm-up, and the busy hour in it."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job, "warm")
+        scenario = job.world.scenario
+        self._warmup_us, self._busy_us = scenario.warmup, job.world.busy_hour_us
+        self._is_all_busy = self._busy_us == (scenario.warmup, scenario.duration)
+        # All readings at the busy hour's ends. The table is replaced and never changed, so that copies can share it.
+        self._at_ends: dict[str, Array] = {}
+
+    def follow(self, sample: Sample) -> None:
+        if sample.time_us in (0, self._warmup_us):
+            self.move_to(sample)
+        if sample.time_us in self._busy_us and not self._is_all_busy:
+            self._at_ends = self._at_ends | {
+                f"busy.{sample.time_us}.{side}.{name}": values.copy()
+                for side, counters in sample.counters.items()
+                for name, values in counters.items()
+            }
+
+    def span(self, sample: Sample, side: Side) -> Span:
+        whole, (start_us, end_us) = super().span(sample, side), self._busy_us
+        if self._is_all_busy:
+            return replace(whole, busy_hour=whole)
+        first, last = (self._readings_at(time_us, side) for time_us in self._busy_us)
+        if sample.time_us <= start_us or not first:
+            return whole
+        elapsed_us = min(sample.time_us, end_us) - start_us
+        busy_hour = span_since(cumulative(self.readings[side], first), last or sample.counters[side], elapsed_us)
+        return replace(whole, busy_hour=busy_hour)
+
+    def _readings_at(self, time_us: int, side: Side) -> Counters:
+        prefix = f"busy.{time_us}.{side}."
+        return {key.removeprefix(prefix): values for key, values in self._at_ends.items() if key.startswith(prefix)}
+
+    def mark(self) -> dict[str, Array]:
+        return super().mark() | self._at_ends
+
+    def rewind(self, mark: dict[str, Array]) -> None:
+        super().rewind(mark)
+        self._at_ends = {key: values for key, values in mark.items() if key.startswith("busy.")}
+
+
 class Sampler(Observer, ABC):
     """Acts at each multiple of an interval, and at the run's end."""
 
@@ -72,14 +117,14 @@ class Sampler(Observer, ABC):
 
 
 class Recorder(Sampler):
-    """Keeps the whole network's metrics at each sample, and the counters at the warm-up's end."""
+    """Keeps the whole network's metrics at each sample, and the counters that the final ones are measured from."""
 
     name = "recorder"
 
     def __init__(self, job: Job) -> None:
         scenario = job.world.scenario
         super().__init__(job, job.world.sample_us)
-        self.warm = Baseline(job, "warm")
+        self.warm = Measured(job)
         self.started = False
         samples = -(-scenario.duration // job.world.sample_us)
         self.times_us = np.minimum(np.arange(1, samples + 1) * job.world.sample_us, scenario.duration)
@@ -91,8 +136,7 @@ class Recorder(Sampler):
         self.started = True
 
     def on_sample(self, sample: Sample) -> None:
-        if sample.time_us in (0, self.world.scenario.warmup):
-            self.warm.move_to(sample)
+        self.warm.follow(sample)
         super().on_sample(sample)
 
     def record(self, sample: Sample) -> None:

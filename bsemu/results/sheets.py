@@ -1,20 +1,17 @@
 """Results as data frames, and as CSV files in which users' text stays text when a spreadsheet opens them."""
 
 import io
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
 
-from bs_agent.metrics import Reading, Span
 from bsemu.results.comparison import Case, Comparison
 from bsemu.results.files import replacing
 from bsemu.results.growing import GrowingFile
-from bsemu.results.measure import by_station, headlines, reading_columns, shown_metrics
+from bsemu.results.measure import headlines
 from bsemu.results.run import RunResult
+from bsemu.results.sizing import Sizing
 from bsemu.results.text import setting_text
-from bsemu.scenario.model import Scenario
-from simclock.arrays import Array
 from simclock.moments import clock_after
 from simclock.settings import SECOND_US
 
@@ -45,24 +42,13 @@ def write_sheet(path: Path, frame: pl.DataFrame) -> None:
 
 
 def read_sheet(path: Path, text_columns: tuple[str, ...]) -> pl.DataFrame:
+    """The file may lack some of the `text_columns`."""
     types = dict.fromkeys(text_columns, pl.String)
     frame = pl.read_csv(path, schema_overrides=types, infer_schema_length=None, glob=False)
     empty = pl.col(pl.String).exclude(text_columns)  # With no value to go by, a column is taken for text.
-    return frame.with_columns(pl.col(text_columns).str.strip_prefix("'"), empty.cast(pl.Float64))
-
-
-def station_frame(
-    scenario: Scenario, ids: Array, positions: Array, sides: Mapping[str, tuple[Sequence[Reading], Span]]
-) -> pl.DataFrame:
-    metrics = headlines(shown_metrics(scenario))
-    places = {"station": ids, "x": positions[:, 0], "y": positions[:, 1]}
-    frames = [
-        pl.DataFrame(
-            {"side": side} | places | by_station(metrics, span) | reading_columns(readings, span), nan_to_null=True
-        )
-        for side, (readings, span) in sides.items()
-    ]
-    return pl.concat(frames, how="diagonal_relaxed")
+    return frame.with_columns(
+        pl.col(set(text_columns) & set(frame.columns)).str.strip_prefix("'"), empty.cast(pl.Float64)
+    )
 
 
 def series_frame(result: RunResult) -> pl.DataFrame:
@@ -98,4 +84,26 @@ def summary_frame(comparison: Comparison) -> pl.DataFrame:
             row = {**_keys(case), "metric": name, "mean": estimate.mean, "margin": estimate.margin}
             paired = case.differences.get(name)
             rows.append(row | {"difference": paired and paired.mean, "difference_margin": paired and paired.margin})
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def pairs_frame(comparison: Comparison) -> pl.DataFrame:
+    """A row for every two policies, at each point and for each headline metric."""
+    rows = [
+        _keys(better) | {"other": worse.policy, "metric": metric.name, "lead": lead.mean, "margin": lead.margin}
+        for metric in headlines(comparison.shown_metrics())
+        for better, worse, lead in comparison.pairs(metric.name)
+        if metric.is_cost
+    ]
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def curve_frame(sizing: Sizing) -> pl.DataFrame:
+    """A row for each policy and each value that the search tried."""
+    rows = [
+        {"policy": case.policy, sizing.find: point.value, "seeds": len(point.measured.values)}
+        | {sizing.metric: point.measured.mean, "margin": point.measured.margin}
+        for case in sizing.cases
+        for point in case.curve
+    ]
     return pl.DataFrame(rows, infer_schema_length=None)

@@ -1,19 +1,42 @@
 """Results as tables for people."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from bs_agent.metrics import Metric
-from bsemu.results.comparison import Comparison
+from bs_agent.service import PolicySettings
+from bsemu.results.comparison import Comparison, Estimate
 from bsemu.results.measure import headlines
 from bsemu.results.run import RunResult
-from bsemu.results.text import TextTable, labelled, setting_text, value_text
+from bsemu.results.text import NO_VALUE, TextTable, labelled, setting_text, unit_of_difference, value_text
 from simclock.settings import format_duration
+
+UNSTABLE = (
+    "An unstable network is given more work than it can do. Its transfer times would grow with the length of the run, "
+    "so none is shown."
+)
+
+
+def policy_text(policy: PolicySettings) -> str:
+    """As `--policy` takes it, with the parameters that are not at their defaults. Files lose their folders."""
+    given = policy.model_dump(exclude_defaults=True, exclude={"name"})
+    texts = policy.model_dump(mode="json", include=set(given))
+    values = {key: value.name if isinstance(value, Path) else setting_text(texts[key]) for key, value in given.items()}
+    return ",".join([policy.name.rpartition("/")[2], *(f"{key}={value}" for key, value in values.items())])
 
 
 def side_labels(result: RunResult) -> dict[str, str]:
-    """A name for each side. A user's policy loses its folder."""
-    labels = {side: score.policy.rpartition("/")[2] for side, score in result.scores().items()}
-    return {side: label if side == "stations" else f"{label} (controller)" for side, label in labels.items()}
+    policy, controller = result.scenario.policy, result.scenario.controller
+    beside = {"controller": f"{policy_text(controller)} (controller)"} if controller and result.controller else {}
+    return {"stations": policy_text(policy)} | beside
+
+
+def _note(busy_hours: Iterable[str | None], is_unstable: bool) -> str:
+    """What a reader needs to know besides the numbers."""
+    hours = [*dict.fromkeys(filter(None, busy_hours))]
+    parts = [f"The busy hour is {' or '.join(hours)}."] if hours else []
+    return " ".join(parts + [UNSTABLE] * is_unstable)
 
 
 def run_table(result: RunResult) -> TextTable:
@@ -28,7 +51,8 @@ def run_table(result: RunResult) -> TextTable:
     title = f"{result.stations:,} stations, {format_duration(scenario.duration)}{start}, seed {scenario.seed}"
     if scenario.warmup:
         title += f", measured after {format_duration(scenario.warmup)}"
-    return TextTable(title, ["", *side_labels(result).values()], rows)
+    note = _note([result.busy_hour], any(score.metrics.get("unstable") for score in scores))
+    return TextTable(title, ["", *side_labels(result).values()], rows, note=note)
 
 
 def closing_lines(result: RunResult) -> list[str]:
@@ -59,10 +83,27 @@ def headline_tables(comparison: Comparison) -> list[TextTable]:
     kind = "Means and 95% intervals" if len(comparison.seeds) > 1 else "Results"
     varying = [metric for metric in with_values(comparison, zeros_count=False) if metric.headline]
     paired = f"Paired differences from {comparison.policies[0]}, on the same traffic"
+    is_unstable = any(1 in case.metrics["unstable"].values for case in comparison.cases if "unstable" in case.metrics)
+    note = _note((case.busy_hour for case in comparison.cases), is_unstable)
     return [
-        cases_table(f"{kind}, {seeds_text(comparison)}", comparison, shown),
+        replace(cases_table(f"{kind}, {seeds_text(comparison)}", comparison, shown), note=note),
         cases_table(paired, comparison, varying, paired=True),
     ]
+
+
+def pairs_table(comparison: Comparison, metric: Metric) -> TextTable:
+    unit, keys = unit_of_difference(metric.unit), [*comparison.sweep, "Better", "Worse"]
+    rows = [
+        [*map(setting_text, better.point.values()), better.policy, worse.policy, lead.text(unit), significance(lead)]
+        for better, worse, lead in comparison.pairs(metric.name)
+    ]
+    header = [*keys, labelled("Lead", unit), "Significant"]
+    note = "Each pair is tested alone at the 95% level, so one in twenty equal pairs would seem to differ."
+    return TextTable(f"{metric.label}: every pair, on the same traffic", header, rows, len(keys), note)
+
+
+def significance(difference: Estimate) -> str:
+    return NO_VALUE if difference.margin is None else "yes" if difference.is_clear() else "no"
 
 
 def cases_table(title: str, comparison: Comparison, metrics: Sequence[Metric], paired: bool = False) -> TextTable:
@@ -72,4 +113,5 @@ def cases_table(title: str, comparison: Comparison, metrics: Sequence[Metric], p
         if metrics and (estimates := case.differences if paired else case.metrics):
             cells = [estimates[metric.name].text(metric.unit, "+" if paired else "") for metric in metrics]
             rows.append([*map(setting_text, case.point.values()), case.policy, *cells])
-    return TextTable(title, [*keys, *(labelled(metric.label, metric.unit) for metric in metrics)], rows, len(keys))
+    header = [labelled(each.label, unit_of_difference(each.unit) if paired else each.unit) for each in metrics]
+    return TextTable(title, [*keys, *header], rows, len(keys))

@@ -8,7 +8,7 @@ from bs_agent.metrics import Metric
 from bsemu.results.comparison import Estimate
 from bsemu.results.measure import headlines, shown_metrics
 from bsemu.results.run import Record, versions
-from bsemu.results.text import TextTable, labelled
+from bsemu.results.text import TextTable, labelled, unit_of_difference
 from bsemu.scenario.model import Scenario
 
 
@@ -50,7 +50,7 @@ class Training(Record):
         if self.kept_start:
             return "On further seeds, training did not beat the starting weights, so those were saved instead."
         metric = self.lead()
-        gain, label = self.gains[metric.name], labelled(metric.label, metric.unit)
+        gain, label = self.gains[metric.name], labelled(metric.label, unit_of_difference(metric.unit))
         if gain.mean is None or gain.margin is None:
             return f"{label} has no value on some seed, so the gain over the start is not known."
         meaning = "no clear change" if abs(gain.mean) <= gain.margin else "better" if gain.mean > 0 else "worse"

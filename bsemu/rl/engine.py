@@ -13,8 +13,10 @@ from bs_agent.host.state import gather
 from bs_agent.host.trace import combine
 from bs_agent.metrics import Counters
 from bs_agent.plugins.view import ROW, TIME_US
+from bsemu.backends.job import Job, Sample
 from bsemu.idle import build_world
-from bsemu.results.measure import cumulative, measure_all, span_since
+from bsemu.results.measure import measure_all
+from bsemu.results.sampling import Measured
 from bsemu.rl.policy import EnvironmentSettings
 from bsemu.scenario.load import Source, load_scenario
 from bsemu.scenario.overrides import Overrides
@@ -75,8 +77,8 @@ class Episode:
         self.observation, self.mask = observer.observation, observer.mask
         self.local_reward, self.context = policy.neighbourhood.reward.data, policy.neighbourhood.context.data
         self._answers, self._mask, self._cost = (policy.decider.answers.data, self.mask.data, observer.cost.data)
-        self._until_us = scenario.warmup
-        self._warm: Counters | None = None
+        self._stops_us = sorted({scenario.warmup, *problem.world.busy_hour_us, scenario.duration}, reverse=True)
+        self._measured = Measured(Job(problem.world))
         self._last_cost = 0.0
         self.is_over = False
         self.illegal_actions = 0
@@ -104,7 +106,7 @@ class Episode:
     def results(self) -> dict[str, Any]:
         """At the end, what `bsemu run` gives for the same decisions."""
         world, counters = self.problem.world, self._counters()
-        span = span_since(self._warm or {}, counters, world.scenario.duration - world.scenario.warmup)
+        span = self._measured.span(Sample(world.scenario.duration, {"stations": counters}, None), "stations")
         return {
             "seed": self.seed,
             "metrics": measure_all(world.service, span),
@@ -114,12 +116,11 @@ class Episode:
         }
 
     def _run_on(self) -> None:
-        while (status := self._host.advance(self._until_us)) is not Status.PAUSED:
-            if status is Status.DONE and self._warm is None:
-                self._warm = cumulative(self.problem.world.service.readings, self._counters())
-                self._until_us = self.problem.world.scenario.duration
-            elif status is Status.DONE:
+        while (status := self._host.advance(self._stops_us[-1])) is not Status.PAUSED:
+            if status is Status.DONE:
                 counters = self._counters()
+                self._measured.follow(Sample(self._stops_us.pop(), {"stations": counters}, None))
+            if not self._stops_us:
                 self._cost[0] = float(sum(counters[name].sum() for name in self.problem.settings.costs))
                 self.is_over = True
                 return

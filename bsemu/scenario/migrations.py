@@ -31,6 +31,10 @@ def _from_version_1(table: TomlTable) -> TomlTable:
         traffic.setdefault("series_peak_span", "0s")
     if traffic.get("load_file") or traffic.get("load_column"):
         traffic.setdefault("load_relative", False)
+    if not is_flows:
+        network.setdefault("plan_by_load", bool(network.get("plan_file")))
+    if any(outage.get("kind") == "down" and outage.get("stations") for outage in _outages(table)):
+        traffic.setdefault("reselect", False)
     if is_flows and _is_imperfect(table):
         _section(table, "backhaul")["protocol"] = "optimistic"
     return table
@@ -42,14 +46,17 @@ def _section(table: TomlTable, name: str) -> dict[str, Any]:
     return section if isinstance(section, dict) else {}
 
 
+def _outages(table: TomlTable) -> list[dict[str, Any]]:
+    outages = table.get("outage")
+    return [each for each in outages if isinstance(each, dict)] if isinstance(outages, list) else []
+
+
 def _is_imperfect(table: TomlTable) -> bool:
     """Whether a message between stations can be late or lost."""
-    backhaul, outages = _section(table, "backhaul"), table.get("outage")
+    backhaul = _section(table, "backhaul")
     is_late = any(digit in str(backhaul.get("delay")) for digit in "123456789")
-    cuts = [each for each in outages if isinstance(each, dict)] if isinstance(outages, list) else []
-    return (
-        is_late or bool(backhaul.get("loss")) or any(cut.get("kind") == "cut" and cut.get("stations") for cut in cuts)
-    )
+    is_cut = any(outage.get("kind") == "cut" and outage.get("stations") for outage in _outages(table))
+    return is_late or bool(backhaul.get("loss")) or is_cut
 
 
 MIGRATIONS = (_from_version_1,)

@@ -146,6 +146,11 @@ class Scenario(Settings):
         return "down" in kinds or (self.traffic.has_leases and (bool(kinds) or self.backhaul.loss > 0))
 
     @property
+    def traffic_varies(self) -> bool:
+        traffic = self.traffic
+        return len(set(traffic.profile)) > 1 or bool(traffic.series_file) or any(s.is_timed for s in traffic.hotspot)
+
+    @property
     def has_objective(self) -> bool:
         return self.objective.model_dump() != ObjectiveSettings().model_dump()
 

@@ -86,7 +86,7 @@ def site_list(settings: NetworkSettings, radio: RadioSettings | None = None) -> 
     }
     idle_keys = {key: f"here, because it needs {need}" for key, (is_met, need) in needs.items() if not is_met}
     axial = axial if pairs is None else None
-    return Layout(ids, positions, adjacency, axial, rows, aliases, tuple(notes), idle_keys, masts=masts)
+    return Layout(ids, positions, adjacency, axial, rows, aliases, tuple(notes), idle_keys, None, masts, in_metres)
 
 
 def _read_stations(path: Path, settings: NetworkSettings, with_radio: bool) -> Stations:
@@ -126,7 +126,8 @@ def _read_stations(path: Path, settings: NetworkSettings, with_radio: bool) -> S
         site = sites.site[grouping.first_row]
         masts = Masts(points[sites.first_row], site, merged(antennas[rows], grouping), np.zeros((1, 2)))
     check_size(len(grouping.first_row), whole.source)
-    site_rows = SiteRows(whole.gather(rows), grouping.site, id_column, whole.gather(places.unplaced))
+    degrees = places.coordinates[np.searchsorted(places.kept, rows)] if places.system is DEGREES else None
+    site_rows = SiteRows(whole.gather(rows), grouping.site, id_column, whole.gather(places.unplaced), degrees)
     notes.insert(0, _summary(whole, places, len(grouping.first_row), id_column, settings))
     notes += _check_unplaced(site_rows.unplaced, site_rows.table, id_column)
 

@@ -12,10 +12,11 @@ from pydantic import Field
 
 from bs_agent.calls.moves import NO_MOVE
 from bs_agent.calls.policy import CallPolicySettings, call_policy
-from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum, as_flags, has
+from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum, has
 from bs_agent.host.model import Agent
 from bs_agent.host.partition import Partition
 from bs_agent.service import Setup
+from cellplan.channels.sets import as_flags
 from cellplan.graph import Graph
 from simclock.arrays import Array
 from simclock.events import Event

@@ -9,10 +9,10 @@ pip:
   - filelock>=3.16
   - jinja2>=3.1
   - llvmlite>=0.50,<0.51
-  - matplotlib>=3.9
   - msgpack>=1.1
   - numba>=0.68,<0.69
   - numpy>=2.2
+  - pillow>=11
   - polars>=2.0
   - prometheus-client>=0.21
   - pydantic>=2.11
@@ -22,3 +22,4 @@ pip:
   - shapely>=2.1
   - tomli-w>=1.2
   - typer>=0.20
+  - vl-convert-python>=1.9,<2

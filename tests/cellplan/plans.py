@@ -2,8 +2,13 @@
 
 import numpy as np
 
-from cellplan.build import build_plan
+from cellplan.build import plan_space
+from cellplan.channels.deal import with_channels
 from cellplan.settings import NetworkSettings
+
+
+def build_plan(settings):
+    return with_channels(plan_space(settings), settings)
 
 
 def plan_of(**keys):

@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from cellplan.channels.even import is_proper
 from cellplan.graph import within
-from cellplan.nominal import is_proper
 from simclock.errors import InputError
 from tests.cellplan.plans import assert_proper, edges, interferers, nominal_sets, plan_of
 

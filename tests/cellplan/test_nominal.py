@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import poisson
 
+from cellplan.channels.even import assign_spare_channels, greedy_colours, share_by_colour
 from cellplan.graph import reached_from, renumbered, within
-from cellplan.nominal import assign_spare_channels, greedy_colours, share_by_colour
 from cellplan.traversal import region_by_region
 from tests.cellplan.plans import as_csv, assert_proper, city, interferers, nominal_sets, site_plan
 

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 import bsemu
-from bs_agent.calls.spectrum import as_flags
 from bsemu.idle import build_world
-from bsemu.pages.network import network_facts
+from cellplan.channels.sets import as_flags
 from cellplan.radio.coverage import FULL
 from cellplan.radio.survey import survey
 from simclock.jit.maths import angle_of, sine
@@ -44,7 +43,7 @@ def test_angles_agree_with_the_library():
     [({}, [-3.1, 4.9, 22.6]), ({"radio.elements": 10, "radio.tilt_deg": 12}, [-1.4, 8.4, 25.4])],
 )
 def test_the_calibration_of_3gpp(keys, published_db):
-    facts = network_facts(build_world(bsemu.load_scenario("urban-macro", overrides=keys)))
+    facts = bsemu.plan("urban-macro", overrides=keys).summary()
     assert (facts["stations"], facts["sites"]) == (57, 19)
     assert [*facts["geometry_db"].values()] == pytest.approx(published_db, abs=0.7)
 

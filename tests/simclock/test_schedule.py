@@ -4,6 +4,7 @@ from scipy import stats
 
 from bs_agent.backhaul.links import Rounds
 from bs_agent.calls.traffic import ARRIVE, END, LEAVE, CallTraffic
+from bs_agent.reselection import Reselection
 from cellplan.graph import from_pairs
 from cellplan.radio.coverage import Coverage
 from simclock.demand import Demand, steady
@@ -18,7 +19,9 @@ RING = from_pairs(5, np.arange(5), np.roll(np.arange(5), 1))
 
 def schedule(demand=None, intervals_us=None, **traffic):
     demand = demand or steady(np.array([0.1, 0.1, 0.2, 0.001, 0]))
-    calls = CallTraffic(**traffic).calls(RING, Coverage.empty(0, 0, 0), Rounds())
+    calls = CallTraffic(**traffic).calls(
+        Reselection(RING, np.zeros((0, 2), int), RING, Coverage.empty(0, 0, 0), 1.0), Rounds()
+    )
     return Schedule(
         [
             Timers(np.zeros(0, EVENT), intervals_us or {}, np.arange(5)),

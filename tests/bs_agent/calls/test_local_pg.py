@@ -5,9 +5,9 @@ import pytest
 
 from bs_agent.calls.policies.local_pg.contention import UNIT
 from bs_agent.calls.policies.local_pg.features import FEATURES
-from bs_agent.calls.spectrum import as_flags
 from bs_agent.calls.traffic import ARRIVE, END, LEAVE
 from bsemu.world import build_host
+from cellplan.channels.sets import as_flags
 from simclock.events import EVENT
 from simclock.jit.kernel import kernel
 from simclock.settings import MINUTE_US, SECOND_US

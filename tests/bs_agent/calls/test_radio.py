@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 import bsemu
-from bs_agent.calls.spectrum import as_flags
 from bs_agent.calls.stations import TRACE_ACTIONS
 from bsemu.world import World
+from cellplan.channels.sets import as_flags
 from tests.checker import count_too_close, replay_sinr
 from tests.hosts import assert_same, run_hosts, world_of
 from tests.networks import random_backhaul, random_outages, random_owners

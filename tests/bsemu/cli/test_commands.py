@@ -32,7 +32,7 @@ def imported_by(*arguments):
 
 
 def test_commands_import_only_what_they_need():
-    heavy = {"polars", "matplotlib", "ray", "zmq", "scipy.special", "scipy.stats"}
+    heavy = {"polars", "vl_convert", "ray", "zmq", "scipy.special", "scipy.stats"}
     assert not imported_by("--help") & {*heavy, "numpy", "pydantic", "rich"}
     assert not imported_by("run", "--policy", "fixed", *SMALL_OPTIONS.split()) & heavy
 

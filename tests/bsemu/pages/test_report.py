@@ -8,10 +8,10 @@ import bsemu
 from bsemu.pages.charts import Curve, curves_figure
 from bsemu.pages.maps import drawn_values, map_figure
 from bsemu.scenario.services import service_named
-from cellplan.build import build_plan
 from cellplan.settings import NetworkSettings
 from tests.bsemu.pages.browser import chromium, opened
 from tests.bsemu.small import AWKWARD_IDS, SMALL, awkward_sites
+from tests.cellplan.plans import build_plan
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,8 @@ from bsemu import InputError, Scenario, load_scenario
 from bsemu.scenario.model import round_interval_us
 from bsemu.scenario.overrides import parse_value, split_list
 from bsemu.world import World
-from cellplan.build import build_plan
 from simclock.settings import HOUR_US, LONGEST_US, MINUTE_US, SECOND_US
-from tests.cellplan.plans import write
+from tests.cellplan.plans import build_plan, write
 
 
 def written(folder, text):

@@ -21,22 +21,22 @@ from simclock.jit.simd import Vector, below, put, root, row16, row64, where, zer
 
 # In the order of the lanes, with the starting weights. docs/radio.md has the command that makes them.
 _TABLE = {
-    "losers": -0.6,
-    "losers_root": -1.88,
-    "losers_with_4": -11.7,
-    "losers_with_12": -3.39,
-    "nearly_losers": -0.27,
-    "barred": -0.01,
-    "slack": -4.61,
-    "slack_root": 4.68,
-    "number_if_weak": 1.29,
-    "unlike_holders": -0.73,
-    "holders_interfering": 0.0,
-    "most_slack_taken": -2.3,
-    "holders": 0.67,
-    "open_interferers": -0.61,
-    "number": 0.98,
-    "contention": 2.61,
+    "losers": 0.85,
+    "losers_root": -2.52,
+    "losers_with_4": -15.26,
+    "losers_with_12": -5.21,
+    "nearly_losers": -0.8,
+    "barred": -0.29,
+    "slack": -4.57,
+    "slack_root": 4.2,
+    "number_if_weak": 0.33,
+    "unlike_holders": -0.37,
+    "holders_interfering": 2.84,
+    "most_slack_taken": -1.61,
+    "holders": 0.87,
+    "open_interferers": 0.51,
+    "number": 0.14,
+    "contention": -0.09,
 }
 SINR_FEATURES, SINR_WEIGHTS = tuple(_TABLE), tuple(_TABLE.values())
 _LOSERS, _ROOT, _WITH_4, _WITH_12, _NEARLY, _BARRED, _SLACK, _SLACK_ROOT, _IF_WEAK, _UNLIKE = range(10)
@@ -84,7 +84,7 @@ class SinrFeatures(NamedTuple):
         return np.uint64(part) - np.uint64(rule.around.starts[station])
 
     def of_channel(self, spectrum: Any, station: Any, channel: Any, is_held: bool) -> tuple[Vector, Any]:
-        """The features that no call's place affects, and the interfering holders' mean slack. This notes who is open."""
+        """The features that no call's place affects, and the near holders' mean slack. This also notes who is open."""
         rule, most, slacks, holders, near, open_ones = spectrum.rule, 0, 0, 0, 0, 0
         for part in rule.around.parts_of(station):
             block, left = rule.around.blocks[part], rule.listeners_on(spectrum, part, channel)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from cellplan.graph import Graph
+from cellplan.plan import CellPlan
 from cellplan.settings import NetworkSettings
 from cellplan.topology import Topology
-from simclock.arrays import Array
-from simclock.errors import InputError
+from simclock.arrays import Array, spans
 from simclock.jit.kernel import kernel
 
 
@@ -17,10 +17,17 @@ def gaps_between(adjacency: Graph, site: Array, at_site: int, adjacent: int) -> 
     return np.where(is_mate, max(at_site, adjacent), adjacent).astype(np.int64)
 
 
+def conflict_gaps(plan: CellPlan, settings: NetworkSettings) -> Array:
+    """The separation for each entry of the plan's interferers, whose rows begin with the adjacent stations."""
+    gaps = np.ones(len(plan.interferers.members), np.uint8)
+    if max(settings.site_separation, settings.adjacent_separation) > 1:
+        adjacent = spans(plan.interferers.starts[:-1].astype(np.int64), plan.adjacency.sizes())
+        gaps[adjacent] = gaps_between(plan.adjacency, plan.site, settings.site_separation, settings.adjacent_separation)
+    return gaps
+
+
 def separated_channels(topology: Topology, site: Array, colours: Array, settings: NetworkSettings) -> Array:
     """Nominal channels that keep the separations. Stations take turns, by colour, at the lowest one left."""
-    if topology.ring_hops == 0 and max(settings.site_separation, settings.adjacent_separation) > 1:
-        raise InputError("a separation between stations needs a network.reuse_distance of 2 or more")
     gaps = gaps_between(topology.adjacency, site, settings.site_separation, settings.adjacent_separation)
     barred, order = np.zeros((len(site), settings.channels), bool), np.argsort(colours, kind="stable")
     nominal = np.zeros((len(site), -(-settings.channels // 64)), np.uint64)

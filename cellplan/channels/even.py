@@ -1,10 +1,11 @@
-"""Nominal channels: those that a station can always use, because no interferer has them.
+"""A nominal plan that ignores load.
 
 The interference graph is coloured, each colour gets a share of the channels, and any that are left are handed out.
 """
 
 import numpy as np
 
+from cellplan.channels.sets import sets_of
 from cellplan.graph import Graph
 from cellplan.hexagonal import reuse_classes
 from simclock.arrays import Array
@@ -59,10 +60,7 @@ def share_by_colour(colours: Array, channels: int) -> Array:
     """Give each colour a run of channels, as equal in length as can be."""
     count = int(colours.max()) + 1
     shares = channels // count + (np.arange(count) < channels % count)
-    channel = np.arange(channels, dtype=np.uint64)
-    sets = np.zeros((count, -(-channels // 64)), np.uint64)
-    np.bitwise_or.at(sets, (np.repeat(np.arange(count), shares), channel // 64), 1 << channel % 64)
-    return sets[colours]
+    return sets_of(np.repeat(np.arange(count), shares), np.arange(channels), (count, channels))[colours]
 
 
 def assign_spare_channels(nominal: Array, interference: Graph, channels: int) -> None:

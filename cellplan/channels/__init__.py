@@ -1,0 +1,1 @@
+"""Nominal channels: those that a station can always use, because no interferer has them."""
