@@ -95,7 +95,9 @@ class Search:
             if hard is None or easy is None:
                 end, way = (easy, -1) if hard is None else (hard, 1)
                 assert end is not None
-                step = self.scale.within(end + way * self.scale.stride(end, stride_share))
+                step = self.scale.within(
+                    end + way * int(min(self.scale.stride(end, stride_share), self._distance(end, way)))
+                )
                 if step == end:
                     return
                 stride_share = min(2 * stride_share, 0.5 if way < 0 else 1)
@@ -109,6 +111,15 @@ class Search:
                 )
                 width = easy - hard
             yield from self._ask([step], seeds)
+
+    def _distance(self, end: int, way: int) -> float:
+        """A little more than the steps from `end` to the target, by the trend that leads there."""
+        means = self._means(1)
+        before = min((step for step in means if (end - step) * way > 0), key=lambda step: abs(step - end), default=end)
+        if not (0 < means[end] < math.inf and 0 < means[before] < math.inf and (means[before] - means[end]) * way > 0):
+            return math.inf
+        share = math.log(means[end] / self.target) / math.log(means[before] / means[end])
+        return 1 + math.ceil(1.2 * share * abs(end - before))
 
     def _known(self, seeds: int) -> dict[int, Estimate]:
         return {step: each for step, each in self.tried.items() if len(each.values) >= seeds}

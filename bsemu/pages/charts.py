@@ -60,45 +60,50 @@ def curves_chart(
     legend = {"orient": "top", "columns": {"expr": columns}, "symbolOpacity": 1, "symbolLimit": 0}
     legend |= {"labelExpr": "split(datum.label, '\\n')"}
 
-    def by_curve(choose: Any, shown: bool = True) -> Chart:
+    def by_curve(choose: Any) -> Chart:
         scale = {"domain": [*looks], "range": [*map(choose, looks.values())]}
-        return {"field": "curve", "type": "nominal", "title": None, "scale": scale, "legend": legend if shown else None}
+        return {"field": "curve", "type": "nominal", "title": None, "scale": scale, "legend": legend}
 
     x = _x_channel(curves[0].x, printable(x_label), log_x, start)
     scale = {"type": "log"} if log_y else {"zero": from_zero}
     y = number_field("y", title=y_title, scale=scale, axis={"tickCount": 6, **_PLAIN[log_y]})
     plain = {"x": x, "y": y, "color": by_curve(colour_of)}
     band = plain | {"y": y | {"field": "low"}, "y2": {"field": "high"}}
-    dashes = {"strokeDash": by_curve(lambda look: _DASHES[look // len(_SHAPES) % len(_DASHES)], shown=False)}
+    dashes = {"strokeDash": by_curve(lambda look: _DASHES[look // len(_SHAPES) % len(_DASHES)])}
     told = [
         {"field": "curve", "title": " "},
         *([] if start is not None else [{"field": "x", "title": x["title"]}]),
         {"field": "y", "title": y_title},
     ]
     marked = {"shape": by_curve(lambda look: _SHAPES[look % len(_SHAPES)]), "tooltip": told}
+    tables = [_columns(curve, factor, start, log_y) for curve in curves]
+    faint, bold = (
+        [table for table, curve in zip(tables, curves, strict=True) if curve.faint == is_faint]
+        for is_faint in (True, False)
+    )
+    banded, few = (
+        [table for table in bold if any(table["low"])],
+        [table for table in bold if len(table["x"]) <= _FEW_POINTS],
+    )
     layers = [
-        ("datum.faint", {"type": "line", "strokeWidth": 0.8, "opacity": 0.4}, plain),
-        ("!datum.faint", {"type": "area", "opacity": 0.18}, band),
-        ("datum.few", {"type": "rule"}, band),
-        ("!datum.faint", {"type": "line", "strokeWidth": 2}, plain | dashes),
-        ("datum.few && !datum.faint", {"type": "point", "filled": True, "size": 45, "opacity": 1}, plain | marked),
+        (faint, ["y"], {"type": "line", "strokeWidth": 0.8, "opacity": 0.4}, plain),
+        (banded, ["low", "high"], {"type": "area", "opacity": 0.18}, band),
+        ([table for table in few if table in banded], ["low", "high"], {"type": "rule"}, band),
+        (bold, ["y"], {"type": "line", "strokeWidth": 2}, plain | dashes),
+        (few, ["y"], {"type": "point", "filled": True, "size": 45, "opacity": 1}, plain | marked),
     ]
-    data = from_columns(*(_columns(curve, factor, start, log_y) for curve in curves))
     drawn = [
-        {
-            "data": {"name": "curves"},
-            "transform": [*data["transform"], {"filter": kept}],
-            "mark": mark,
-            "encoding": encoding,
-        }
-        for kept, mark, encoding in layers
+        from_columns(*({name: table[name] for name in ("curve", "x", *names)} for table in shown))
+        | {"mark": mark, "encoding": encoding}
+        for shown, names, mark, encoding in layers
+        if shown
     ]
     for label, level in (levels or {}).items():
         at = {"data": {"values": [{"y": level * factor, "label": printable(label)}]}}
         named = {"type": "text", "align": "right", "baseline": "bottom", "dy": -3, "x": "width"}
         drawn.append(at | {"mark": {"type": "rule", "color": INK, "strokeDash": [5, 4]}, "encoding": {"y": y}})
         drawn.append(at | {"mark": named, "encoding": {"y": y, "text": {"field": "label"}}})
-    return _FITTED | {"height": 230, "datasets": {"curves": data["data"]["values"]}, "layer": drawn}
+    return _FITTED | {"height": 230, "layer": drawn}
 
 
 def _columns(curve: Curve, factor: float, start: ClockTime | None, log_y: bool) -> dict[str, Any]:
@@ -113,7 +118,7 @@ def _columns(curve: Curve, factor: float, start: ClockTime | None, log_y: bool) 
         else (x * 1000 + _epoch_ms(start) if start is not None else x).tolist()
     )
     columns = {"x": places, "y": numbers(y), "low": numbers(y - margin), "high": numbers(y + margin)}
-    return columns | {"curve": wrapped(curve.label), "faint": curve.faint, "few": len(x) <= _FEW_POINTS}
+    return columns | {"curve": wrapped(curve.label)}
 
 
 def _epoch_ms(start: ClockTime) -> float:

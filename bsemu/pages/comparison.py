@@ -43,7 +43,7 @@ def comparison_page(comparison: Comparison, world: World, maps: Mapping[str, Arr
             ),
             Section(
                 "Paired differences",
-                tables=[pairs_table(comparison, m) for m in paired if m.is_cost],
+                tables=[pairs_table(comparison, m) for m in paired if m is paired[0] or m.in_busy_hour],
                 figures=[_estimates_figure(comparison, m, paired=True) for m in paired],
             ),
             Section("Over time", figures=_in_time(comparison, drawn, _shared_start(comparison, world))),

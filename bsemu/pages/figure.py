@@ -1,5 +1,6 @@
 """A figure is one or more Vega-Lite charts. The page draws them in the browser, and vl-convert draws them as a file."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ Chart = dict[str, Any]
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#808080")
 INK = "currentColor"
 WIDTH = 480  # pixels, in a file. A page gives each chart the width that it has.
-LINE_CHARACTERS = 44  # so that a label fits a phone
+LINE_CHARACTERS = 38  # so that a label fits a phone
 
 _SVG = "http://www.w3.org/2000/svg"
 _GAP = 24
@@ -92,7 +93,9 @@ def colour_of(place: int) -> str:
 
 
 def wrapped(label: str) -> str:
-    return textwrap.fill(printable(label), LINE_CHARACTERS, break_on_hyphens=False)
+    """A policy's parameters are parted by commas alone, so a line may end at those too."""
+    spaced = re.sub(r",(?=\S)", ",\r", printable(label))
+    return textwrap.fill(spaced, LINE_CHARACTERS, break_on_hyphens=False, replace_whitespace=False).replace("\r", "")
 
 
 def numbers(values: Array | Sequence[float | None], digits: int = 5) -> list[float | None]:

@@ -84,7 +84,7 @@ class Frame:
         """A map of these layers. `values` has one for each station, and `about` is for the page's script."""
         width, height = (self.corners[1] - self.corners[0]).tolist()
         zoom = {"name": "zoom", "select": {"type": "interval", "encodings": ["x", "y"]}, "bind": "scales"}
-        ring = {"type": "point", "size": 700, "strokeWidth": 3, "color": "#d81b9a", "opacity": 1, "clip": True}
+        ring = {"type": "point", "size": 700, "strokeWidth": 3, "color": "#00a2ff", "opacity": 1, "clip": True}
         sought = {
             "data": {"values": [{}]},
             "transform": [{"filter": "sought"}, *({"calculate": f"sought.{axis}", "as": axis} for axis in "xy")],
@@ -105,22 +105,27 @@ class Frame:
 
     def _furniture(self) -> list[Chart]:
         """The scale is a round length of at most a quarter of the view."""
-        texts = []
-        if beyond := int((~self.in_view).sum()):
-            texts.append({"text": f"Far outliers beyond this map: {beyond:,}", "align": "left", "x": 8, "y": 14})
         marks: list[Chart] = []
+        if beyond := int((~self.in_view).sum()):
+            marks.append(
+                {"type": "text", "text": f"Far outliers beyond this map: {beyond:,}", "align": "left", "x": 8, "y": 14}
+            )
         if self.plan.in_metres:
             room = "(span(domain('x')) / 4)"
             power = f"pow(10, floor(log({room}) / LN10))"
             metres = f"({power} * ({room} >= 5 * {power} ? 5 : {room} >= 2 * {power} ? 2 : 1))"
             label = f"{metres} >= 1000 ? format({metres} / 1000, ',') + ' km' : format({metres}, '~g') + ' m'"
-            bar = {"x": 8, "x2": {"expr": f"8 + {metres} * {PIXELS_PER_UNIT}"}, "y": {"expr": "height - 8"}}
-            arrow = {"shape": "wedge", "size": 500, "filled": True, "opacity": 1, "x": {"expr": "width - 14"}, "y": 32}
-            marks += [{"type": "rule", "strokeWidth": 2, "color": INK, **bar}, {"type": "point", "color": INK, **arrow}]
-            texts.append({"text": {"expr": label}, "align": "left", "x": 8, "y": {"expr": "height - 18"}})
-            texts.append({"text": "N", "x": {"expr": "width - 14"}, "y": 12})
-        marks += [{"type": "text", **text} for text in texts]
-        return [{"data": {"values": [{}]}, "mark": mark} for mark in marks]
+            bar, backing = f"8 + {metres} * {PIXELS_PER_UNIT}", {"type": "rect", "color": "white", "opacity": 0.8}
+            marks += [
+                backing | _at(x=2, x2=f"max({bar}, 56) + 6", y="height - 30", y2="height - 2"),
+                {"type": "rect", "color": "black"} | _at(x=8, x2=bar, y="height - 10", y2="height - 7"),
+                {"type": "text", "color": "black", "align": "left"} | _at(text=label, x=8, y="height - 20"),
+                backing | _at(x="width - 26", x2="width - 2", y=2, y2=46),
+                {"type": "point", "shape": "wedge", "size": 500, "fill": "black", "stroke": None}
+                | _at(x="width - 14", y=32),
+                {"type": "text", "text": "N", "color": "black"} | _at(x="width - 14", y=12),
+            ]
+        return [{"data": {"values": [{}]}, "mark": mark, "encoding": {}} for mark in marks]
 
     def lines(self, ends: Array) -> Chart:
         """A layer of line segments, as one shape. `ends` has two points for each."""
@@ -134,3 +139,7 @@ class Frame:
             "mark": mark,
             "encoding": self.place(),
         }
+
+
+def _at(**expressions: float | str) -> Chart:
+    return {name: {"expr": str(expression)} for name, expression in expressions.items()}

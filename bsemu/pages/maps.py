@@ -17,28 +17,40 @@ _NO_VALUE = "#a8adb3"
 def map_figure(
     name: str, caption: str, frame: Frame, panels: Mapping[str, Array], *, label: str, unit: str = "number"
 ) -> Figure:
-    """A map for each panel's values, all on one scale, with a ring around the highest."""
+    """A map for each panel's values, all on one scale, with rings around the worst: in decibels, the lowest."""
     shown = {title: values * scale_of(unit)[0] for title, values in panels.items()}
     drawn = np.concatenate([tile_means(frame, each)[1] if frame.is_tiled else each for each in shown.values()])
     scale = colour_scale(drawn, "yelloworangered")
-    charts = [value_map(frame, title, values, labelled(label, unit), scale, RINGED) for title, values in shown.items()]
-    caption += " Rings mark the highest stations." + " Each tile shows the mean of its stations." * frame.is_tiled
+    worst = {
+        title: worst_of(-values if unit == "decibels" else np.where(values > 0, values, np.nan))
+        for title, values in shown.items()
+    }
+    charts = [
+        value_map(frame, title, values, labelled(label, unit), scale, worst[title]) for title, values in shown.items()
+    ]
+    caption += " Rings mark the worst stations." + " Each tile shows the mean of its stations." * frame.is_tiled
     return Figure(name, caption + " Grey means no value." * bool(np.isnan(drawn).any()), charts, frame.stations)
 
 
+def worst_of(values: Array) -> Array:
+    """The few stations with the highest values, and no more than half of all."""
+    stations = np.argsort(-values, kind="stable")[: min(RINGED, len(values) // 2)]
+    return stations[~np.isnan(values[stations])]
+
+
 def colour_scale(values: Array, scheme: str) -> Chart:
-    """It starts at zero, so that a small spread looks small."""
-    return {"scheme": scheme, "domain": [0, float(np.nanmax(np.append(values, 0))) or 1], "clamp": True}
+    """It takes in zero, so that a small spread looks small."""
+    with_zero = np.append(values, 0)
+    return {"scheme": scheme, "domain": [float(np.nanmin(with_zero)), float(np.nanmax(with_zero)) or 1], "clamp": True}
 
 
-def value_map(frame: Frame, title: str, values: Array, label: str, scale: Chart, ringed: int = 0) -> Chart:
+def value_map(frame: Frame, title: str, values: Array, label: str, scale: Chart, ringed: Array | None = None) -> Chart:
     legend = {"orient": "bottom", "gradientLength": 220, "offset": 8}
     colour = number_field("value", title=label, scale=scale, legend=legend)
     colour |= {"condition": {"test": "!isValid(datum.value)", "value": _NO_VALUE}}
     layers = [_tiles(frame, values, label, colour)] if frame.is_tiled else discs(frame, label, colour)
-    highest = np.argsort(-np.nan_to_num(values), kind="stable")[: min(ringed, frame.plan.stations // 2)]
-    if len(highest := highest[values[highest] > 0]):
-        layers += _rings(frame, highest, values, label)
+    if ringed is not None and len(ringed):
+        layers += _rings(frame, ringed, values, label)
     sought = numbers(values, 4) if frame.stations else None
     return frame.chart(title, layers, sought, label=label, draws_stations=not frame.is_tiled)
 
@@ -79,7 +91,8 @@ def _rings(frame: Frame, stations: Array, values: Array, label: str) -> list[Cha
     layers = [data | {"mark": ring | {"strokeWidth": 2}, "encoding": frame.place() | told}]
     if frame.plan.stations > MAX_NAMED:
         name = {"type": "text", "fontWeight": "bold", "dy": {"expr": f"-8 - {size} / 2"}, "clip": True, "limit": 120}
-        layers.append(data | {"mark": name, "encoding": frame.place() | {"text": {"field": "id"}}})
+        first = {"values": [{"x": x[0], "y": y[0], "across": across[0]}]}  # More names would lie on each other.
+        layers.append({"data": first, "mark": name | {"text": ids[0]}, "encoding": frame.place()})
     return layers
 
 

@@ -61,7 +61,8 @@ def _parts(table: TextTable) -> Iterator[TextTable]:
 
 @cache
 def _script() -> str:
-    return f"{vl_convert.javascript_bundle(None)}\n{(_HERE / 'page.js').read_text(encoding='utf-8')}"
+    vega = vl_convert.javascript_bundle()  # type: ignore[call-arg]
+    return f"{vega}\n{(_HERE / 'page.js').read_text(encoding='utf-8')}"
 
 
 def render(page: Page) -> str:

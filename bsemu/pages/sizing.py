@@ -16,8 +16,9 @@ _METHOD = (
 def sizing_page(sizing: Sizing, world: World) -> Page:
     metric, curves = sizing.targeted(), []
     for case in sizing.cases:
-        means, margins = zip(*((point.measured.mean, point.measured.margin) for point in case.curve), strict=True)
-        curves.append(Curve(case.policy, [point.value for point in case.curve], means, margins))
+        points = [point for point in case.curve if point.measured.mean] or case.curve
+        means, margins = zip(*((point.measured.mean, point.measured.margin) for point in points), strict=True)
+        curves.append(Curve(case.policy, [point.value for point in points], means, margins))
     label = metric.label + " at the worst station" * sizing.worst_station
     figure = curves_figure(
         f"size-{metric.name}",

@@ -72,9 +72,11 @@ def run_answer(result: RunResult) -> list[str]:
         if score.metrics.get("unstable"):
             parts.append(f"Under {label}, the network is unstable.")
             continue
-        busy = [value_text(score.metrics[each.name], each.unit) for each in metrics if each.in_busy_hour]
+        busy = next((each for each in metrics if each.in_busy_hour), None)
         also = (
-            f" In the busy hour, {result.busy_hour}, it is {busy[0]}." if busy and not result.scenario.may_drop else ""
+            f" “{busy.label}” is {value_text(score.metrics[busy.name], busy.unit)}, from {result.busy_hour}."
+            if busy
+            else ""
         )
         value = value_text(score.metrics[metrics[0].name], metrics[0].unit)
         parts.append(f"Under {label}, “{metrics[0].label}” is {value}.{also}")

@@ -92,12 +92,12 @@ def headline_tables(comparison: Comparison) -> list[TextTable]:
 
 
 def pairs_table(comparison: Comparison, metric: Metric) -> TextTable:
-    unit, keys = unit_of_difference(metric.unit), [*comparison.sweep, "Better", "Worse"]
+    unit, keys = unit_of_difference(metric.unit), [*comparison.sweep, "Lower", "Higher"]
     rows = [
         [*map(setting_text, better.point.values()), better.policy, worse.policy, lead.text(unit), significance(lead)]
         for better, worse, lead in comparison.pairs(metric.name)
     ]
-    header = [*keys, labelled("Lead", unit), "Significant"]
+    header = [*keys, labelled("Difference", unit), "Significant"]
     note = "Each pair is tested alone at the 95% level, so one in twenty equal pairs would seem to differ."
     return TextTable(f"{metric.label}: every pair, on the same traffic", header, rows, len(keys), note)
 

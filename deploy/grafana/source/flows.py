@@ -3,7 +3,17 @@
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from deploy.grafana.source.boards import board
-from deploy.grafana.source.panels import SHARE, SHARE_SCALE, alarm, figure, lines, policies, ranking, station_map
+from deploy.grafana.source.panels import (
+    SHARE,
+    SHARE_SCALE,
+    alarm,
+    down_stations,
+    figure,
+    lines,
+    policies,
+    ranking,
+    station_map,
+)
 from deploy.grafana.source.queries import STATIONS, if_stable, mean, per_station, quantile, rate, simulated
 
 _TIME = "transfer_time_seconds"
@@ -47,6 +57,7 @@ def flows() -> Dashboard:
                 station_map("Load by station", per_station("airtime_seconds"), SHARE),
                 ranking("Most users", per_station("user_seconds"), "short"),
             ],
+            down_stations(),
         ],
         needs="a run with flows",
     )

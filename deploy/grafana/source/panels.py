@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from string import ascii_uppercase
 from typing import Any
 
-from grafana_foundation_sdk.builders import bargauge, common, dashboard, prometheus, stat, timeseries, xychart
+from grafana_foundation_sdk.builders import bargauge, common, dashboard, geomap, prometheus, stat, timeseries, xychart
 from grafana_foundation_sdk.models import common as look
 from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models import prometheus as query_model
@@ -23,6 +23,8 @@ SHARE_SCALE = {0: "#5794F2", 0.02: "#8AD4EB", 0.05: "#FFEE52", 0.1: "#FFB357", 0
 SHARE_KEY = "Blue is under 2%, pale blue under 5%, yellow under 10%, amber under 20%, orange under 40%, red more."
 _RANGE_KEY = "From blue, the least on this map, through yellow to red, the most."
 _ALARM_SCALE = {0: "green", 1: "red"}
+_DOWN_SCALE, _DOWN_KEY = {0: "#5794F2", 1e-6: "#C4162A"}, "Red is down, and blue is up."
+_IN_DEGREES = 'bsemu_station_info{lat!=""}'
 
 
 def lines(title: str, queries: Queries, unit: str = "short", about: str = "") -> Panel:
@@ -92,6 +94,33 @@ def station_map(title: str, expression: str, unit: str = "short", scale: Scale |
     panel.point_size(xychart.XychartFieldConfigPointSize().fixed(36)).fill_opacity(90).point_stroke_width(1)
     panel.axis_placement(look.AxisPlacement.HIDDEN).axis_grid_show(False)
     return panel.legend(_legend().show_legend(False)).tooltip(_tooltip(every=False))
+
+
+def world_map(title: str, expression: str, unit: str, scale: Scale, about: str) -> Panel:
+    """A marker for each station at its latitude and longitude. It has no background, which would come from a server."""
+    located = f"sum by (station, lat, lon) (({expression}) * on (station) group_left (lat, lon) {_IN_DEGREES} >= 0)"
+    target = _target("A", "", located).instant().format(query_model.PromQueryFormat.TABLE)
+    panel = _scaled(_basic(geomap.Panel(), title, {}, unit, about).with_target(target), scale).height(12)
+    as_numbers = [{"targetField": axis, "destinationType": "number"} for axis in ("lat", "lon")]
+    panel.with_transformation(_transformation("convertFieldType", conversions=as_numbers))
+    place = common.FrameGeometrySource().mode(look.FrameGeometrySourceMode.COORDS).latitude("lat").longitude("lon")
+    style = {"style": {"color": {"field": "Value"}, "size": {"fixed": 7}, "opacity": 0.9}}
+    panel.layers([common.MapLayerOptions().type("markers").name(title).location(place).config(style).tooltip(True)])
+    panel.basemap(
+        common.MapLayerOptions().type("geojson").name("Countries").config({"src": "public/maps/countries.geojson"})
+    )
+    panel.view(geomap.MapViewConfig().id("fit").zoom(16))
+    return needing("a site list in degrees", panel)
+
+
+def down_stations() -> list[Panel]:
+    """A row of panels. On a large network, a tile has the share of its stations that are down."""
+    down = 'bsemu_station_down{side="stations"}'
+    return [
+        station_map("Stations down", down, SHARE, _DOWN_SCALE).description(_DOWN_KEY),
+        world_map("Stations by latitude and longitude", down, SHARE, _DOWN_SCALE, _DOWN_KEY),
+        ranking("Which are down", down, SHARE, _DOWN_SCALE),
+    ]
 
 
 def needing(what: str, panel: Panel) -> Panel:
