@@ -22,8 +22,8 @@ ID_NAMES = (
 
 
 def normalized_id(name: str) -> str:
-    """An ID without its letter case, its kind of space or digit, a ".0" after a number, or a guarding apostrophe."""
-    return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFKC", name).casefold().removeprefix("'"))
+    """An ID without its letter case, its kind of space or digit, and the ".0" that programs put after a number."""
+    return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFKC", name).casefold())
 
 
 def look_up(ids: Array, aliases: Mapping[str, int], wanted: Iterable[str]) -> Array:
@@ -32,6 +32,8 @@ def look_up(ids: Array, aliases: Mapping[str, int], wanted: Iterable[str]) -> Ar
     Letter case matters only if the IDs of two stations differ in nothing else.
     """
     known, names = {**aliases, **dict(zip(ids.tolist(), range(len(ids)), strict=True))}, list(wanted)
+    # In the tables that bsemu writes, an apostrophe keeps a spreadsheet from running an ID as a formula.
+    names = [name[1:] if name.startswith("'") and name not in known else name for name in names]
     loose: dict[str, int] = {}
     if not all(name in known for name in names):
         for name, station in known.items():

@@ -24,7 +24,7 @@ class OutageSettings(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     kind: Literal["down", "cut"]
-    """"down": the stations drop what they carry and serve nothing. "cut": they run, and their backhaul does not."""
+    """"down": the stations serve nothing. "cut": they run, and their backhaul does not."""
     stations: tuple[str, ...] | Literal["all"] = ()
     """The IDs of the stations struck, or "all"."""
     split: bool = False

@@ -197,8 +197,10 @@ def _case(policy: str, search: Search, runs: _Runs, world: World) -> SizedCase:
     if step is None:
         is_met = search.is_always_met()
         return SizedCase(policy=policy, value=None, low=None, high=None, is_always_met=is_met, metrics={}, curve=curve)
-    ends = [None if end is None else scale.value(end) for end in search.interval()]
-    low, high = ends if scale.is_channels else ends[::-1]
+    first, last = search.interval()
+    # A load lies between the steps, so the true limit may be as high as the first step that misses the target.
+    ends = (first, last) if scale.is_channels else (last, None if first is None else first - 1)
+    low, high = (None if end is None else scale.value(end) for end in ends)
     probes, station = runs.done[policy, step], runs.estimate(policy, step)[1]
     return SizedCase(
         policy=policy,

@@ -88,7 +88,7 @@ class Frame:
         sought = {
             "data": {"values": [{}]},
             "transform": [{"filter": "sought"}, *({"calculate": f"sought.{axis}", "as": axis} for axis in "xy")],
-            "mark": ring | {"description": "sought"},
+            "mark": ring | {"fill": None},
             "encoding": self.place(),
             "params": [zoom],
         }

@@ -29,13 +29,15 @@ def chromium():
 
 
 @contextmanager
-def opened(browser, path, width=1200):
+def opened(browser, path, width=1200, **options):
     """The page, which must load no other file and raise no error."""
-    page = browser.new_page(viewport={"width": width, "height": 900}, offline=True)
+    page = browser.new_page(viewport={"width": width, "height": 900}, offline=True, **options)
     requests, complaints = [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", lambda error: complaints.append(str(error)))
     page.goto(path.as_uri())
+    page.wait_for_selector("body[data-drawn]")
     yield page
     page.close()
     assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]

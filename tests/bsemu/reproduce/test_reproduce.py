@@ -79,11 +79,13 @@ def test_the_report_shows_every_figure_and_disagreement_in_a_browser(reproduced)
         if each["verdict"] == "disagrees"
     ]
     with chromium() as browser, opened(browser, out / "report.html") as page:
-        widths = page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth)")
-        rows = page.locator("#section-1 tbody tr").all_inner_texts()
+        figures = page.locator("figure:has(.chart svg)").count()
+        rows = page.locator("#section-1 table").first.locator("tbody tr").all_inner_texts()
+        assert "This was a quick run" in page.inner_text("header")
+        assert "With their estimator, outage goes" in page.inner_text("header")
+        assert "The slides do not define workload" in page.inner_text("#section-1")
         assert "Lower bound" in page.inner_text("main")
-    assert len(widths) == len(list((out / "figures").glob("*.svg"))) > 15
-    assert min(widths) > 0
+    assert figures == len(list((out / "figures").glob("*.svg"))) > 15
     assert disagreeing
     assert all(label in row for label, row in zip(disagreeing, rows, strict=True))
     assert (out / "figures" / "headline.svg").is_file()
