@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from bs_agent.calls.traffic import ARRIVE, END, LEAVE, MAX_HOPS
+from cellplan.radio.coverage import FULL
 from simclock.events import ORIGIN_SHIFT
 from simclock.settings import MINUTE_US
 from tests.hosts import assert_same, events_of, run_hosts, world_of
@@ -100,8 +101,9 @@ def test_under_radio_a_user_goes_to_the_station_that_it_hears_best():
     gains = coverage.gains[0, before["size"][moved].astype(int)] * np.isin(coverage.heard[0], up.plan.adjacency.of(0))
     assert moved.sum() > 200
     chosen = (gains * (coverage.heard[0] == after["station"][moved, None])).sum(axis=1)
-    print(chosen[chosen != gains.max(axis=1)], gains.max(axis=1)[chosen != gains.max(axis=1)])
-    assert (chosen == gains.max(axis=1)).all()
+    is_usable = gains.max(axis=1) / FULL > 10**0.9 * coverage.points["noise"][0, before["size"][moved].astype(int)]
+    assert (chosen == gains.max(axis=1) * is_usable).all()
+    assert ((after["station"][moved] == 0) == ~is_usable).all()
     assert (after["station"][~moved] == before["station"][~moved]).all()
 
 

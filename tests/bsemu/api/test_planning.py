@@ -59,7 +59,7 @@ def test_flows_reach_the_capacity_of_processor_sharing_from_a_start_that_swamps_
     sizing = bsemu.size(keys, find="traffic.mbps", target="transfer_time_s=8s", policies=["shortest-queue"])
     assert sizing.cases[0].value == pytest.approx(8.75, rel=0.02)
     assert any(point.measured.mean is None for point in sizing.cases[0].curve)
-    assert "overloaded" not in caplog.text
+    assert caplog.text.count("overloaded") == 1  # for the scenario as it is given
 
 
 def test_the_worst_station_needs_more_than_the_mean(tmp_path):

@@ -110,7 +110,7 @@ def test_a_station_is_found_named_and_zoomed_to_among_5000(browser, tmp_path):
         ring = chart.locator('[stroke="#00a2ff"]').bounding_box()
         page.mouse.move(ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2)
         assert "S4321" in page.inner_text("#vg-tooltip-element")
-        page.mouse.wheel(0, -600)
+        page.mouse.wheel(0, -1500)
         chart.get_by_text("500 m").wait_for(state="detached")
         page.fill(".find input", "<b>none")
         page.keyboard.press("Enter")

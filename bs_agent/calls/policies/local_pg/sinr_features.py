@@ -21,22 +21,22 @@ from simclock.jit.simd import Vector, below, put, root, row16, row64, where, zer
 
 # In the order of the lanes, with the starting weights. docs/radio.md has the command that makes them.
 _TABLE = {
-    "losers": 0.85,
-    "losers_root": -2.52,
-    "losers_with_4": -15.26,
-    "losers_with_12": -5.21,
-    "nearly_losers": -0.8,
-    "barred": -0.29,
-    "slack": -4.57,
-    "slack_root": 4.2,
-    "number_if_weak": 0.33,
-    "unlike_holders": -0.37,
-    "holders_interfering": 2.84,
-    "most_slack_taken": -1.61,
-    "holders": 0.87,
-    "open_interferers": 0.51,
-    "number": 0.14,
-    "contention": -0.09,
+    "losers": -0.49,
+    "losers_root": -2.89,
+    "losers_with_4": -11.4,
+    "losers_with_12": -4.24,
+    "nearly_losers": -0.62,
+    "barred": -0.15,
+    "slack": -4.99,
+    "slack_root": 5.01,
+    "number_if_weak": 1.42,
+    "unlike_holders": -0.22,
+    "holders_interfering": 2.92,
+    "most_slack_taken": -1.75,
+    "holders": 0.57,
+    "open_interferers": 0.41,
+    "number": 0.79,
+    "contention": 1.49,
 }
 SINR_FEATURES, SINR_WEIGHTS = tuple(_TABLE), tuple(_TABLE.values())
 _LOSERS, _ROOT, _WITH_4, _WITH_12, _NEARLY, _BARRED, _SLACK, _SLACK_ROOT, _IF_WEAK, _UNLIKE = range(10)
