@@ -52,7 +52,7 @@ def shipped(write):
         (SHIPPED, None, FEATURES, STARTING_WEIGHTS),
         (SHIPPED_FOR_SINR, 80, SINR_FEATURES, SINR_WEIGHTS),
     ):
-        with np.load(trained("thesis", keys, f"{ZERO},shared=true", days)[1]) as saved:
+        with np.load(trained("thesis", keys, f"{ZERO},same_weights=true", days)[1]) as saved:
             weights = saved["weights"][0, : len(names)].round(2).tolist()
         print(*(f'    "{name}": {weight},' for name, weight in zip(names, weights, strict=True)), sep="\n")
         print("These are the weights that ship." if weights == [*now] else "The weights that ship differ.")
@@ -61,14 +61,14 @@ def shipped(write):
 def zero(write):
     training, file = trained("thesis", WITHOUT_HANDOFFS, ZERO)
     _, control = trained("thesis", WITHOUT_HANDOFFS, f"{ZERO},step=-1", days=40)
-    _, shared = trained("thesis", WITHOUT_HANDOFFS, f"{ZERO},shared=true")
+    _, shared = trained("thesis", WITHOUT_HANDOFFS, f"{ZERO},same_weights=true")
     header = ["Days of training", *(f"{point.days:,.0f}" for point in training.curve)]
     curve = ["Blocked (%)", *(point.metrics["blocking_total"].text("fraction") for point in training.curve)]
     publish("training curve", table(header, [curve]), write)
     policies = {
         "The weights that ship": "local-pg,step=0",
         "Trained from zero": f"local-pg,step=0,weights={file}",
-        "Trained with `shared = true`": f"local-pg,step=0,weights={shared}",
+        "Trained with `same_weights = true`": f"local-pg,step=0,weights={shared}",
         "Trained from zero, with online learning": f"local-pg,weights={file}",
         "Trained for 40 days with the gradient reversed": f"local-pg,step=0,weights={control}",
     }

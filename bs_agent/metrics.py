@@ -1,7 +1,7 @@
 """What a service measures. Results, time series, Prometheus and the report all follow these declarations."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from simclock.arrays import Array
@@ -53,6 +53,7 @@ class Metric:
     headline: bool = False  # shown in every table; the first is the one by which policies are compared
     # A property that the scenario must have.
     shown_if: Literal["may_drop", "has_objective", "has_radio", "traffic_varies"] | None = None
+    in_busy_hour: bool = False
     is_extreme: bool = False  # It is the most of some noisy numbers, and so falls as they settle.
 
     @property
@@ -60,9 +61,8 @@ class Metric:
         """Whether it is a mean of which less is better."""
         return self.unit in ("fraction", "seconds", "number")
 
-    @property
-    def in_busy_hour(self) -> bool:
-        return self.shown_if == "traffic_varies"
+    def of_busy_hour(self, name: str, label: str) -> "Metric":
+        return replace(self, name=name, label=label, in_busy_hour=True, shown_if="traffic_varies")
 
 
 def ratio(part: float, whole: float) -> float | None:

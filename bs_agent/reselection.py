@@ -20,7 +20,7 @@ class Reselection(NamedTuple):
 
     outages: Graph  # each station's, as rows of `spans_us`
     spans_us: Array  # from the last instant before an outage to the first after it
-    adjacency: Graph
+    adjacency: Graph  # where users may go: the adjacent stations first, and then any others
     coverage: Coverage
     threshold: float  # the least usable signal over the noise
 
@@ -40,7 +40,7 @@ class Reselection(NamedTuple):
         return np.int64(self.adjacency.members[np.int64(self.adjacency.starts[station]) + zone - 1])
 
     def next_best(self, station: Any, point: Any, time_us: Any, key: Key) -> Any:
-        """The place, from 1, of the adjacent station that is up and that the user hears best; or NO_ZONE.
+        """The place, from 1, of the station that is up and that the user hears best; or NO_ZONE.
 
         Without radio, all that are up are as likely.
         """
@@ -65,10 +65,10 @@ class Reselection(NamedTuple):
         return np.int64(gain) * (is_usable and self.coverage.counts[other] > 0)
 
 
-def reselection_in(partition: Partition, threshold_db: float, is_on: bool) -> Reselection:
+def reselection_in(partition: Partition, adjacency: Graph, threshold_db: float, is_on: bool) -> Reselection:
     outages = partition.outages[: len(partition.outages) * is_on]
     struck = partition.struck[:, : len(outages)] & (outages["kind"] == STATION_DOWN)
     spans_us = np.column_stack([outages["start_us"] - 1, outages["end_us"]])
     of_station = from_sizes(struck.sum(axis=1), struck.nonzero()[1])
     threshold = float(from_decibels(threshold_db))
-    return Reselection(of_station, spans_us, partition.adjacency, partition.coverage, threshold)
+    return Reselection(of_station, spans_us, adjacency, partition.coverage, threshold)

@@ -14,6 +14,7 @@ from bs_agent.metrics import Metric, Reading
 from bs_agent.objective import ObjectiveSettings
 from bs_agent.reselection import Reselection, reselection_in
 from cellplan.channels.by_load import StationLoads
+from cellplan.graph import Graph
 from cellplan.plan import CellPlan
 from cellplan.radio.settings import RadioSettings
 from cellplan.settings import NetworkSettings
@@ -122,8 +123,8 @@ class Setup:
             PoissonArrivals(traffic, self.seed, partition.index, per_second, partition.demand),
         ]
 
-    def reselection(self, partition: Partition) -> Reselection:
-        return reselection_in(partition, self.radio.threshold_db, self.reselects)
+    def reselection(self, partition: Partition, servers: Graph) -> Reselection:
+        return reselection_in(partition, servers, self.radio.threshold_db, self.reselects)
 
     @property
     def reselects(self) -> bool:

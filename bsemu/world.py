@@ -14,7 +14,7 @@ from bs_agent.host.state import State
 from bs_agent.metrics import STALE_VIEW_READINGS
 from bs_agent.service import Outlook, Setup
 from bsemu.inputs.demand import Offered, read_traffic
-from bsemu.inputs.steps import busy_hour_us
+from bsemu.inputs.steps import busy_hour_us, peak_loads
 from bsemu.scenario.model import Scenario, round_interval_us
 from bsemu.scenario.services import service_named
 from cellplan.build import plan_space
@@ -92,10 +92,10 @@ class World:
                 notes.append(f"outage.{place} lasts from {describe_time(self.start, start_us)} to {end}.")
         return notes
 
-    @property
+    @cached_property
     def peak_load(self) -> Array:
-        """Each station's, in Erlangs or Mbps."""
-        return self.demand.load * self.demand.levels.max(axis=1)[self.demand.curve]
+        """Each station's mean in its own busiest hour, in Erlangs or Mbps."""
+        return peak_loads(self.demand)
 
     @cached_property
     def busy_hour_us(self) -> tuple[int, int]:
@@ -164,9 +164,9 @@ class World:
 
     def _channel_loads(self) -> StationLoads | None:
         """Each station's peak. An evenly loaded lattice keeps its classic pattern."""
-        network, load = self.scenario.network, self.demand.load
+        network, load = self.scenario.network, self.peak_load
         is_classic = self.plan.has_reuse_pattern and not network.has_separations and not np.ptp(load)
-        return None if is_classic or not network.plan_by_load else self.setup.traffic.channel_loads(self.plan, load)
+        return None if is_classic or network.deal == "even" else self.setup.traffic.channel_loads(self.plan, load)
 
     def _outlook(self) -> Outlook:
         start_us, end_us, failures = self.scenario.warmup, self.scenario.duration, self._outages

@@ -32,8 +32,6 @@ def look_up(ids: Array, aliases: Mapping[str, int], wanted: Iterable[str]) -> Ar
     Letter case matters only if the IDs of two stations differ in nothing else.
     """
     known, names = {**aliases, **dict(zip(ids.tolist(), range(len(ids)), strict=True))}, list(wanted)
-    # In the tables that bsemu writes, an apostrophe keeps a spreadsheet from running an ID as a formula.
-    names = [name[1:] if name.startswith("'") and name not in known else name for name in names]
     loose: dict[str, int] = {}
     if not all(name in known for name in names):
         for name, station in known.items():

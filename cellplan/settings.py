@@ -114,8 +114,9 @@ class NetworkSettings(Settings):
     """Your own nominal plan: a table with the columns station and channel."""
     first_channel: int = Field(default=0, ge=0, le=999_999)
     """The number of the lowest channel in `plan_file`, such as 1 or 512."""
-    plan_by_load: bool = True
-    """Without that file, whether busier stations get more nominal channels. If not, all get about as many."""
+    deal: Literal["load", "worst", "even"] = "load"
+    """Without that file, how nominal channels are dealt: by load, for the least blocking in all or at the worst
+    station; or evenly."""
 
     rows: int = Field(default=7, ge=1)
     """Rows of a rhombus."""

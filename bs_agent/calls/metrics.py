@@ -78,8 +78,8 @@ METRICS = (
         True,
         shown_if="may_drop",
     ),
-    Metric("blocking_total", "Blocked, total", "fraction", share(_BLOCKED, _OFFERED), True),
-    Metric("blocking_busy_hour", "Blocked, busy hour", "fraction", share(_BLOCKED, _OFFERED), True, "traffic_varies"),
+    _blocking := Metric("blocking_total", "Blocked, total", "fraction", share(_BLOCKED, _OFFERED), True),
+    _blocking.of_busy_hour("blocking_busy_hour", "Blocked, busy hour"),
     Metric("blocking_new", "Blocked, new", "fraction", share("new_calls_blocked", "new_calls"), True),
     Metric("blocking_handoff", "Blocked, hand-offs", "fraction", share("handoffs_blocked", "handoffs"), True),
     Metric("moves_per_call", "Moves per call", "number", share("moves", _OFFERED), True),
@@ -105,8 +105,5 @@ METRICS = (
     *STALE_VIEW_METRICS,
 )
 
-_lost = per_hour(*_BLOCKED.split(), "calls_dropped")
-OUTAGE_COSTS = (
-    Metric("calls_lost_per_hour", "Calls lost per hour", "number", _lost),
-    Metric("calls_lost_in_busy_hour", "Calls lost in the busy hour", "number", _lost, shown_if="traffic_varies"),
-)
+_lost = Metric("calls_lost_per_hour", "Calls lost per hour", "number", per_hour(*_BLOCKED.split(), "calls_dropped"))
+OUTAGE_COSTS = (_lost, _lost.of_busy_hour("calls_lost_in_busy_hour", "Calls lost in the busy hour"))

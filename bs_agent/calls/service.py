@@ -26,7 +26,9 @@ def build_model(setup: Setup, partition: Partition) -> Model:
         layers.append(MovesLayer(setup, partition))
     if setup.imperfect:
         layers += backhaul_layers(setup, partition, layers[0].memory() | agent.memory)
-    traffic = setup.traffic.calls(setup.reselection(partition), rounds_for(setup))
+    # Under radio, a call may go to any interferer that it hears; whole sites fail, and then few adjacent ones are up.
+    servers = partition.topology.links if len(partition.coverage.counts) else partition.adjacency
+    traffic = setup.traffic.calls(setup.reselection(partition, servers), rounds_for(setup))
     return Model(agent, layers, setup.sources(partition, traffic, review_us(setup)))
 
 

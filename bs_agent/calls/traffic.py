@@ -53,7 +53,11 @@ class CallTraffic(ServiceTraffic):
     def idle_rules(self, setup: Setup, plan: CellPlan) -> Iterator[IdleRule]:
         yield "handoff_duration", not self.has_handoffs(plan), "without hand-offs"
         yield "network.first_channel", not setup.network.plan_file, "without network.plan_file"
-        yield "network.plan_by_load", bool(setup.network.plan_file), "beside network.plan_file"
+        yield (
+            "network.deal",
+            bool(setup.network.plan_file) and setup.network.deal == "worst",
+            "beside network.plan_file",
+        )
         is_uncut = not (self.has_handoffs(plan) or setup.outages or setup.backhaul.loss)
         yield "objective.handoff", is_uncut, "where no call is handed off or dropped"
         yield "backhaul.refresh backhaul.lease backhaul.protocol", setup.policy.centralized, "on a centralized agent"
@@ -141,21 +145,13 @@ class Calls(NamedTuple):
             if station == OUTSIDE:
                 return
             self.arrive(pending, time_us, call, leg, station, before, point)
-            down_us, zone, drawn = (
-                self.reselection.down_from_us(station, time_us),
-                NO_ZONE,
-                derive(key, _OUTAGES - 2 - leg),
-            )
+            down_us, drawn = self.reselection.down_from_us(station, time_us), derive(key, _OUTAGES - 2 - leg)
             is_cut_short = time_us < down_us < end_us
-            time_us = int(down_us if is_cut_short else end_us)
+            time_us, zone = int(down_us if is_cut_short else end_us), NO_ZONE
             if hops < MAX_HOPS and (is_cut_short or moves_on):
-                zone = NO_ZONE if is_cut_short else self.zone_to_leave_by(station, key)
-                is_forced = is_cut_short or (
-                    zone != NO_ZONE and self.reselection.is_down(self.reselection.adjacent(station, zone), time_us)
-                )
-                if is_forced:
-                    other = self.reselection.next_best(station, point, time_us, drawn)
-                    zone = zone if other == NO_ZONE else other
+                wanted = NO_ZONE if is_cut_short else self.zone_to_leave_by(station, key)
+                if is_cut_short or wanted != NO_ZONE:
+                    zone = self.unless_down(wanted, station, point, time_us, drawn)
             if zone == NO_ZONE:  # If its station goes down first, it is dropped.
                 pending.add(end_us, call, END, station, station)["leg"] = leg
                 return
@@ -166,6 +162,12 @@ class Calls(NamedTuple):
             )
             if not is_cut_short:
                 end_us, moves_on = end_us + 1 + np.int64(exponential(key, _SECOND_LENGTH) * self.handoff_mean_us), False
+
+    def unless_down(self, zone: Any, station: Any, point: Any, time_us: int, key: Key) -> Any:
+        """The zone that a call leaves by. Unless that station is up, it is that of its next best server, if any."""
+        if zone != NO_ZONE and not self.reselection.is_down(self.reselection.adjacent(station, zone), time_us):
+            return zone
+        return self.reselection.next_best(station, point, time_us, key) or zone
 
     def point(self, station: Any, key: Key, draw: int) -> Any:
         return one_of(self.point_counts[station], key, draw) if station < len(self.point_counts) else 0

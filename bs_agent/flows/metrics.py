@@ -86,7 +86,7 @@ _OFFERED = "flows_admitted flows_blocked"
 _transfer_time = _if_stable(share("transfer_time_seconds_sum", "flows_finished"))
 
 METRICS = (
-    Metric("transfer_time_s", "Transfer time", "seconds", _transfer_time, True),
+    _mean_time := Metric("transfer_time_s", "Transfer time", "seconds", _transfer_time, True),
     Metric(
         "failed_total",
         "Blocked or dropped",
@@ -95,7 +95,7 @@ METRICS = (
         True,
         shown_if="may_drop",
     ),
-    Metric("transfer_time_busy_hour_s", "Transfer time, busy hour", "seconds", _transfer_time, True, "traffic_varies"),
+    _mean_time.of_busy_hour("transfer_time_busy_hour_s", "Transfer time, busy hour"),
     Metric("transfer_time_p50_s", "Transfer time, median", "seconds", _percentile(0.5)),
     Metric("transfer_time_p95_s", "Transfer time, 95th percentile", "seconds", _percentile(0.95), True),
     Metric("transfer_time_p99_s", "Transfer time, 99th percentile", "seconds", _percentile(0.99)),

@@ -29,7 +29,7 @@ _COUNTERS = [name for name in LEDGER.names or () if name not in ("virtual_s", "s
 def build_model(setup: Setup, partition: Partition) -> Model:
     agent, table = setup.policy.build(setup, partition), ZoneTable.of(partition)
     flows = _FlowsLayer(setup, partition, table, agent)
-    traffic = setup.traffic.flows(partition, table, setup.reselection(partition))
+    traffic = setup.traffic.flows(partition, table, setup.reselection(partition, partition.adjacency))
     wrappers: list[Layer] = []
     if setup.imperfect:
         wrappers, traffic = over_backhaul(setup, partition, traffic, flows.memory() | agent.memory)

@@ -62,7 +62,7 @@ class FlowTraffic(ServiceTraffic):
         yield "shared_mbps", self.centre_share == 1, "with traffic.centre_share = 1"
         yield "network.channels network.reuse_distance backhaul.lease", True, "on flows"
         yield "network.station_separation network.site_separation network.adjacent_separation", True, "on flows"
-        yield "network.plan_file network.first_channel network.plan_by_load", True, "on flows"
+        yield "network.plan_file network.first_channel network.deal", True, "on flows"
         yield "radio.rule radio.pair_share radio.pair_margin_db radio.interference_file", True, "on flows"
         is_radio = plan.coverage is not None
         yield (

@@ -76,6 +76,8 @@ def outages(
         with Meter(runs, progress) as meter, closing(map_runs(run_failure, [*trials.values()], backend)) as answers:
             for done, (index, costs) in enumerate(answers, start=1):
                 group, column = keys[index]
+                if group == _NONE_DOWN and np.isnan(costs).any():
+                    raise InputError("traffic: the network is unstable with no station down; lower it to rank failures")
                 charged = np.flatnonzero((groups == group) | (group == _NONE_DOWN))
                 rises[charged, :, column] += regions[charged] @ costs * (-1 if group == _NONE_DOWN else 1)
                 meter.update(done, lambda done: f"{done} of {runs} runs")

@@ -43,9 +43,7 @@ def named_files(scenario: Scenario) -> Iterator[Input]:
 
 def folder_outputs(folder: Path) -> dict[Path, str | None]:
     """All that new results replace or remove in an `--out` folder."""
-    return {
-        folder / name: SCENARIO_FILE if name == SCENARIO else None for name in [*RESERVED_NAMES, *out.own_names(folder)]
-    }
+    return {folder / name: SCENARIO_FILE if name == SCENARIO else None for name in [*RESERVED_NAMES, out.GEOJSON]}
 
 
 def check_spared(inputs: Iterable[Input], outputs: Outputs) -> None:

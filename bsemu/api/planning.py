@@ -1,10 +1,5 @@
 """`bsemu.plan`: what was understood of a network, drawn, and in tables that bsemu and other tools can read."""
 
-from pathlib import Path
-
-import numpy as np
-import polars as pl
-
 from bsemu.api.options import Pathlike, optional_path
 from bsemu.api.outputs import check_folder, check_spared, named_files, scenario_file
 from bsemu.idle import build_world
@@ -14,15 +9,10 @@ from bsemu.pages.page import write_page
 from bsemu.results import folder
 from bsemu.results.files import check_writable, write_whole
 from bsemu.results.plan import Plan
+from bsemu.results.plan_tables import write_plan_tables
 from bsemu.results.saving import save_record
-from bsemu.results.sheets import write_sheet
-from bsemu.results.stations import places_frame, write_stations
 from bsemu.scenario.load import Source, load_scenario
 from bsemu.scenario.overrides import Overrides
-from bsemu.world import World
-from cellplan.channels.sets import as_flags
-from cellplan.graph import Graph
-from cellplan.plan import CellPlan
 from simclock.errors import InputError
 
 _OTHER_PICTURES = ".png", ".pdf", ".jpg", ".jpeg", ".eps", ".html"
@@ -44,54 +34,16 @@ def plan(
     check_folder(out, overwrite, scenario, [loaded])
     if drawing:
         check_writable(drawing, overwrite or is_figure(drawing, PLAN_FIGURE))
-        check_spared([*scenario_file(scenario), *named_files(loaded)], {drawing: None})
+    outputs = [out / name for name in folder.PLAN_NAMES] if out else [drawing] if drawing else []
+    check_spared([*scenario_file(scenario), *named_files(loaded)], dict.fromkeys(outputs))
     world = build_world(loaded, foreseen={"network.first_channel"} if out else ())
     facts = Plan.of(world)
     if drawing:
         write_whole(drawing, plan_figure(world).svg())
     if out:
-        with folder.reserved(out, overwrite), folder.renewing(out, folder.PLAN_NAMES) as place:
-            _write_tables(place, world)
+        with folder.reserved(out, overwrite), folder.renewing(out, for_plan=True) as place:
+            write_plan_tables(place, world)
             if report:
                 write_page(place, plan_page(facts, world))
             save_record(place, facts, loaded)
     return facts
-
-
-def _write_tables(place: Path, world: World) -> None:
-    cells, ids = world.plan, pl.Series("station", world.plan.ids)
-    write_stations(place / folder.STATIONS, _site_list(world))
-    write_sheet(place / folder.NEIGHBOURS, _pairs(cells.adjacency, ids))
-    if cells.rows:
-        table, order = cells.rows.table, np.argsort(cells.rows.table.rows)
-        given = {} if cells.rows.id_column is None else {"id": table.cells[cells.rows.id_column].gather(order)}
-        rows = {table.row_word: table.rows[order], **given, "station": ids.gather(cells.rows.station[order])}
-        write_sheet(place / folder.ROWS, pl.DataFrame(rows))
-    if world.setup.traffic.has_channels:
-        write_sheet(place / folder.INTERFERERS, _pairs(cells.interferers, ids))
-        write_sheet(place / folder.PLAN, _nominal(cells, ids, world.scenario.network.first_channel))
-
-
-def _site_list(world: World) -> pl.DataFrame:
-    """One system of coordinates, the antennas' values that the user gave, and the peak load."""
-    cells, frame = world.plan, places_frame(world.plan)
-    if cells.degrees is not None or not cells.in_metres:
-        frame = frame.drop("x", "y")
-    columns = {} if cells.axial is None else {"q": cells.axial[:, 0], "r": cells.axial[:, 1]}
-    if cells.antennas is not None:
-        columns |= {name: cells.antennas[name] for name in cells.antennas.dtype.names or ()}
-    columns = {name: values for name, values in columns.items() if not np.isnan(values).all()}
-    return frame.hstack(pl.DataFrame(columns | {world.scenario.traffic.load_key: world.peak_load}, nan_to_null=True))
-
-
-def _pairs(graph: Graph, ids: pl.Series) -> pl.DataFrame:
-    first, second = graph.pairs()
-    return pl.DataFrame({"from": ids.gather(first[first < second]), "to": ids.gather(second[first < second])})
-
-
-def _nominal(cells: CellPlan, ids: pl.Series, first_channel: int) -> pl.DataFrame:
-    """A station without channels has one row with none."""
-    flags = as_flags(cells.nominal, cells.channels)
-    stations, channels = np.column_stack([flags, ~flags.any(axis=1)]).nonzero()
-    numbers = pl.Series(channels + first_channel).set(pl.Series(channels == cells.channels), None)
-    return pl.DataFrame({"station": ids.gather(stations), "channel": numbers})

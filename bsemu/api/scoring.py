@@ -61,7 +61,7 @@ def _station_table(world: World, sides: Any) -> "pl.DataFrame":
 
 
 class Trial(NamedTuple):
-    comparison_id: str  # tells one comparison from the next, between which the user's files may change
+    work_id: str  # tells one command's runs from the next, between which the user's files may change
     label: str
     scenario: str  # as JSON
     seed: int
@@ -81,7 +81,7 @@ def shared_world(work_id: str, scenario: Scenario) -> World:
 
 def _recorded(trial: Trial) -> tuple[Recorder, Sample]:
     scenario = Scenario.model_validate_json(trial.scenario).model_copy(update={"seed": trial.seed})
-    job = Job(shared_world(trial.comparison_id, scenario))
+    job = Job(shared_world(trial.work_id, scenario))
     recorder = Recorder(job)
     try:
         return recorder, execute(job, [recorder]).final

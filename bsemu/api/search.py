@@ -16,7 +16,7 @@ _FAR, _NEAR = 0.25, 0.05  # shares of the value: the first stride, and how far t
 _WIDENINGS = 3
 
 # The search asks for some steps on so many seeds, and is sent the metric at each.
-Asking = Generator[tuple[list[int], int], list[Estimate], None]
+Probing = Generator[tuple[list[int], int], list[Estimate], None]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Search:
         self.scale, self.target, self.seeds = scale, target, seeds
         self.tried: dict[int, Estimate] = {}
 
-    def steps(self) -> Asking:
+    def steps(self) -> Probing:
         """A few seeds find the region. All of them then settle the answer, and the ends of its interval."""
         scale, few = self.scale, min(self.seeds, _SCOUTING_SEEDS)
         yield from self._ask([int(scale.start) if scale.is_channels else 0], few)
@@ -84,11 +84,11 @@ class Search:
                 ends.append(_crossing(values, hard, easy, self.target))
         return (ends[0], ends[1]) if self.seeds > 1 else (None, None)
 
-    def _ask(self, steps: list[int], seeds: int) -> Asking:
+    def _ask(self, steps: list[int], seeds: int) -> Probing:
         if new := sorted(set(map(self.scale.within, steps)) - self._known(seeds).keys()):
             self.tried |= zip(new, (yield new, seeds), strict=True)
 
-    def _narrow(self, seeds: int, stride_share: float, width_share: float) -> Asking:
+    def _narrow(self, seeds: int, stride_share: float, width_share: float) -> Probing:
         width = math.inf
         while True:
             hard, easy = self._bracket(seeds)

@@ -14,7 +14,7 @@ from bsemu.api.options import SEEDS, BackendName, Pathlike, RunOptions, optional
 from bsemu.api.outputs import check_folder
 from bsemu.api.progress import Meter
 from bsemu.api.scoring import Trial, measured
-from bsemu.api.search import Asking, Scale, Search
+from bsemu.api.search import Probing, Scale, Search
 from bsemu.backends.interrupt import Interrupts
 from bsemu.backends.spread import worker_pool
 from bsemu.results import folder
@@ -28,7 +28,7 @@ from bsemu.world import World
 from simclock.arrays import Array
 from simclock.errors import InputError, Overload
 
-_USUAL_ROUNDS = 9  # for the progress bar
+_EXPECTED_ROUNDS = 9  # for the progress bar
 
 
 class Probe(NamedTuple):
@@ -62,6 +62,10 @@ def size(
     changes = as_mapping(overrides) | ({} if seed is None else {"seed": seed})
     named = [policies] if isinstance(policies, str) else list(policies) or default_policies(draft, changes)
     planned = plan_cases(draft, changes, named, {}, seeds)
+    network = planned[0].scenario.network
+    if worst_station and planned[0].scenario.traffic.has_channels and not network.plan_file and network.deal == "load":
+        changes |= {"network.deal": "worst"}  # A plan for the total would give up its worst station.
+        planned = plan_cases(draft, changes, named, {}, seeds)
     metric, limit = _target(target, planned[0])
     check_folder(out, overwrite, scenario, [case.scenario for case in planned])
     with Interrupts().caught():
@@ -80,6 +84,7 @@ def size(
             metric=metric.name,
             target=limit,
             worst_station=worst_station,
+            present=scale.start,
             busy_hour=world.busy_hour,
             seeds=seed_list,
             cases=[_case(policy, search, runs, world) for policy, search in searches.items()],
@@ -148,15 +153,15 @@ class _Runs:
         self._id = uuid.uuid4().hex
         self.done: dict[tuple[str, int], list[Probe]] = {}
 
-    def carry_out(self, searches: Mapping[str, Asking], backend: BackendName, progress: bool) -> None:
+    def carry_out(self, searches: Mapping[str, Probing], backend: BackendName, progress: bool) -> None:
         asked, rounds = {policy: next(search) for policy, search in searches.items()}, 0
         most = len(searches) * len(self._seeds)
-        with Meter(100 * _USUAL_ROUNDS, progress) as meter, worker_pool(run_probe, most, backend) as run_all:
+        with Meter(100 * _EXPECTED_ROUNDS, progress) as meter, worker_pool(run_probe, most, backend) as run_all:
             while asked:
                 trials, answers = dict(self._trials(asked)), {}
                 for place, probe in run_all(list(trials.values())):
                     answers[place] = probe
-                    done = min(rounds + len(answers) / len(trials), _USUAL_ROUNDS - 0.1)
+                    done = min(rounds + len(answers) / len(trials), _EXPECTED_ROUNDS - 0.1)
                     meter.update(int(100 * done), lambda _: f"{sum(map(len, self.done.values())):,} runs")
                 for place, (policy, step, _) in enumerate(trials):
                     self.done.setdefault((policy, step), []).append(answers[place])
@@ -182,6 +187,9 @@ class _Runs:
         """The target's metric, and the station that it is of. That is the worst on average, not on each seed."""
         probes = self.done[policy, step]
         whole = Estimate.of([probe.metrics.get(self._metric.name) for probe in probes])
+        is_unstable = any(not probe.metrics or probe.metrics.get("unstable") for probe in probes)
+        if whole.mean is None and not is_unstable and sum(each == policy for each, _ in self.done) == 1:
+            raise InputError(f"--target: {self._metric.name} has no value in this scenario, under {policy}")
         if not self._is_worst or whole.mean is None:
             return whole, None
         values = np.ma.masked_invalid([probe.by_station for probe in probes])

@@ -64,7 +64,7 @@ def train(
         raise InputError("the trained weights need a place: give --save-weights FILE or --out DIR")
     check_outputs(loaded, options, scenario_file(scenario))
     with Interrupts().caught():
-        world = build_world(loaded, foreseen={"policy.shared"})
+        world = build_world(loaded, foreseen={"policy.same_weights"})
     budget = _budget(world, days, seeds)
     with folder.reserved(options.out, overwrite), files_claimed(options):
         check_files_free(options)

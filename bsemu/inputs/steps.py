@@ -10,6 +10,7 @@ from simclock.errors import InputError
 from simclock.settings import HOUR_US, MINUTE_US
 
 MAX_LEVELS = 50_000_000
+_LEVELS_AT_ONCE = 1_000_000
 
 
 def check_levels(curves: int, steps: int, source: str) -> None:
@@ -22,17 +23,31 @@ def busiest(totals: Array, starts_us: Array, period_us: int, span_us: int) -> tu
     edges_us, span_us = np.append(starts_us, period_us), min(span_us, period_us)
     if span_us <= np.diff(edges_us).min():
         return float(totals.max()), int(starts_us[totals.argmax()])
-    # The best span begins or ends where a step does.
-    begins_us = np.union1d(edges_us, edges_us - span_us).clip(0, period_us - span_us)
-    running = np.append(0, np.cumsum(totals * np.diff(edges_us)))
-
-    def area(times_us: Array) -> Array:
-        steps = np.searchsorted(starts_us, times_us, side="right") - 1
-        return running[steps] + totals[steps] * (times_us - starts_us[steps])
-
-    areas = area(begins_us + span_us) - area(begins_us)
+    begins_us, areas = _areas(totals, edges_us, span_us)
     begin_us = int(begins_us[(areas >= areas.max() * (1 - 1e-9)).argmax()])
     return math.fsum(totals * np.diff(edges_us.clip(begin_us, begin_us + span_us))) / span_us, begin_us
+
+
+def _areas(levels: Array, edges_us: Array, span_us: int) -> tuple[Array, Array]:
+    """The spans that begin or end where a step does, among which is the busiest, and their areas under each curve."""
+    begins_us = np.union1d(edges_us, edges_us - span_us).clip(0, edges_us[-1] - span_us)
+    before = np.cumsum(levels * np.diff(edges_us), axis=-1) - levels * np.diff(edges_us)
+
+    def area(times_us: Array) -> Array:
+        steps = np.searchsorted(edges_us[:-1], times_us, side="right") - 1
+        return before[..., steps] + levels[..., steps] * (times_us - edges_us[steps])
+
+    return begins_us, area(begins_us + span_us) - area(begins_us)
+
+
+def peak_loads(demand: Demand) -> Array:
+    """Each station's mean in its own busiest hour."""
+    edges_us, span_us = np.append(demand.starts_us, demand.period_us), min(HOUR_US, demand.period_us)
+    if span_us <= np.diff(edges_us).min():
+        return demand.load * demand.levels.max(axis=1)[demand.curve]
+    parts = np.array_split(demand.levels, 1 + demand.levels.size // _LEVELS_AT_ONCE)
+    peaks = np.concatenate([_areas(levels, edges_us, span_us)[1].max(axis=1) for levels in parts]) / span_us
+    return demand.load * peaks.round(9)[demand.curve]
 
 
 def busy_hour_us(demand: Demand, start_us: int, end_us: int) -> tuple[int, int]:

@@ -12,14 +12,14 @@ from bsemu.pages.frame import Frame
 from cellplan.radio.coverage import Coverage
 from simclock.arrays import Array
 
-_MOST_POINTS, _PIXELS = 150_000, 480
+_MAX_POINTS, _PIXELS = 150_000, 480
 _RANGE_DB = -5, 25
 _RAMP = np.array([(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)])  # viridis
 
 
 def coverage_maps(frame: Frame, coverage: Coverage) -> list[Chart]:
     """Each pixel shows the nearest of the stations' user points, if one is near."""
-    stations, places = coverage.in_use()[:, : max(_MOST_POINTS // len(coverage.counts), 1)].nonzero()
+    stations, places = coverage.in_use()[:, : max(_MAX_POINTS // len(coverage.counts), 1)].nonzero()
     points = coverage.points[stations, places]
     offsets_m = np.column_stack([points["east_m"], points["north_m"]])
     (west, south), (east, north) = frame.corners

@@ -15,7 +15,7 @@ from simclock.settings import SECOND_US
 
 PLAN_FIGURE = "plan"
 _LOAD_POINTS = 1000
-_MOST_LINES = 40_000
+_MAX_LINES = 40_000
 
 
 def plan_page(facts: Plan, world: World) -> Page:
@@ -58,7 +58,7 @@ def _cells(frame: Frame, is_wrapped: bool) -> Chart:
     lengths = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1)
     if is_wrapped:  # Lines across the whole map would hide the rest.
         ends = ends[lengths < max(1.5, 0.4 * frame.extent * bool(plan.coverage))]
-    layers = [frame.lines(ends)] if len(ends) <= _MOST_LINES else []
+    layers = [frame.lines(ends)] if len(ends) <= _MAX_LINES else []
     if plan.coverage and plan.has_sectors:  # A line from its mast shows which way a sector points.
         layers.append(frame.lines(np.stack([plan.coverage.origins_m, plan.positions], axis=1)))
         layers[-1]["mark"] |= {"strokeWidth": 2.5, "opacity": 1}

@@ -19,7 +19,7 @@ from bsemu.scenario.model import Scenario
 from bsemu.scenario.write import resolved_toml
 
 _HERE = Path(__file__).parent
-_MOST_COLUMNS = 8  # that fit across a printed page
+_MAX_COLUMNS = 8  # that fit across a printed page
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def provenance(scenario: Scenario, versions: Mapping[str, str], notes: Sequence[
 def _parts(table: TextTable) -> Iterator[TextTable]:
     """A wide table in several, each with the columns that name the rows."""
     values = len(table.header) - table.keys
-    count = max(-(-values // max(_MOST_COLUMNS - table.keys, 1)), 1)
+    count = max(-(-values // max(_MAX_COLUMNS - table.keys, 1)), 1)
     for part in range(count):
         own = slice(table.keys + values * part // count, table.keys + values * (part + 1) // count)
         header, *rows = (cells[: table.keys] + cells[own] for cells in (table.header, *table.rows))

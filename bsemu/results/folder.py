@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -40,9 +40,8 @@ LOCK = ".lock"
 # place, so that whoever next locks the folder can finish a change that was cut short.
 NEW, COMPLETE, MOVING = ".new", ".complete", ".moving"
 
-OWN_NAMES = [RESULTS, CHECKPOINT, SERIES, STATIONS, STATION_SERIES, RUNS, SUMMARY, GEOJSON, PAIRS, *WEIGHTS.values()]
+OWN_NAMES = [RESULTS, CHECKPOINT, SERIES, STATIONS, STATION_SERIES, RUNS, SUMMARY, PAIRS, *WEIGHTS.values()]
 OWN_NAMES += [REPORT, FIGURES, SCENARIO, MANIFEST]
-# Users keep files with names like these beside their results, so they are bsemu's only in the folder of a plan.
 PLAN_NAMES = PLAN, NEIGHBOURS, INTERFERERS, ROWS = "plan.csv", "neighbours.csv", "interferers.csv", "rows.csv"
 RESERVED_NAMES = [*OWN_NAMES, LOCK, NEW, COMPLETE, MOVING]
 
@@ -52,12 +51,14 @@ MIGRATIONS: tuple[Callable[[dict[str, Any]], dict[str, Any]], ...] = ()
 Stored = TypeVar("Stored", bound=Record)
 
 
-def own_names(folder: Path) -> list[str]:
-    """What new results replace or remove."""
+def own_names(folder: Path, for_plan: bool = False) -> list[str]:
+    """What new results replace or remove. Users keep GeoJSON files of their own, and edit the tables of a plan."""
+    names = list(OWN_NAMES)
+    with suppress(OSError), (folder / STATIONS).open("rb") as stations:
+        names += [GEOJSON] * (b",lat,lon," in stations.readline())
     with suppress(InputError):
-        if (folder / NEIGHBOURS).exists() and read_record(folder / RESULTS, Plan):
-            return [*OWN_NAMES, *PLAN_NAMES]
-    return OWN_NAMES
+        names += PLAN_NAMES if for_plan and read_record(folder / RESULTS, Plan) else ()
+    return names
 
 
 def check_free(folder: Path, overwrite: bool) -> None:
@@ -116,9 +117,11 @@ def clear_new(folder: Path) -> None:
 
 
 @contextmanager
-def renewing(folder: Path, more_names: Sequence[str] = ()) -> Iterator[Path]:
+def renewing(folder: Path, for_plan: bool = False) -> Iterator[Path]:
     """Give the place for results that are written all at once, and commit them."""
-    if taken := [name for name in more_names if name not in own_names(folder) and os.path.lexists(folder / name)]:
+    if taken := [
+        name for name in PLAN_NAMES * for_plan if os.path.lexists(folder / name) and name not in own_names(folder, True)
+    ]:
         raise InputError(f"{folder / taken[0]} was not written by bsemu, and would be replaced: choose another folder")
     clear_new(folder)
     yield (place := place_for_new(folder))
@@ -136,10 +139,11 @@ def commit(folder: Path, place: Path) -> None:
 def _move_in(folder: Path) -> None:
     with writing(folder):
         if (folder / COMPLETE).exists():
-            remove_results(folder, folder)
+            for name in own_names(folder, for_plan=(folder / COMPLETE / NEIGHBOURS).exists()):
+                _remove(folder / name)
             (folder / COMPLETE).rename(folder / MOVING)
         if (folder / MOVING).exists():
-            for name in reversed([*OWN_NAMES, *PLAN_NAMES]):  # The results file goes last.
+            for name in reversed([*OWN_NAMES, GEOJSON, *PLAN_NAMES]):  # The results file goes last.
                 if (folder / MOVING / name).exists():
                     (folder / MOVING / name).rename(folder / name)
             _remove(folder / MOVING)

@@ -27,7 +27,7 @@ class OutageRanking(Record):
     busy_hour: str | None
     seeds: list[int]
     runs: int
-    failures: list[Failure]  # the dearest first
+    failures: list[Failure]  # the costliest first
     scenario: Scenario = Field(repr=False)
     versions: dict[str, str] = Field(default_factory=versions, repr=False)
 
@@ -45,7 +45,7 @@ class OutageRanking(Record):
         header = [what.capitalize(), f"Offered ({self.scenario.traffic.unit})"]
         header += [labelled(cost.label, cost.unit) for cost in costs]
         among = f"{len(rows):,} of {len(self.failures):,} {what}s"
-        title = f"What a failure adds under {policy_text(self.scenario.policy)}, for the dearest {among}"
+        title = f"What a failure adds under {policy_text(self.scenario.policy)}, for the costliest {among}"
         notes = (
             [f"The busy hour is {self.busy_hour}."]
             if self.busy_hour and any(each.in_busy_hour for each in costs)
@@ -63,6 +63,8 @@ class OutageRanking(Record):
         cost = rising[0]
         rise = f"“{labelled(cost.label, cost.unit)}” rises by {first.costs[cost.name].text(cost.unit)}"
         sentence = f"The failure of {what} {first.name} would cost most: {rise}."
+        if not first.costs[cost.name].is_clear():
+            return f"{sentence} That rise is not significant: use more seeds, or a longer run."
         if len(self.failures) > 1 and not (first.costs[cost.name] - self.failures[1].costs[cost.name]).is_clear():
             sentence += f" Its lead over {self.failures[1].name} is not significant."
         return sentence

@@ -46,7 +46,8 @@ class Plan(Record):
     peak_load: Spread
     total_load_in_busiest_hour: float
     start: str | None = None
-    busiest_hour: str | None = None
+    busiest_hour: str | None = None  # when that begins, in all of the traffic's period or series
+    busy_hour: str | None = None  # the one that a run measures
     geometry_db: dict[str, float] | None = None  # percentiles of the users' SINR when every station transmits
     notes: list[str] = Field(repr=False)
 
@@ -56,6 +57,7 @@ class Plan(Record):
         load, load_us = busiest(demand.totals(), demand.starts_us, demand.period_us, HOUR_US)
         if world.start is not None:
             more |= {"start": format_moment(world.start), "busiest_hour": describe_time(world.start, load_us)}
+        more["busy_hour"] = world.busy_hour
         if plan.coverage:
             percentiles = np.nanpercentile(plan.coverage.geometry_db(), [5, 50, 95]).astype(float).round(2).tolist()
             more["geometry_db"] = dict(zip(("p5", "p50", "p95"), percentiles, strict=True))
@@ -80,6 +82,7 @@ class Plan(Record):
         rows = []
         for name, fact in self:
             label = name.replace("_", " ").capitalize()
+            label = "Busy hour of the run" if name == "busy_hour" else label
             if isinstance(fact, Spread):
                 rows.append([f"{label} per station", fact.text()])
             elif isinstance(fact, dict):

@@ -10,9 +10,14 @@ from bsemu.results.run import Record, versions
 from bsemu.results.text import NO_VALUE, TextTable, key_label, labelled, listed, scale_of
 from bsemu.scenario.model import Scenario
 from bsemu.scenario.services import service_named
+from simclock.settings import SECOND_US
 
 CHANNELS = "network.channels"
 UNITS = {CHANNELS: "channels", "traffic.erlangs": "Erlangs per station", "traffic.mbps": "Mbps"}
+
+
+_WARM_CALLS, _LONG_CALLS = 3, 40  # in mean call durations
+_COLD_START = "These runs are short and start from an empty network, so that is too hopeful: set a warmup."
 
 
 class SizePoint(Record):
@@ -39,6 +44,7 @@ class Sizing(Record):
     metric: str
     target: float
     worst_station: bool
+    present: float  # the scenario's own value of the key
     busy_hour: str | None
     seeds: list[int]
     cases: list[SizedCase]
@@ -79,6 +85,10 @@ class Sizing(Record):
             )
             needs = [first, *(f"{case.policy} {_number(case.value)}" for case in others)]
             sentences.append(f"To keep {goal}, {listed(needs)}.")
+            if not is_channels:
+                growth = [f"{100 * ((case.value or 0) / self.present - 1):+.0f}%" for case in found]
+                peak = " in the busiest hour" * self.scenario.traffic_varies
+                sentences.append(f"The scenario has {self.present:.4g}{peak}, so that is {listed(growth)}.")
             if leads := [self._lead(best, other) for other in others if other.value != best.value]:
                 sentences.append(f"So {best.policy} {'saves' if is_channels else 'takes'} {listed(leads)}.")
         for case in self.cases:
@@ -86,7 +96,12 @@ class Sizing(Record):
                 tried = f"from {_number(case.curve[0].value)} to {_number(case.curve[-1].value)} {UNITS[self.find]}"
                 outcome = f"keeps {goal} everywhere" if case.is_always_met else f"does not keep {goal} anywhere"
                 sentences.append(f"{case.policy} {outcome} {tried}.")
-        return " ".join(sentences)
+        return " ".join(sentences + [_COLD_START] * self._is_mostly_start())
+
+    def _is_mostly_start(self) -> bool:
+        traffic: Any = self.scenario.traffic
+        call_us = traffic.in_progress(1) / traffic.arrivals_per_second() * SECOND_US
+        return self.scenario.warmup < _WARM_CALLS * call_us and self.scenario.duration < _LONG_CALLS * call_us
 
     def _lead(self, best: SizedCase, other: SizedCase) -> str:
         share = 100 * abs((best.value or 0) / (other.value or 1) - 1)

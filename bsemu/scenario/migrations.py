@@ -32,7 +32,7 @@ def _from_version_1(table: TomlTable) -> TomlTable:
     if traffic.get("load_file") or traffic.get("load_column"):
         traffic.setdefault("load_relative", False)
     if not is_flows:
-        network.setdefault("plan_by_load", bool(network.get("plan_file")))
+        network.setdefault("deal", "even")
     if any(outage.get("kind") == "down" and outage.get("stations") for outage in _outages(table)):
         traffic.setdefault("reselect", False)
     if is_flows and _is_imperfect(table):

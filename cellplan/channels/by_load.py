@@ -17,12 +17,19 @@ from simclock.streams import derive, uniform
 _STEPS, _SWEEPS = 1.5e8, (20, 2000)  # The search takes about so many steps, within these numbers of sweeps.
 _SETTLING_SWEEPS = 10
 _FIRST_SLACK = 0.8  # the share by which a gain may fall short of its cost
+_POWER_FOR_THE_WORST = 4
 _JITTER = 0.1  # of a channel's cost, which breaks ties
 
 
 class StationLoads(NamedTuple):
+    """The search minimises the sum of each station's weight times its blocking to a power."""
+
     erlangs: Array
-    calls: Array  # their rate of arrival, in any unit
+    weights: Array  # at first, the calls' rate of arrival
+    power: int = 1
+
+    def for_the_worst(self) -> "StationLoads":
+        return StationLoads(self.erlangs, (self.weights > 0).astype(float), _POWER_FOR_THE_WORST)
 
 
 @inline
@@ -46,7 +53,10 @@ class _Search(NamedTuple):
     costs: Array  # per channel: what it would cost the others if the station at hand took it
 
     def blocked(self, station: Any, channels: Any) -> Any:
-        return self.loads.calls[station] * erlang_b(self.loads.erlangs[station], channels)
+        cost, blocking = self.loads.weights[station], erlang_b(self.loads.erlangs[station], channels)
+        for _ in range(self.loads.power):
+            cost *= blocking
+        return cost
 
     def recount(self, station: Any, change: Any) -> None:
         self.counts[station] = count = self.counts[station] + change

@@ -12,7 +12,7 @@ from simclock.arrays import Array
 from simclock.errors import InputError
 
 # The keys of [network] that say nothing of where stations are or who interferes.
-CHANNEL_KEYS = {"channels", "plan_file", "first_channel", "plan_by_load"}
+CHANNEL_KEYS = {"channels", "plan_file", "first_channel", "deal"}
 CHANNEL_KEYS |= {"station_separation", "site_separation", "adjacent_separation"}
 
 
@@ -34,6 +34,7 @@ def _nominal(plan: CellPlan, settings: NetworkSettings, loads: StationLoads | No
         nominal = share_by_colour(plan.colours, settings.channels)
     if loads:
         gaps = conflict_gaps(plan, settings)
+        loads = loads.for_the_worst() if settings.deal == "worst" else loads
         return improved(nominal, settings.channels, plan.interferers, gaps, settings.station_separation, loads)
     if settings.has_separations or plan.has_reuse_pattern:
         return nominal

@@ -43,6 +43,7 @@ _OPENCELLID_HEADER = (
 )
 _RADIOS = ("GSM", "UMTS", "CDMA", "LTE", "NR")
 _COUNTRY_CODE = re.compile(r"\d{3}(\.0)?")
+_GUARDED = r"^'([=+@'-])"  # bsemu writes an apostrophe before a cell that a spreadsheet would run as a formula.
 _UNIX_TIME = re.compile(r"\d{10}")
 
 
@@ -179,7 +180,7 @@ def _with_units(table: Table) -> Table:
 
 
 def _stripped(cells: Sequence[str] | pl.Series) -> pl.Series:
-    text = pl.first().str.strip_chars("\0").str.strip_chars().str.normalize("NFC")
+    text = pl.first().str.strip_chars("\0").str.strip_chars().str.normalize("NFC").str.replace(_GUARDED, "$1")
     return pl.Series(cells, dtype=pl.String).rechunk().to_frame().select(text).to_series()
 
 

@@ -93,18 +93,22 @@ def test_a_call_goes_from_station_to_adjacent_station_within_the_limit():
 
 
 def test_under_radio_a_user_goes_to_the_station_that_it_hears_best():
-    up, failed = (world_of("random", **SECTORS, duration="2h", outage=outages) for outages in ([], [down("0a")]))
+    up, failed = (
+        world_of("random", **SECTORS, duration="2h", outage=outages) for outages in ([], [down("0a", "0b", "0c")])
+    )
     before, after = (
         events[(events["kind"] == ARRIVE) & (events["leg"] == 0)] for events in map(events_of, (up, failed))
     )
     coverage, moved = up.plan.coverage, before["station"] == 0
-    gains = coverage.gains[0, before["size"][moved].astype(int)] * np.isin(coverage.heard[0], up.plan.adjacency.of(0))
+    servers = np.isin(coverage.heard[0], up.plan.interferers.of(0)) & (coverage.heard[0] > 2)
+    gains = coverage.gains[0, before["size"][moved].astype(int)] * servers
     assert moved.sum() > 200
     chosen = (gains * (coverage.heard[0] == after["station"][moved, None])).sum(axis=1)
     is_usable = gains.max(axis=1) / FULL > 10**0.9 * coverage.points["noise"][0, before["size"][moved].astype(int)]
     assert (chosen == gains.max(axis=1) * is_usable).all()
     assert ((after["station"][moved] == 0) == ~is_usable).all()
-    assert (after["station"][~moved] == before["station"][~moved]).all()
+    assert not np.isin(after["station"][moved], [0, *up.plan.adjacency.of(0)]).all()
+    assert (after["station"] == before["station"])[before["station"] > 2].all()
 
 
 def test_flows_are_served_by_the_neighbours_at_the_rate_of_the_shared_zone():

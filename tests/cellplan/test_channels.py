@@ -43,13 +43,26 @@ def test_three_interferers_get_the_best_split(tmp_path, erlangs):
 
 def test_a_plan_by_load_blocks_far_less_than_an_even_one(tmp_path):
     erlangs = 1.2 * 10 ** np.random.default_rng(1).random(49)
-    by_load, even = (loaded(tmp_path, erlangs, network__plan_by_load=each) for each in (True, False))
+    by_load, even = (loaded(tmp_path, erlangs, network__deal=each) for each in ("load", "even"))
     assert lost(erlangs, [*map(len, channels_of(by_load))]) < 0.5 * lost(erlangs, [*map(len, channels_of(even))])
 
 
 def test_the_benchmark_keeps_its_pattern_and_a_hot_spot_does_not():
     assert {tuple(each) for each in channels_of(plan_with())} == {tuple(range(k, k + 10)) for k in range(0, 70, 10)}
     assert len(channels_of(plan_with(traffic__hotspot=[{"stations": ["24"], "factor": 3}]))[24]) > 15
+
+
+def test_a_plan_for_the_worst_station_evens_the_blocking_out(tmp_path):
+    erlangs = 1.5 * 10 ** np.random.default_rng(1).random(49)
+    total, worst = (channels_of(loaded(tmp_path, erlangs, network__deal=each)) for each in ("load", "worst"))
+    highest = [(lost(erlangs[:, None], [[len(each)] for each in plan]) / erlangs).max() for plan in (total, worst)]
+    assert highest[1] < 0.7 * highest[0]
+
+
+def test_a_short_surge_counts_as_its_share_of_an_hour():
+    surge, steady = {"factor": 5, "start": "12h", "end": "735min"}, {"factor": 2}
+    plans = [plan_with(traffic__hotspot=[{"stations": ["24"], **each}]) for each in (surge, steady)]
+    assert channels_of(plans[0]) == channels_of(plans[1])
 
 
 def test_calls_that_are_handed_in_get_channels():
@@ -116,16 +129,27 @@ def test_an_exported_plan_gives_the_same_run_whatever_the_ids(tmp_path):
     bsemu.plan(scenario, overrides=hot, out=tmp_path / "plan", report=False)
     assert len({row["station"] for row in rows_of(tmp_path / "plan" / "plan.csv")}) == len(AWKWARD_IDS)
     dealt = bsemu.run(scenario, overrides=hot).digest
+    again = plan_with(network__layout="sites", network__file=str(tmp_path / "plan" / "stations.csv"))
+    assert sorted(again.ids) == sorted(AWKWARD_IDS)
     assert (
         dealt == bsemu.run(scenario, overrides=hot | {"network.plan_file": str(tmp_path / "plan" / "plan.csv")}).digest
     )
-    assert dealt != bsemu.run(scenario, overrides=hot | {"network.plan_by_load": False}).digest
+    assert dealt != bsemu.run(scenario, overrides=hot | {"network.deal": "even"}).digest
 
 
 def test_a_users_file_in_an_output_folder_is_never_taken_for_a_plans(tmp_path):
     bsemu.run(SMALL, out=tmp_path, report=False)
     write(tmp_path, "mine", "plan.csv")
+    write(tmp_path, "mine", "stations.geojson")
     bsemu.run(SMALL, out=tmp_path, report=False, overwrite=True)
     with pytest.raises(bsemu.InputError, match="was not written by bsemu"):
         bsemu.plan(SMALL, out=tmp_path, overwrite=True)
-    assert (tmp_path / "plan.csv").read_text() == "mine"
+    assert (tmp_path / "plan.csv").read_text() == (tmp_path / "stations.geojson").read_text() == "mine"
+
+
+def test_a_run_leaves_the_tables_of_a_plan_that_it_replaces(tmp_path):
+    bsemu.plan(SMALL, out=tmp_path, report=False)
+    bsemu.plan(SMALL, out=tmp_path, report=False, overwrite=True)
+    write(tmp_path, "edited", "plan.csv")
+    bsemu.run(SMALL, out=tmp_path, report=False, overwrite=True)
+    assert (tmp_path / "plan.csv").read_text() == "edited"

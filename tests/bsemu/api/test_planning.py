@@ -63,7 +63,7 @@ def test_flows_reach_the_capacity_of_processor_sharing_from_a_start_that_swamps_
 
 
 def test_the_worst_station_needs_more_than_the_mean(tmp_path):
-    keys = {"traffic.hotspot": [{"stations": ["4"], "factor": 3}], "network.plan_by_load": False, "duration": "6h"}
+    keys = {"traffic.hotspot": [{"stations": ["4"], "factor": 3}], "network.deal": "even", "duration": "6h"}
     asked = {"find": CHANNELS, "target": "blocking_new=5%", "policies": ["fixed"], "seeds": 4, "overrides": keys}
     mean, worst = bsemu.size(SMALL, **asked), bsemu.size(SMALL, **asked, worst_station=True, out=tmp_path, report=False)
     assert worst.cases[0].station == "4"
@@ -75,6 +75,7 @@ def test_a_target_that_cannot_be_met_has_no_value():
     sizing = bsemu.size(SMALL, find=CHANNELS, target="messages_per_call=1", policies=["fixed"], seeds=2)
     assert sizing.cases[0].value is None
     assert "does not keep" in sizing.answer()
+    assert "start from an empty network" in sizing.answer()
 
 
 @pytest.mark.parametrize(
@@ -84,6 +85,8 @@ def test_a_target_that_cannot_be_met_has_no_value():
         ("association --find network.channels --target outage=0.1", "choose traffic.mbps"),
         ("--find network.channels --target blocking=0.1", "one of .*blocking_total"),
         ("--find network.channels --target blocking_total=2", "such as 0.02 or 2%"),
+        ("--find network.channels --target sinr_p5_db=9", "one of"),
+        ("--find network.channels --target below_threshold=1% --policy fixed --set duration=2min", "has no value"),
         ("--find network.channels --target moves_per_call=nan", "above 0"),
     ],
 )
@@ -166,6 +169,11 @@ def test_a_failure_that_overloads_flows_comes_first_and_has_no_waiting_time():
     assert first["stations_overloaded"].mean > 0
     assert first["waiting_s_per_hour"].mean is None
     assert 0 < last["waiting_s_per_hour"].mean < math.inf
+
+
+def test_a_network_that_is_unstable_already_is_not_ranked():
+    with pytest.raises(bsemu.InputError, match="unstable with no station down"):
+        bsemu.outages("association", policy="shortest-queue", overrides=["traffic.mbps=170", "duration=20min"], seeds=1)
 
 
 def test_the_guide(capsys, tmp_path, monkeypatch):

@@ -139,13 +139,13 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
     """How far a station's estimate moves to that of a random interferer at each event."""
     span: PositiveDuration | None = None
     """How long traffic and the use of channels are remembered; by default 20 mean calls."""
-    shared: bool = False
+    same_weights: bool = False
     """Whether `bsemu train` gives all stations the same weights, as suits weights that are meant for other networks."""
     borrow: Literal["none", "handoffs", "all"] = "none"
     """Which calls, rather than be blocked, may have interferers move their calls to clear a channel."""
 
     def idle_rules(self, setup: Setup, plan: CellPlan) -> Iterator[IdleRule]:
-        yield "shared", True, "outside bsemu train"
+        yield "same_weights", True, "outside bsemu train"
         yield "borrow", self.borrow == "handoffs" and not setup.traffic.has_handoffs(plan), "without hand-offs"
 
     @property
@@ -174,7 +174,7 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
     def trainer(self, setup: Setup, plan: CellPlan, start: Array) -> Trainer:
         keys: dict[str, Any] = dict(self) | {"step": 0.0, "frozen": False}
         steady, learning = LocalPgSettings.model_construct(**keys), _TrainingSettings.model_construct(**keys)
-        crowding = np.zeros(plan.stations) if self.shared else plan.interferers.sizes().astype(float)
+        crowding = None if self.same_weights else plan.interferers.sizes().astype(float)
         return GradientTrainer(learning, steady, start, setup.objective, crowding, self.is_control())
 
     def build(self, setup: Setup, partition: Partition) -> Agent:

@@ -33,7 +33,7 @@ _MOST_KL = 0.1  # for each decision, in one step
 _SOFTENING = 8  # Weights this much shorter waver among the better channels, which shows how their features vary.
 _SPREAD = 0.07  # of a pair's change in each direction, as a share of the weights' length
 _AMPLE_PAIRS = 10  # A round with fewer takes a shorter step.
-_MOST_CROWDING = 3  # in standard deviations from the mean
+_MAX_CROWDING = 3  # in standard deviations from the mean
 _FIRST_STEP, _LAST_STEP = 1.0, 0.3  # in units of that change
 
 
@@ -46,13 +46,14 @@ class GradientTrainer(Trainer):
         steady: PolicySettings,
         start: Array,
         objective: ObjectiveSettings,
-        crowding: Array,
+        crowding: Array | None,
         is_control: bool,
     ) -> None:
-        """`crowding` is each station's number of interferers; if all are the same, so are the weights."""
+        """`crowding` is each station's number of interferers. Without it, all stations get the same weights."""
         super().__init__(learning, steady, start, is_control)
         self._sign = -1 if is_control else 1
-        self._crowding = ((crowding - crowding.mean()) / (crowding.std() or 1)).clip(-_MOST_CROWDING, _MOST_CROWDING)
+        has_slopes, crowding = crowding is not None, np.zeros(len(start)) if crowding is None else crowding
+        self._crowding = ((crowding - crowding.mean()) / (crowding.std() or 1)).clip(-_MAX_CROWDING, _MAX_CROWDING)
         shared = start[:, :_SHARED].mean(axis=0)
         # Features' weights that are good already would lose what the local gradient cannot see, so it leaves those.
         self._by_gradient = np.full(_SHARED, not shared[: len(FEATURES)].any())
@@ -65,7 +66,9 @@ class GradientTrainer(Trainer):
         # A choice that the objective does not ask for is turned off.
         shared[len(FEATURES) :] *= self._by_gradient[len(FEATURES) :]
         self._by_gradient[_STAY] &= self._by_gradient[0]  # The bonus must keep in proportion to those weights.
-        self.arrays["weights"] = self._rows(shared)
+        self.arrays["weights"] = rows = self._rows(shared)
+        if has_slopes:  # Stations keep the differences that an earlier training gave them.
+            rows[:, : len(FEATURES)] = start[:, : len(FEATURES)]
 
     def episodes(self, count: int, done: int, rounds: int, seed: int) -> list[Episode]:
         if done < self._local_rounds(rounds):
@@ -94,7 +97,7 @@ class GradientTrainer(Trainer):
             change = self._sign * step * _paired_step(episodes, experiences)
         self.arrays["weights"] = self.arrays["weights"] + self._rows(change)
         self.average(done, rounds)
-        # Only the shared weights are trained. Frozen stations also need the contention that goes with them.
+        # Contention is not trained, but frozen stations need the one that goes with the weights.
         self.arrays["result"][:, _SHARED:] = experiences[0].weights[:, _SHARED:]
 
     def _local_rounds(self, rounds: int) -> int:
@@ -104,7 +107,7 @@ class GradientTrainer(Trainer):
         return min(_LOCAL_ROUNDS, rounds // 2) if self._by_gradient.any() else 0
 
     def _shared(self) -> Array:
-        return self.arrays["weights"][0, :_SHARED]
+        return np.median(self.arrays["weights"][:, :_SHARED], axis=0)
 
     def _rows(self, shared: Array) -> Array:
         rows = np.zeros(self.arrays["weights"].shape)
