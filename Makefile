@@ -82,6 +82,8 @@ results: $(VENV)/dev.installed
 	$(BIN)/python -m benchmarks.flows_results --write
 	$(BIN)/python -m benchmarks.training --write
 	$(BIN)/python -m benchmarks.radio --write $(RADIO_SITES)
+	$(BIN)/python -m benchmarks.planning --write $(RADIO_SITES)
+	$(BIN)/python -m benchmarks.cell_plans --write
 	$(BIN)/python -m benchmarks.no_harm --write
 	$(BIN)/python -m benchmarks.backhaul study --write
 

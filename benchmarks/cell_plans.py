@@ -1,6 +1,6 @@
 """How long a cell plan takes to build, and how well fixed allocation does on it.
 
-Usage: python benchmarks/cell_plans.py [SITES]...
+Usage: python -m benchmarks.cell_plans [--write]
 """
 
 import sys
@@ -11,10 +11,9 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import poisson
 
-from cellplan.build import plan_space
-from cellplan.channels.deal import with_channels
-from cellplan.channels.even import share_by_colour
-from cellplan.settings import NetworkSettings
+import bsemu
+from bsemu.world import World
+from docs.blocks import publish, table
 
 ERLANGS = 10
 
@@ -30,25 +29,28 @@ def erlang_b(nominal: np.ndarray) -> float:
     return float(np.mean(poisson.pmf(channels, ERLANGS) / poisson.cdf(channels, ERLANGS)))
 
 
-def measure(settings: NetworkSettings) -> str:
+def measure(settings: dict) -> list[str]:
     start = time.process_time()
-    plan = with_channels(plan_space(settings), settings)
+    plan = World(bsemu.load_scenario(overrides=settings)).plan
     seconds = time.process_time() - start
-    dealt, final = erlang_b(share_by_colour(plan.colours, plan.channels)), erlang_b(plan.nominal)
-    size = f"{settings.layout} | {plan.stations:,}"
-    return f"| {size} | {seconds:.1f} | {plan.colours.max() + 1} | {dealt:.1%} | {final:.1%} |"
+    even = World(bsemu.load_scenario(overrides=settings | {"network.deal": "even"})).plan
+    blocking = (f"{erlang_b(each.nominal):.1%}" for each in (even, plan))
+    return [settings["network.layout"], f"{plan.stations:,}", f"{seconds:.1f}", *blocking]
 
 
 def main() -> None:
-    print("| Layout | Stations | CPU seconds | Colours | Erlang B as dealt | Filled up |\n" + "|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as folder:
-        city = NetworkSettings(layout="sites", file=Path(folder, "city.csv"))
-        write_city(Path(folder, "city.csv"), 100)
+        file = Path(folder, "city.csv")
+        plain = {"traffic.handoff_probability": 0, "radio.model": "none"}
+        city = plain | {"network.layout": "sites", "network.file": str(file)}
+        write_city(file, 100)
         measure(city)  # Loads the libraries and kernels.
-        print(measure(NetworkSettings(rows=1000, cols=1000)))
-        for sites in map(int, sys.argv[1:] or ["10000", "100000", "1000000"]):
-            write_city(Path(folder, "city.csv"), sites)
-            print(measure(city), flush=True)
+        rows = [measure(plain | {"network.layout": "rhombus", "network.rows": 1000, "network.cols": 1000})]
+        for sites in (10_000, 100_000, 1_000_000):
+            write_city(file, sites)
+            rows.append(measure(city))
+    header = ["Layout", "Stations", "CPU seconds", "Even plan", "Default plan"]
+    publish("cell plans", table(header, rows), "--write" in sys.argv)
 
 
 if __name__ == "__main__":

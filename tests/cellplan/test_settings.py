@@ -50,5 +50,6 @@ def test_keys_that_do_not_fit_are_refused(keys, cause):
 def test_only_the_spectrum_is_shared_by_all_layouts():
     owned = {key for kind in LAYOUTS.values() for key in kind.keys}
     separations = {f"{where}_separation" for where in ("station", "site", "adjacent")}
-    assert set(NetworkSettings.model_fields) - owned == {"layout", "channels", "reuse_distance", *separations}
+    spectrum = {"channels", "reuse_distance", "deal", "plan_file", "first_channel", *separations}
+    assert set(NetworkSettings.model_fields) - owned == {"layout", *spectrum}
     assert for_layout({"rows": 3, "channels": 5, "typo": 1}, "sites") == {"channels": 5, "typo": 1}

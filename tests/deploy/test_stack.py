@@ -1,5 +1,6 @@
 """The compose file's own commands, from the built wheel, beside a real Prometheus."""
 
+import csv
 import math
 import re
 import sys
@@ -122,8 +123,10 @@ def test_alerts_run_and_saw_the_lost_host(run):
 
 @pytest.mark.parametrize("uid", BOARDS)
 def test_every_panel_gets_data(run, uid):
-    start_s, end_s = another_run(run, OTHER_RUNS[uid]) if uid in OTHER_RUNS else run.span
+    start_s, end_s = another_run(run, *KINDS[OTHER_RUNS[uid]]) if uid in OTHER_RUNS else run.span
     for title, target in queries(uid):
+        if "lat, lon" in target["expr"]:
+            continue  # The next test gives it a site list.
         if target["instant"]:
             found = run.prometheus.query(target["expr"], end_s)
             values = [series["value"] for series in found]
@@ -139,9 +142,19 @@ def test_every_panel_gets_data(run, uid):
             )
 
 
-def another_run(run, kind):
+def test_the_world_map_places_stations_by_degrees_and_shows_which_is_down(run):
+    outage = 'outage=[{ kind = "down", stations = ["T1A"], start = "10min" }]'
+    _, end_s = another_run(run, ROOT / "examples/planning/town.toml", [outage])
+    (query,) = [target["expr"] for _, target in queries("stations") if "lat, lon" in target["expr"]]
+    found = {each["metric"]["station"]: each for each in run.prometheus.query(query, end_s)}
+    assert [station for station, each in found.items() if float(each["value"][1])] == ["T1A"]
+    with (ROOT / "examples/planning/sectors.csv").open() as file:
+        given = {row["Cell ID"]: (float(row["Latitude"]), float(row["Longitude"])) for row in csv.DictReader(file)}
+    assert {name: (float(each["metric"]["lat"]), float(each["metric"]["lon"])) for name, each in found.items()} == given
+
+
+def another_run(run, source, overrides):
     """Serve a run of another kind where the clock was."""
-    source, overrides = KINDS[kind]
     began_s = time.time()
     bsemu.run(
         source,

@@ -61,6 +61,7 @@ def test_the_options_decide_the_same_on_any_hosts_and_after_a_restore():
 
 def test_the_cost_prices_each_outcome_and_leads_the_table_only_if_asked_for():
     keys = {"duration": "30min", "outage": [{"kind": "down", "stations": ["24"], "start": "10min"}]}
+    keys["traffic"] = {"reselect": False}
     priced = bsemu.run(keys | {"objective": {"handoff": 10, "move": 0.05}})
     totals = priced.station_table().sum().row(0, named=True)
     cost = totals["new_calls_blocked"] + 10 * (totals["handoffs_blocked"] + totals["calls_dropped"])

@@ -64,7 +64,7 @@ def plain_nominal_first(world, adjacent, guard):
 def test_the_kernels_agree_with_a_plain_simulator(seed, tmp_path):
     rng = np.random.default_rng(seed)
     network, adjacent = random_network(rng, tmp_path, most_stations=100)
-    traffic = random_traffic(rng, network) | {"call_duration": "60s"}
+    traffic = random_traffic(rng, network) | {"call_duration": "60s", "reselect": False}
     duration_s = 30 + int(60_000 / traffic["erlangs"] / len(adjacent))
     outages, guard = random_outages(rng, adjacent, duration_s, ["down"]), seed % 3
     policy = {"name": "nominal-first", "guard": guard}
@@ -84,9 +84,9 @@ def test_every_policy_meets_the_same_calls():
     np.testing.assert_array_equal(offered, [offered[0]] * 3)
 
 
-def test_a_station_that_is_down_drops_its_calls_and_serves_none():
+def test_without_reselection_a_station_that_is_down_drops_its_calls_and_serves_none():
     outage = {"kind": "down", "stations": [24], "start": "1h", "end": "2h"}
-    world = world_of("fixed", duration="3h", outage=[outage])
+    world = world_of("fixed", duration="3h", outage=[outage], traffic={"reselect": False})
     before, during, after = (run_hosts(world, ends_us=[hours * 3600 * 10**6]).counters for hours in (1, 2, 3))
     assert during["calls_dropped"].sum() == during["calls_dropped"][24] == before["channels_in_use"][24] > 0
     offered, blocked = (during[name][24] - before[name][24] for name in ("new_calls", "new_calls_blocked"))

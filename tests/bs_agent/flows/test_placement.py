@@ -62,7 +62,8 @@ def test_the_controller_recovers_too():
 
 def test_a_station_that_is_down_drops_its_flows_and_its_neighbour_takes_the_zone():
     outage = {"kind": "down", "stations": ["0"], "start": "10min", "end": "20min"}
-    ran = run_hosts(flows(network=PAIR, traffic={"mbps": 14}, outage=[outage], duration="30min"), trace=True)
+    traffic = {"mbps": 14, "reselect": False}
+    ran = run_hosts(flows(network=PAIR, traffic=traffic, outage=[outage], duration="30min"), trace=True)
     calm = run_hosts(flows(network=PAIR, traffic={"mbps": 14}, duration="30min"), ends_us=[10 * MINUTE_US])
     assert ran.counters["flows_dropped"].tolist() == [calm.counters["users"][0], 0]
     during = ran.trace[(ran.trace["time_us"] > 10 * MINUTE_US) & (ran.trace["time_us"] < 20 * MINUTE_US)]

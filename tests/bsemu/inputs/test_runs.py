@@ -142,7 +142,7 @@ def test_an_outage_and_the_outputs_keep_the_series_clock(tmp_path):
     assert clock == [f"2024-03-04 {time}:00" for time in ("17:30", "18:00", "18:30", "19:00")]
     page = (tmp_path / "out" / "report.html").read_text()
     assert "2h from 2024-03-04 17:00" in page
-    assert ">18:30</text>" in (tmp_path / "out" / "figures" / "time-blocking_total.svg").read_text()
+    assert ">18:30</tspan>" in (tmp_path / "out" / "figures" / "time-blocking_total.svg").read_text()
     assert bsemu.run(tmp_path / "out" / "scenario.toml").digest == result.digest
 
 

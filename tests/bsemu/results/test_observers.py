@@ -122,7 +122,7 @@ def test_a_thinned_series_keeps_within_its_rows_and_loses_no_event(tmp_path):
 def test_metrics_by_station_equal_those_of_each_station_alone(recorded):
     world, samples = recorded
     counters, metrics = samples[-1].counters["stations"], world.service.metrics
-    found = by_station(metrics, Span(counters, 1200))
+    found = by_station(metrics, Span(counters, 1200, busy_hour=Span(counters, 1200)))
     for metric in metrics:
         alone = [Span({name: rows[[station]] for name, rows in counters.items()}, 1200) for station in range(9)]
         np.testing.assert_allclose(found[metric.name], np.array([metric.compute(span) for span in alone], float))

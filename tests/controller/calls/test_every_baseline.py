@@ -17,7 +17,7 @@ WITHOUT_HANDOFFS = {"handoff_probability": 0}
 @pytest.mark.parametrize("name", BASELINES)
 def test_a_run_goes_on_from_a_snapshot_as_if_unbroken(name):
     outage = {"kind": "down", "stations": ["24"], "start": "10min", "end": "25min"}
-    world = world_of(name, duration="40min", outage=[outage])
+    world = world_of(name, duration="40min", outage=[outage], traffic={"reselect": False})
     whole = run_hosts(world)
     for stop_us in range(19 * MINUTE_US, 22 * MINUTE_US, MINUTE_US):
         resumed = run_hosts(world, start=(stop_us, run_hosts(world, ends_us=[stop_us]).state))
