@@ -103,3 +103,18 @@ STALE_VIEW_METRICS = (
     Metric("report_age_s", "Age of reports used", "seconds", share("report_age_seconds", "reports_used")),
     Metric("stale_reports", "Stale reports used", "fraction", share("reports_stale", "reports_used")),
 )
+
+
+LOGGED = "user_"  # begins the name of each metric that a user's policy logs
+
+
+def logged_readings(name: str) -> tuple[Reading, Reading]:
+    return (
+        Reading(f"{LOGGED}{name}_sum", "counter", "The sum of the values that a user's policy logged under this name."),
+        Reading(f"{LOGGED}{name}_count", "counter", "How many values it logged."),
+    )
+
+
+def logged_metric(name: str) -> Metric:
+    """The mean of the values logged."""
+    return Metric(LOGGED + name, LOGGED + name, "number", share(*(each.name for each in logged_readings(name))))

@@ -46,11 +46,24 @@ class PolicySettings(Settings):
         """From how many hops away it reads reports besides."""
         return 0
 
+    def rings_heard(self, plan: CellPlan) -> int:
+        return self.rings
+
+    def needs_one_host(self) -> bool:
+        return self.centralized
+
+    def learns(self) -> bool:
+        """Whether it is a `bs_agent.learning.weights.Learner` with weights to save."""
+        return False
+
     def readings_on(self, plan: CellPlan) -> tuple[Reading, ...]:
         return self.readings
 
-    def timer_us(self, setup: "Setup") -> int:
-        """How often each station calls the policy's `on_timer`; never, if this is 0."""
+    def own_metrics(self) -> tuple[Metric, ...]:
+        return ()
+
+    def timer_us(self, given: State) -> int:
+        """How often each station calls the policy's `on_timer`; never, if this is 0. `given` is from `inputs`."""
         return 0
 
     def idle_rules(self, setup: "Setup", plan: CellPlan) -> Iterator[IdleRule]:
@@ -91,7 +104,7 @@ class ServiceTraffic(TrafficSettings):
         """When its keys, or those of other tables, have no effect on this service."""
         yield from ()
 
-    def radio_reach(self, setup: "Setup") -> tuple[int, bool]:
+    def radio_reach(self, setup: "Setup", plan: CellPlan) -> tuple[int, bool]:
         """Under radio: on how many rings of heard stations an event depends, and whether it needs their reports."""
         return 1, True
 
@@ -117,7 +130,7 @@ class Setup:
     def sources(self, partition: Partition, traffic: Traffic, review_us: int = 0) -> list[EventSource]:
         """The sources of a host's events. `traffic` turns an arrival into the service's events."""
         per_second, rows = partition.demand.load * self.traffic.arrivals_per_second(), slice(partition.with_halo)
-        intervals_us = {TIMER: self.policy.timer_us(self), REVIEW: review_us}
+        intervals_us = {TIMER: self.policy.timer_us(partition.given), REVIEW: review_us}
         return [
             Timers(timers(partition.outages, partition.struck[rows]), intervals_us, partition.index[rows]),
             PoissonArrivals(traffic, self.seed, partition.index, per_second, partition.demand),

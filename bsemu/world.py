@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bs_agent.backhaul import outages
-from bs_agent.host.host import Host
+from bs_agent.host.host import Host, Loop
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
 from bs_agent.metrics import STALE_VIEW_READINGS
@@ -26,7 +26,8 @@ from cellplan.split import locality_order, split
 from simclock.arrays import Array
 from simclock.demand import Demand
 from simclock.errors import InputError
-from simclock.moments import ClockTime, describe_time
+from simclock.moments import ClockTime, describe_time, time_of_day_us
+from simclock.settings import SECOND_US
 from simclock.sources.poisson import EPOCH_US, MAX_ARRIVALS_PER_SECOND
 
 MAX_STATION_CHANNELS = 300_000_000
@@ -50,7 +51,8 @@ class World:
             like.plan if like else plan_space(scenario.network, scenario.radio, self.setup.traffic.adjacent_share)
         )
         extra += service.radio_readings if self.plan.coverage else ()
-        self.service = replace(service, readings=(*service.readings, *scenario.policy.readings_on(self.plan), *extra))
+        readings = (*service.readings, *scenario.policy.readings_on(self.plan), *extra)
+        self.service = replace(service, readings=readings, metrics=(*service.metrics, *scenario.policy.own_metrics()))
         same_traffic = like is not None and like.scenario.traffic == scenario.traffic
         self.offered: Offered = like.offered if like and same_traffic else self._read_traffic()
         self.demand: Demand = self.offered.demand
@@ -70,7 +72,8 @@ class World:
         """This world with other starting weights. The changes may be to the seed, or to how the policy learns."""
         world = copy(self)
         world.scenario = self.scenario.model_copy(update=changes)
-        world.setup, world._given = _setup_of(world.scenario, trace=False), self._given | State({"weights": weights})
+        world.setup = _setup_of(world.scenario, trace=False)
+        world._given = self._given | world.setup.policy.given_weights(weights)
         return world
 
     @property
@@ -121,9 +124,9 @@ class World:
 
     def partition(self, owners: Array, host: int) -> Partition:
         plan, policy, sizes = self.plan, self.setup.policy, np.bincount(owners)
-        reach = plan.topology.reach(policy.rings, policy.hops_heard(plan))
+        reach = plan.topology.reach(policy.rings_heard(plan), policy.hops_heard(plan))
         owned = np.flatnonzero(owners == host)
-        rings, decides = self.setup.traffic.radio_reach(self.setup) if plan.coverage else (0, False)
+        rings, decides = self.setup.traffic.radio_reach(self.setup, plan) if plan.coverage else (0, False)
         topology = plan.topology._replace(heard_rings=rings, decides_by_heard=decides)
         index, with_halo, topology = topology.around(
             owned, reach, self.setup.traffic.margin_hops(self.setup), self._rank
@@ -131,13 +134,16 @@ class World:
         calls = self.setup.traffic.in_progress(float(self.demand.load.sum()))
         pending = calls * self.service.events_per_arrival(self.setup)
         events = max(_BATCH_EVENTS * len(sizes), _EVENTS_PER_STATION * plan.stations, pending / _PENDING_PER_EVENT)
+        timer_us = policy.timer_us(self._given)
+        per_second = self.events_per_second + (timer_us and plan.stations * SECOND_US / timer_us)
         return Partition(
             host=host,
             owned=len(owned),
             with_halo=with_halo,
             reach=reach,
             stations=plan.stations,
-            batch_us=int(np.clip(1e6 * events / max(self.events_per_second, 1e-9), 1000, 1000 * EPOCH_US)),
+            batch_us=int(np.clip(1e6 * events / max(per_second, 1e-9), 1000, 1000 * EPOCH_US)),
+            start_of_day_us=time_of_day_us(self.offered.start),
             channels=plan.channels,
             index=index,
             ids=plan.ids[index],
@@ -185,8 +191,8 @@ class World:
             )
 
 
-def build_host(scenario: Scenario, partition: Partition, trace: bool) -> Host:
-    return Host(service_named(scenario.service), _setup_of(scenario, trace), partition)
+def build_host(scenario: Scenario, partition: Partition, trace: bool, loop: Loop | None = None) -> Host:
+    return Host(service_named(scenario.service), _setup_of(scenario, trace), partition, loop)
 
 
 def _space_of(scenario: Scenario) -> tuple[Any, ...]:

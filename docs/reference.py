@@ -72,7 +72,7 @@ def policies(service: str) -> str:
     for name, settings in policies_of(service).items():
         label = f"`{USERS_LABEL if name == USERS_POLICY else name}`"
         summary = (inspect.getdoc(settings) or "").partition("\n")[0]
-        rows.append([label, "controller" if settings.centralized else "station", summary])
+        rows.append([label, "controller" if settings.centralized is True else "station", summary])
         if fields := {key: field for key, field in settings.model_fields.items() if key != "name"}:
             sharing[_keys_table(fields)].append(label)
     parts = [f"### {', '.join(labels)} for {service}\n\n{text}" for text, labels in sharing.items()]

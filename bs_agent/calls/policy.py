@@ -26,15 +26,18 @@ class CallPolicy(Protocol):
     def learn(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
         """Called once the station has taken the channel (+1), given it up (−1) or blocked a call (0)."""
 
-    def on_timer(self, spectrum: Spectrum, event: Event) -> None:
-        """Called at each station as often as its settings' `timer_us` says, from time zero."""
+    def on_block(self, spectrum: Spectrum, event: Event) -> bool | None:
+        """Called in place of `choose_take` where no channel may be taken. True leaves the loop, as ASK does."""
+
+    def on_timer(self, spectrum: Spectrum, event: Event) -> bool | None:
+        """Called at each station as often as its settings' `timer_us` says, from time zero. True leaves the loop."""
 
     def track(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
         """Called instead of `learn` where the station could not reach the controller: there is nothing to learn."""
 
 
 # Marks a policy's class, which gets the defaults above for the methods that it leaves out.
-call_policy = jit_methods_with(CallPolicy, "choose_release", "observe", "learn", "on_timer", "track")
+call_policy = jit_methods_with(CallPolicy, "choose_release", "observe", "learn", "on_block", "on_timer", "track")
 
 
 class CallPolicySettings(PolicySettings):

@@ -46,7 +46,7 @@ class _CallsLayer(Layer):
         )
         self._reports_points = setup.radio.rule == "sinr" or setup.policy.max_moves() > 0
         self._objective = setup.objective
-        self._timer_us = setup.policy.timer_us(setup)
+        self._timer_us = setup.policy.timer_us(partition.given)
         # After an event or a timer a station reports to all within reach, or asks the controller and is answered.
         self._listeners = 2 if setup.policy.centralized else partition.neighbours.graph.sizes()[: partition.owned]
 

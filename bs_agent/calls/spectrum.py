@@ -108,6 +108,12 @@ class Spectrum(NamedTuple):
         )
 
 
+def near_sets(partition: Partition) -> StationSets:
+    """Each station and its interferers."""
+    interferes = np.where(partition.neighbours.in_rings(1), np.uint8(0), np.uint8(NO_SET))
+    return group(partition.neighbours.graph, partition.with_halo, interferes, sets=1, itself=0)
+
+
 def empty_spectrum(setup: Setup, partition: Partition) -> Spectrum:
     blocks, rows = blocks_for(partition.with_halo), -(-partition.channels // 16)
     nominal = np.ascontiguousarray(partition.nominal[: partition.with_halo]).view(np.int64)
@@ -115,8 +121,7 @@ def empty_spectrum(setup: Setup, partition: Partition) -> Spectrum:
     clear[:, :, : partition.channels] = -1
     eligible = aligned_zeros((blocks, BLOCK), np.int16)
     eligible[:] = partition.channels
-    interferes = np.where(partition.neighbours.in_rings(1), np.uint8(0), np.uint8(NO_SET))
-    near = group(partition.neighbours.graph, partition.with_halo, interferes, sets=1, itself=0)
+    near = near_sets(partition)
     by_sinr = setup.radio.rule == "sinr"
     # One kernel serves radio, separations and both.
     is_plain = not (partition.topology.heard_rings or setup.network.has_separations)

@@ -52,8 +52,7 @@ class CallStations(NamedTuple):
         if event["kind"] == ARRIVE:
             return self.is_void(event) or self.arrive(event, trace)
         if is_timer(event):
-            self.on_timer(event, trace)
-            return True
+            return self.on_timer(event, trace)
         return self.depart(event, trace)
 
     def hear(self, event: Event) -> None:
@@ -86,8 +85,10 @@ class CallStations(NamedTuple):
 
     def pick(self, event: Event, count: int) -> Any:
         """The channel for an arriving call among the candidates, or NO_CHANNEL, or ASK."""
-        if count <= (0 if is_handoff(event) else self.guard) or self.ledger[event["station"]]["outages"]:
+        if self.ledger[event["station"]]["outages"]:
             return NO_CHANNEL
+        if count <= (0 if is_handoff(event) else self.guard):
+            return ASK if self.policy.on_block(self.spectrum, event) else NO_CHANNEL
         return np.int64(self.policy.choose_take(self.spectrum, event, count))
 
     def settle(self, event: Event, handoff: bool, channel: Any, trace: Trace) -> None:
@@ -184,14 +185,14 @@ class CallStations(NamedTuple):
         ledger["digest"] = fold(ledger["digest"], event, channel)
         self.policy.learn(self.spectrum, event, channel, change)
 
-    def on_timer(self, event: Event, trace: Trace) -> None:
-        """Wake the policy; or go down, dropping every call; or come back."""
+    def on_timer(self, event: Event, trace: Trace) -> bool:
+        """Wake the policy; or go down, dropping every call; or come back. Return as `act` does."""
         if event["kind"] == TIMER:
-            self.policy.on_timer(self.spectrum, event)
-            return
+            return not bool(self.policy.on_timer(self.spectrum, event))
         self.ledger[event["station"]]["outages"] += 1 if event["kind"] == DOWN else -1
         while self.ledger[event["station"]]["outages"] and self.ledger[event["station"]]["channels_in_use"]:
             self.drop(event, 0, trace)
+        return True
 
     def drop(self, event: Event, slot: Any, trace: Trace) -> None:
         station = event["station"]

@@ -78,10 +78,10 @@ class CallTraffic(ServiceTraffic):
     def in_progress(self, load: float) -> float:
         return load
 
-    def radio_reach(self, setup: Setup) -> tuple[int, bool]:
+    def radio_reach(self, setup: Setup, plan: CellPlan) -> tuple[int, bool]:
         """Under "sinr", a station is barred by its neighbours' calls, whose slack depends on their own neighbours."""
         if setup.radio.rule == "sinr":
-            return setup.policy.rings + 1, True
+            return setup.policy.rings_heard(plan) + 1, True
         movers = setup.network.reuse_distance - 1 if setup.radio.rule == "hops" else 1  # of a heard station's calls
         return 1 + movers * (setup.policy.max_moves() > 0), False
 

@@ -23,8 +23,8 @@ class FlowPolicy(Protocol):
     def learn(self, loads: Array, zones: Zones, event: Event, verdict: Any) -> None:
         """Called after each of a station's events, except TIMER. Only DECIDE and ADMIT have a verdict."""
 
-    def on_timer(self, loads: Array, zones: Zones, event: Event) -> None:
-        """Called at each station as often as its settings' `timer_us` says, from time zero."""
+    def on_timer(self, loads: Array, zones: Zones, event: Event) -> bool | None:
+        """Called at each station as often as its settings' `timer_us` says, from time zero. True leaves the loop."""
 
     def consults(self, event: Event) -> bool:
         """Whether the policy reads neighbours' reports at this event."""

@@ -57,9 +57,10 @@ class FlowStations(NamedTuple):
         elif kind == ARRIVE:
             self.find_rates(event, zone)
         elif kind == TIMER:
+            if self.policy.on_timer(self.queues.loads, self.zones, event):
+                return False
             starts = self.zones.adjacency.starts  # What the policy publishes goes to every adjacent station.
             self.queues.ledger[station]["reports"] += starts[np.int64(station) + 1] - starts[station]
-            self.policy.on_timer(self.queues.loads, self.zones, event)
             return True
         elif is_timer(event):
             self.switch(event, trace)

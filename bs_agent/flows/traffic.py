@@ -81,7 +81,7 @@ class FlowTraffic(ServiceTraffic):
     def arrivals_per_second(self) -> float:
         return 1 / self.file_mb
 
-    def radio_reach(self, setup: Setup) -> tuple[int, bool]:
+    def radio_reach(self, setup: Setup, plan: CellPlan) -> tuple[int, bool]:
         """A zone's owner works out the rates of its neighbour's users too."""
         return 2, False
 

@@ -1,6 +1,6 @@
 """The host: runs one station, or many, or all of them, with the same code. It knows no socket."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
 import numpy as np
@@ -22,6 +22,8 @@ from simclock.schedule import Schedule
 
 _STATUSES = list(Status)
 
+Loop = Callable[..., int]  # takes the arguments of `run_events`, and does as it does
+
 
 class Link(Protocol):
     """A host's way to its peers."""
@@ -33,7 +35,7 @@ class Link(Protocol):
 
 
 class Host:
-    def __init__(self, service: Service, setup: Setup, partition: Partition) -> None:
+    def __init__(self, service: Service, setup: Setup, partition: Partition, loop: Loop | None = None) -> None:
         self.partition = partition
         self.model = service.build(setup, partition)
         self.time_us = 0
@@ -46,7 +48,7 @@ class Host:
         self._status = Status.DONE
         self._trace = Trace(np.zeros(4 * ROOM * setup.trace, TRACE), np.zeros(1, np.int64), partition.index)
         self._traced: list[Array] = []
-        self._run_events = run_events.bind(*self._arguments())
+        self._run_events = loop or run_events.bind(*self._arguments())
 
     def run(self, until_us: int, link: Link | None = None) -> None:
         """Run to a window's end. By then every report of the window has been sent, and applied."""

@@ -28,6 +28,7 @@ class Partition:
     reach: int  # from `Topology.reach`
     stations: int  # in the whole network
     batch_us: int  # the length of a batch of events; the same on all hosts, or they could wait on each other
+    start_of_day_us: int  # the time of day at which the run starts
     channels: int
     index: Array  # each row's number in the whole network
     ids: Array

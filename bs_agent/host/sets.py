@@ -59,6 +59,12 @@ def blocks_for(stations: int) -> int:
     return -(-stations // BLOCK)
 
 
+def all_in_one(stations: int) -> StationSets:
+    """Station 0 has a set of every station."""
+    blocks = np.arange(blocks_for(stations), dtype=np.uint32)
+    return StationSets(np.array([0, len(blocks)], np.uint32), blocks, np.full((len(blocks), 1), -1))
+
+
 def group(
     graph: Graph, stations: int, set_of: Array, sets: int, itself: int = NO_SET, block: int = BLOCK
 ) -> StationSets:

@@ -5,11 +5,9 @@ A service's policy calls `take_answer(station)`; if there is none, it sets up th
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from bs_agent.host.mailbox import copy_row
 from bs_agent.host.model import ASK
-from bs_agent.plugins.view import CHOICE, METHOD, ROW, copy_view
+from bs_agent.plugins.view import CHOICE, METHOD, RELEASE, ROW, copy_view
 from simclock.arrays import Array
 from simclock.jit.kernel import jit_methods
 from simclock.jit.opaque import make_opaque
@@ -28,15 +26,25 @@ class CompiledDecider(NamedTuple):
     records: Array  # each owned station's `self`
     words: Array  # the same, as rows of words
     before: Array  # the single numbers of the one that is deciding, as they were, should it fail
+    undone: Array  # while frozen: the start and end of each run of a record's bytes that is put back after a call,
+    start: Array  # from these rows of bytes
+    bytes: Array  # the records, as such rows
+
+    def has_answer(self, station: Any) -> bool:
+        return False
 
     def take_answer(self, station: Any) -> Any:
         return ASK
 
     def decide(self, view: Any) -> Any:
         context = view.neighbourhood.context
-        copy_row(self.words, context[ROW], self.before, 0)
-        choice = call(self.tag, context[METHOD], self.records[np.uint64(context[ROW])], make_opaque(view))
-        if not view.tables.allows(context, choice):
+        row = view.neighbourhood.own_row(context[ROW])
+        copy_row(self.words, row, self.before, 0)
+        choice = call(self.tag, context[METHOD], self.records[row], make_opaque(view))
+        for run in range(len(self.undone)):
+            for place in range(self.undone[run, 0], self.undone[run, 1]):
+                self.bytes[row, place] = self.start[row, place]
+        if context[METHOD] <= RELEASE and not view.tables.allows(context, choice):
             context[CHOICE] = choice
             raise IllegalChoiceError
         return choice
@@ -48,6 +56,10 @@ class ExternalDecider(NamedTuple):
 
     answers: Array  # per owned station; ASK where there is none
     window: Any  # has `show(view)`
+
+    def has_answer(self, station: Any) -> bool:
+        """Whether the station's event is being offered again."""
+        return self.answers[station] != ASK
 
     def take_answer(self, station: Any) -> Any:
         answer = self.answers[station]

@@ -13,6 +13,7 @@ from bsemu.backends.job import Job, Observer, Sample
 from bsemu.idle import build_world
 from bsemu.scenario.load import Source, load_scenario
 from bsemu.scenario.model import DEFAULT_SERVICE
+from bsemu.scenario.objects import Policy, as_text
 from bsemu.scenario.overrides import Overrides, as_mapping, parse_policy
 from bsemu.scenario.services import SERVICES, USERS_LABEL, users_file
 from bsemu.world import World, build_host
@@ -32,9 +33,9 @@ class Finding:
     fault: str | None  # None if the claim holds
 
 
-def check(policy: str, scenario: Source | None = None, *, overrides: Overrides = ()) -> list[Finding]:
-    """Test "file.py:Class" on a scenario: by default, the built-in one of its service."""
-    return list(findings(policy, scenario, overrides))
+def check(policy: Policy, scenario: Source | None = None, *, overrides: Overrides = ()) -> list[Finding]:
+    """Test "file.py:Class" or a class on a scenario: by default, the built-in one of its service."""
+    return list(findings(as_text(policy), scenario, overrides))
 
 
 def findings(policy: str, source: Source | None, overrides: Overrides) -> Iterator[Finding]:
@@ -82,6 +83,17 @@ def findings(policy: str, source: Source | None, overrides: Overrides) -> Iterat
             "Compiled attributes keep their first type, so start a fraction as 0.0, not 0; globals are constants.",
             lambda: _decisions(plain),
         )
+    if world.scenario.policy.learns():
+        yield Finding("frozen", "When frozen, it keeps what it has learned", _fault_when_frozen(world))
+
+
+def _fault_when_frozen(world: World) -> str | None:
+    frozen = world.scenario.policy.model_copy(update={"frozen": True})
+    try:
+        execute(Job(world.under(world.scenario.model_copy(update={"policy": frozen}))))
+    except RunError as error:
+        return str(error)
+    return None
 
 
 def _world(policy: str, source: Source | None, overrides: Overrides) -> World:
@@ -107,7 +119,7 @@ def _as_plain(world: World) -> World | None:
     """The same world without compiling, if that differs."""
     policy = world.scenario.policy
     assert isinstance(policy, UserPolicySettings)
-    if policy.plain or not policy.users_class(PolicySource.named(policy.name), world.plan.channels).is_compiled:
+    if policy.plain or not policy.users_class(world.plan).is_compiled:
         return None
     return world.under(world.scenario.model_copy(update={"policy": policy.model_copy(update={"plain": True})}))
 
@@ -138,7 +150,8 @@ class _Collector(Observer):
 
 def _spread_decisions(world: World) -> Array:
     collector = _Collector()
-    execute(Job(world, backend="zmq", hosts=min(_HOSTS, world.plan.stations), trace=True), [collector])
+    hosts = 1 if world.scenario.policy.needs_one_host() else min(_HOSTS, world.plan.stations)
+    execute(Job(world, backend="zmq", hosts=hosts, trace=True), [collector])
     return in_order(list(collector.parts.values()))
 
 

@@ -4,7 +4,7 @@ import itertools
 import logging
 import math
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,19 +20,21 @@ from bsemu.backends.interrupt import Interrupts
 from bsemu.backends.spread import map_runs
 from bsemu.idle import refuse_idle_keys
 from bsemu.results import folder
+from bsemu.results.bound import bound_for
 from bsemu.results.comparison import Case, Comparison, Point, Pooled, point_text
 from bsemu.results.measure import headlines, shown_metrics
 from bsemu.results.run import Score
 from bsemu.results.text import setting_text
 from bsemu.scenario.load import Draft, Source, policy_changes, read_draft
 from bsemu.scenario.model import Scenario
+from bsemu.scenario.objects import Policy, as_text, label_of
 from bsemu.scenario.overrides import ROLES, Overrides, TomlTable, as_mapping
 from bsemu.scenario.services import service_named
 from bsemu.world import World
 from simclock.arrays import Array
 from simclock.errors import InputError
 
-MAX_RUNS = 100_000
+MAX_RUNS, MAX_JOBS = 100_000, 4096
 _NOT_SWEPT = {"seed": "--seeds", "policy": "--policy", "policy.name": "--policy", "service": "two comparisons"}
 
 
@@ -60,6 +62,11 @@ def default_policies(draft: Draft, changes: TomlTable) -> list[str]:
     return list(dict.fromkeys([str(named), *defaults])) if named else defaults
 
 
+def named_policies(policies: Sequence[Policy] | Policy, draft: Draft, changes: TomlTable) -> list[str]:
+    given = policies if isinstance(policies, Iterable) and not isinstance(policies, str) else [policies]
+    return [*map(as_text, given)] or default_policies(draft, changes)
+
+
 def plan_cases(
     draft: Draft, changes: TomlTable, policies: Sequence[str], sweep: Mapping[str, Sequence[Any]], seeds: int
 ) -> list[Planned]:
@@ -77,7 +84,7 @@ def plan_cases(
     cases = []
     for point, policy in itertools.product(points, policies):
         shared = {key: value for key, value in (changes | point).items() if key not in foreign[policy]}
-        cases.append(Planned(policy, point, drafts[policy].resolve(shared | own[policy])))
+        cases.append(Planned(label_of(policy), point, drafts[policy].resolve(shared | own[policy])))
     if cases[0].scenario.controller:
         log.info("a comparison leaves out the scenario's controller: name it with --policy to compare it")
     return [Planned(each.policy, each.point, each.scenario.model_copy(update={"controller": None})) for each in cases]
@@ -96,7 +103,7 @@ def _foreign_keys(taken: Mapping[str, set[str]], keys: Sequence[str]) -> dict[st
 def _check_size(policies: Sequence[str], sweep: Mapping[str, Sequence[Any]], seeds: int) -> None:
     if seeds < 1:
         raise InputError(f"--seeds must be at least 1, not {seeds}")
-    if len(set(policies)) < len(policies):
+    if len(set(map(label_of, policies))) < len(policies):
         raise InputError("a policy is named twice; to compare two settings of one, write NAME,KEY=VALUE")
     for key, values in sweep.items():
         if key in _NOT_SWEPT:
@@ -112,12 +119,13 @@ def _check_size(policies: Sequence[str], sweep: Mapping[str, Sequence[Any]], see
 def compare(
     scenario: Source = "thesis",
     *,
-    policies: Sequence[str] = (),
+    policies: Sequence[Policy] = (),
     seeds: int = SEEDS,
     seed: int | None = None,
     sweep: Mapping[str, Sequence[Any]] | None = None,
     overrides: Overrides = (),
     backend: BackendName = "local",
+    jobs: int | None = None,
     out: Pathlike | None = None,
     overwrite: bool = False,
     report: bool = True,
@@ -126,24 +134,26 @@ def compare(
     """Run each policy on the same traffic, for `seeds` seeds from `seed` up, at each point of the sweep.
 
     A policy may carry parameters, as in "local-pg,init=zero". Differences are taken from the first policy.
-    `sweep` maps dotted keys to their values, and every combination is run.
+    `sweep` maps dotted keys to their values, and every combination is run. `jobs` is how many runs go on at once.
     """
     RunOptions(backend=backend)  # This refuses an unknown backend.
+    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+        raise InputError(f"--jobs must be from 1 to {MAX_JOBS:,}, not {jobs}")
     draft, out = read_draft(scenario), optional_path(out)
     changes = as_mapping(overrides) | ({} if seed is None else {"seed": seed})
-    named = [policies] if isinstance(policies, str) else list(policies) or default_policies(draft, changes)
+    named = named_policies(policies, draft, changes)
     swept = to_jsonable_python({key: [*values] for key, values in (sweep or {}).items()}, fallback=np.generic.item)
     planned = plan_cases(draft, changes, named, swept, seeds)
     check_folder(out, overwrite, scenario, [case.scenario for case in planned])
-    busy_hours: list[str | None] = []
+    facts: list[dict[str, Any]] = []
     with Interrupts().caught():
-        world = checked_world(planned, lambda world: busy_hours.append(world.busy_hour))
+        world = checked_world(planned, lambda world: facts.append(_facts_of(world, facts, len(named))))
     seed_list = list(range(world.scenario.seed, world.scenario.seed + seeds))
     mapped = planned[-len(named) :] if out else []
     with Interrupts().caught(), folder.reserved(out, overwrite):
-        pooled, maps = _run_all(planned, mapped, seed_list, backend, progress)
-        cases = _paired(planned, pooled, busy_hours, len(named))
-        comparison = Comparison(policies=named, seeds=seed_list, sweep=swept, cases=cases)
+        pooled, maps = _run_all(planned, mapped, seed_list, backend, jobs, progress)
+        cases = _paired(planned, pooled, facts, len(named))
+        comparison = Comparison(policies=[*map(label_of, named)], seeds=seed_list, sweep=swept, cases=cases)
         if out:
             from bsemu.results.saving import save_comparison
 
@@ -155,6 +165,11 @@ def compare(
 
                     write_page(place, comparison_page(comparison, world, maps))
     return comparison
+
+
+def _facts_of(world: World, earlier: Sequence[dict[str, Any]], policies: int) -> dict[str, Any]:
+    """What is known of a case before it is run. The policies at one point share it."""
+    return earlier[-1] if len(earlier) % policies else {"busy_hour": world.busy_hour, "bound": bound_for(world)}
 
 
 def checked_world(planned: Sequence[Planned], visit: Callable[[World], None] = lambda world: None) -> World:
@@ -175,7 +190,12 @@ def checked_world(planned: Sequence[Planned], visit: Callable[[World], None] = l
 
 
 def _run_all(
-    planned: Sequence[Planned], mapped: Sequence[Planned], seeds: list[int], backend: BackendName, progress: bool
+    planned: Sequence[Planned],
+    mapped: Sequence[Planned],
+    seeds: list[int],
+    backend: BackendName,
+    jobs: int | None,
+    progress: bool,
 ) -> tuple[list[Pooled], dict[str, Array]]:
     """Each case's pooled runs, and for the mapped cases the mean headline metric at each station."""
     texts = [case.scenario.model_dump_json() for case in planned]
@@ -194,7 +214,7 @@ def _run_all(
     waiting: dict[str, dict[int, tuple[Score, Array]]] = {text: {} for text in labels}
     pooled: dict[str, Pooled] = {}
     means: dict[str, Array] = {}
-    with Meter(len(trials), progress) as meter, closing(map_runs(run_trial, trials, backend)) as answers:
+    with Meter(len(trials), progress) as meter, closing(map_runs(run_trial, trials, backend, jobs)) as answers:
         for done, (index, answer) in enumerate(answers, start=1):
             text = trials[index].scenario
             waiting[text][trials[index].seed] = answer
@@ -207,11 +227,12 @@ def _run_all(
 
 
 def _paired(
-    planned: Sequence[Planned], pooled: Sequence[Pooled], busy_hours: Sequence[str | None], policies: int
+    planned: Sequence[Planned], pooled: Sequence[Pooled], facts: Sequence[dict[str, Any]], policies: int
 ) -> list[Case]:
-    cases = []
+    names = [*dict.fromkeys(name for runs in pooled for name in runs.metrics)]
+    cases, pooled = [], [runs.with_metrics(names) for runs in pooled]
     for place, (case, runs) in enumerate(zip(planned, pooled, strict=True)):
         first = pooled[place - place % policies].metrics
         differences = {name: runs.metrics[name] - first[name] for name in first} if place % policies else {}
-        cases.append(Case(**dict(runs), **vars(case), busy_hour=busy_hours[place], differences=differences))
+        cases.append(Case(**dict(runs), **vars(case), **facts[place], differences=differences))
     return cases

@@ -26,6 +26,7 @@ from bsemu.results.comparison import Estimate
 from bsemu.results.measure import by_station
 from bsemu.results.outages import Failure, OutageRanking
 from bsemu.scenario.load import Source, load_scenario
+from bsemu.scenario.objects import Policy
 from bsemu.scenario.overrides import Overrides
 from bsemu.world import World
 from cellplan.channels.even import greedy_colours
@@ -42,7 +43,7 @@ _NONE_DOWN = -1
 def outages(
     scenario: Source = "thesis",
     *,
-    policy: str | None = None,
+    policy: Policy | None = None,
     sites: bool = False,
     seeds: int = OUTAGE_SEEDS,
     seed: int | None = None,

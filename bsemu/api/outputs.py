@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from bs_agent.learning.weights import LearnerSettings, save_weights
+from bs_agent.learning.weights import save_weights
 from bsemu.api.options import RunOptions
 from bsemu.backends.checkpoint import flattened
 from bsemu.results import folder as out
@@ -70,10 +70,14 @@ def check_folder(folder: Path | None, overwrite: bool, source: Source, scenarios
         check_spared([*scenario_file(source), *inputs], folder_outputs(folder))
 
 
+def not_a_learner(policy: str) -> str:
+    return f"{policy} {'lists no attribute in `learned`' if users_file(policy) else 'does not learn'}"
+
+
 def check_outputs(scenario: Scenario, options: RunOptions, inputs: Sequence[Input]) -> None:
     """Refuse outputs that would destroy an input, each other, or anything else without `overwrite`."""
-    if options.save_weights and not isinstance(scenario.policy, LearnerSettings):
-        raise InputError(f"--save-weights: {scenario.policy.name} does not learn, so it has no weights")
+    if options.save_weights and not scenario.policy.learns():
+        raise InputError(f"--save-weights: {not_a_learner(scenario.policy.name)}, so it has no weights")
     outputs: dict[Path, str | None] = {}
     if folder := options.out:
         out.check_free(folder, options.overwrite)

@@ -133,4 +133,4 @@ class Rounds:
 def _starting_weights(world: World) -> Array:
     backend = LocalBackend(Job(world))
     backend.start(0, {})
-    return world.setup.policy.learned(backend.snapshot()()["stations"]).astype(float)
+    return world.setup.policy.learned(backend.snapshot()()["stations"])

@@ -30,7 +30,7 @@ def score_of(recorder: Recorder, final: Sample, side: Side) -> Score:
         policy=world.scenario.policy.name,
         digest=combine(counters["digest"]),
         events=int(counters["events"].sum()),
-        metrics=measure_all(world.service, recorder.warm.span(final, side)),
+        metrics=measure_all(recorder.metrics, recorder.warm.span(final, side)),
         series=recorder.series(side),
     )
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from bs_agent.host.state import State
-from bs_agent.learning.weights import LearnerSettings
 from bsemu.api import training
 from bsemu.api.manifest import Manifest, begun, differing, publish, read_manifest
 from bsemu.api.options import RESUME_OPTIONS, Pathlike, RunOptions
@@ -32,6 +31,7 @@ from bsemu.results.run import RunResult
 from bsemu.results.sampling import Recorder
 from bsemu.scenario.load import Source, load_scenario
 from bsemu.scenario.model import Scenario
+from bsemu.scenario.objects import Policy
 from bsemu.scenario.overrides import Overrides
 from bsemu.world import World
 from simclock.errors import InputError
@@ -46,10 +46,10 @@ log = logging.getLogger("bsemu")
 def run(
     scenario: Source = "thesis",
     *,
-    policy: str | None = None,
+    policy: Policy | None = None,
     seed: int | None = None,
     overrides: Overrides = (),
-    controller: str | None = None,
+    controller: Policy | None = None,
     **options: Any,
 ) -> RunResult:
     """Run one scenario: a built-in name, a TOML file, a dictionary or a `Scenario`.
@@ -211,8 +211,8 @@ def _writers(job: Job, options: RunOptions, place: Path | None, drafts: Drafts) 
 
 
 def _save_weights(path: Path, world: World, state: State) -> None:
-    if isinstance(policy := world.scenario.policy, LearnerSettings):
-        write_weights(path, world, policy.learned(state))
+    if world.setup.policy.learns():
+        write_weights(path, world, world.setup.policy.learned(state))
 
 
 def _write_report(folder: Path, result: RunResult, world: World) -> None:

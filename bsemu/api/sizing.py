@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bs_agent.metrics import Metric
-from bsemu.api.comparing import Planned, checked_world, default_policies, plan_cases
+from bsemu.api.comparing import Planned, checked_world, named_policies, plan_cases
 from bsemu.api.options import SEEDS, BackendName, Pathlike, RunOptions, optional_path
 from bsemu.api.outputs import check_folder
 from bsemu.api.progress import Meter
@@ -22,6 +22,7 @@ from bsemu.results.comparison import Estimate
 from bsemu.results.measure import Value, by_station, measure_all
 from bsemu.results.sizing import CHANNELS, SizedCase, SizePoint, Sizing
 from bsemu.scenario.load import Source, read_draft
+from bsemu.scenario.objects import Policy, label_of
 from bsemu.scenario.overrides import Overrides, as_mapping
 from bsemu.scenario.services import service_named
 from bsemu.world import World
@@ -41,7 +42,7 @@ def size(
     *,
     find: str,
     target: str | Mapping[str, float],
-    policies: Sequence[str] = (),
+    policies: Sequence[Policy] = (),
     worst_station: bool = False,
     seeds: int = SEEDS,
     seed: int | None = None,
@@ -60,7 +61,7 @@ def size(
     RunOptions(backend=backend)  # This refuses an unknown backend.
     draft, out = read_draft(scenario), optional_path(out)
     changes = as_mapping(overrides) | ({} if seed is None else {"seed": seed})
-    named = [policies] if isinstance(policies, str) else list(policies) or default_policies(draft, changes)
+    named = named_policies(policies, draft, changes)
     planned = plan_cases(draft, changes, named, {}, seeds)
     network = planned[0].scenario.network
     if worst_station and planned[0].scenario.traffic.has_channels and not network.plan_file and network.deal == "load":
@@ -142,7 +143,7 @@ def run_probe(trial: Trial) -> Probe:
     except Overload:
         return Probe({}, np.empty(0))
     per_station = by_station([each for each in world.service.metrics if each.name == trial.by_station], span)
-    return Probe(measure_all(world.service, span), per_station.get(trial.by_station, np.empty(0)))
+    return Probe(measure_all(world.service.metrics, span), per_station.get(trial.by_station, np.empty(0)))
 
 
 class _Runs:
@@ -199,19 +200,19 @@ class _Runs:
 
 
 def _case(policy: str, search: Search, runs: _Runs, world: World) -> SizedCase:
-    step, scale = search.answer(), search.scale
+    step, scale, label = search.answer(), search.scale, label_of(policy)
     curve = [SizePoint(value=scale.value(each), measured=estimate) for each, estimate in search.tried.items()]
     curve.sort(key=lambda point: point.value)
     if step is None:
         is_met = search.is_always_met()
-        return SizedCase(policy=policy, value=None, low=None, high=None, is_always_met=is_met, metrics={}, curve=curve)
+        return SizedCase(policy=label, value=None, low=None, high=None, is_always_met=is_met, metrics={}, curve=curve)
     first, last = search.interval()
     # A load lies between the steps, so the true limit may be as high as the first step that misses the target.
     ends = (first, last) if scale.is_channels else (last, None if first is None else first - 1)
     low, high = (None if end is None else scale.value(end) for end in ends)
     probes, station = runs.done[policy, step], runs.estimate(policy, step)[1]
     return SizedCase(
-        policy=policy,
+        policy=label,
         value=scale.value(step),
         low=low,
         high=high,

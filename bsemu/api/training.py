@@ -5,10 +5,17 @@ import math
 import shlex
 from pathlib import Path
 
-from bs_agent.learning.weights import LearnerSettings
 from bsemu.api.manifest import Budget, Manifest, begun, publish
 from bsemu.api.options import SEEDS, BackendName, Pathlike, RunOptions, optional_path
-from bsemu.api.outputs import Drafts, check_files_free, check_outputs, files_claimed, scenario_file, write_weights
+from bsemu.api.outputs import (
+    Drafts,
+    check_files_free,
+    check_outputs,
+    files_claimed,
+    not_a_learner,
+    scenario_file,
+    write_weights,
+)
 from bsemu.api.progress import Meter
 from bsemu.api.rounds import Rounds, run_episode
 from bsemu.backends.checkpoint import CheckpointFile
@@ -20,6 +27,7 @@ from bsemu.results.files import write_whole
 from bsemu.results.text import value_text
 from bsemu.results.training import Training
 from bsemu.scenario.load import Source, load_scenario
+from bsemu.scenario.objects import Policy
 from bsemu.scenario.overrides import Overrides
 from bsemu.world import World
 from simclock.errors import InputError
@@ -36,7 +44,7 @@ def train(
     scenario: Source = "thesis",
     *,
     save_weights: Pathlike | None = None,
-    policy: str | None = None,
+    policy: Policy | None = None,
     days: float | None = None,
     seeds: int = SEEDS,
     seed: int | None = None,
@@ -56,9 +64,9 @@ def train(
     options = RunOptions(backend=backend, overwrite=overwrite, report=report, progress=progress, **files)  # type: ignore[arg-type]
     loaded = load_scenario(scenario, policy=policy, seed=seed, overrides=overrides)
     loaded = loaded.model_copy(update={"controller": None})
-    if not isinstance(loaded.policy, LearnerSettings):
-        raise InputError(f"{loaded.policy.name} does not learn, so it cannot be trained")
-    if loaded.policy.frozen:
+    if not loaded.policy.learns():
+        raise InputError(f"{not_a_learner(loaded.policy.name)}, so it cannot be trained")
+    if dict(loaded.policy).get("frozen"):
         raise InputError("policy.frozen keeps the weights as they are: leave it out to train them")
     if not (options.out or options.save_weights):
         raise InputError("the trained weights need a place: give --save-weights FILE or --out DIR")

@@ -41,8 +41,8 @@ def check_hosts(job: Job) -> None:
     stations, policy = job.world.plan.stations, job.world.scenario.policy
     if job.backend == "local":
         raise InputError(f"--hosts {job.hosts} needs --backend zmq or ray: the local backend is one host")
-    if policy.centralized:
-        raise InputError(f"--hosts {job.hosts}: {policy.name} sees the whole network, and so runs on one host")
+    if policy.needs_one_host():
+        raise InputError(f"--hosts {job.hosts}: {policy.name} decides for the whole network, and so runs on one host")
     if not 1 <= job.hosts <= min(stations, MAX_HOSTS):
         raise InputError(f"--hosts {job.hosts}: give from 1 to {min(stations, MAX_HOSTS):,} for {stations:,} stations")
 

@@ -41,8 +41,8 @@ def actors(job: Job, tell: Callable[[Health], None]) -> Iterator[RemoteBackend]:
 
 
 @contextmanager
-def actor_pool(function: Callable[[Any], Any]) -> Iterator[ActorPool]:
-    with _connected(), closing(ActorPool(function, len(_cores()))) as pool:
+def actor_pool(function: Callable[[Any], Any], jobs: int | None = None) -> Iterator[ActorPool]:
+    with _connected(), closing(ActorPool(function, len(_cores()), jobs)) as pool:
         yield pool
 
 

@@ -46,8 +46,8 @@ class _Worker:
 class ActorPool:
     """The item of a worker that dies or freezes goes to another."""
 
-    def __init__(self, function: Callable[[Any], Any], cores: int) -> None:
-        self._function, self._cores = function, cores
+    def __init__(self, function: Callable[[Any], Any], cores: int, jobs: int | None = None) -> None:
+        self._function, self._cores, self._jobs = function, cores, jobs
         self._class = ray.remote(num_cpus=1, max_concurrency=2)(RunActor)
         self._patience_s = patience_s()
         self._items: Sequence[Any] = ()
@@ -77,7 +77,8 @@ class ActorPool:
         while self._idle and self._waiting:
             self._workers.append(self._assign(self._idle.pop()))
         starting = [worker for worker in self._workers if worker.index is None]
-        for _ in range(min(len(self._waiting), self._cores) - len(starting)):
+        wanted = min(len(self._waiting), self._cores) - len(starting)
+        for _ in range(min(wanted, self._jobs - len(self._workers)) if self._jobs else wanted):
             actor = self._class.remote()
             self._workers.append(_Worker(actor, actor.ping.remote()))
         for worker in starting[len(self._waiting) :]:

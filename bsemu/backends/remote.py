@@ -30,7 +30,7 @@ _STUCK_S = 600.0  # for a window that was meant to take under a second
 
 def host_count(job: Job, cores: int) -> int:
     stations = job.world.plan.stations
-    if job.hosts or job.world.scenario.policy.centralized:
+    if job.hosts or job.world.scenario.policy.needs_one_host():
         return job.hosts or 1
     return stations if stations <= ONE_EACH_UP_TO else min(cores, stations)
 

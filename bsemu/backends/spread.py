@@ -26,33 +26,34 @@ log = logging.getLogger("bsemu")
 
 
 def map_runs(
-    function: Callable[[Item], Result], items: Sequence[Item], backend: str = "local"
+    function: Callable[[Item], Result], items: Sequence[Item], backend: str = "local", jobs: int | None = None
 ) -> Generator[tuple[int, Result], None, None]:
     """Yield each item's index and result, as they are ready. Closing the iterator ends the workers."""
-    with worker_pool(function, len(items), backend) as results_of:
+    with worker_pool(function, len(items), backend, jobs) as results_of:
         yield from results_of(items)
 
 
 @contextmanager
 def worker_pool(
-    function: Callable[[Item], Result], most: int, backend: str = "local"
+    function: Callable[[Item], Result], most: int, backend: str = "local", jobs: int | None = None
 ) -> Iterator[Callable[[Sequence[Item]], Iterator[tuple[int, Result]]]]:
     """Give a function that works as `map_runs` does, and keeps its workers from one call to the next.
 
     The function must be importable, and items and results picklable. This process takes items too, so the work
     starts at once and a small job never waits for another process. The item of a worker that freezes goes to
-    another process. `most` is the number of items in the largest call.
+    another process. `most` is the number of items in the largest call. `jobs` of them run at once, or else one
+    for each core.
     """
     if backend == "ray":
         from bsemu.backends.ray_backend import actor_pool
 
-        with actor_pool(function) as pool:
+        with actor_pool(function, jobs) as pool:
             yield pool.results
         return
     waiting: SimpleQueue[_Task] = SimpleQueue()
     answers: SimpleQueue[_Answer] = SimpleQueue()
     with ExitStack() as stack:
-        children = min(usable_cores(), most) - 1
+        children = min(jobs or usable_cores(), most) - 1
         for _ in range(children):
             stack.callback(_Worker(function, waiting, answers, children).close)
         yield partial(_results, function, waiting, answers)

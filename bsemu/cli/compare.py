@@ -23,6 +23,9 @@ def compare(
     ] = None,
     overrides: shared.SetOption = None,
     backend: shared.PoolOption = "local",
+    jobs: Annotated[
+        int | None, Option(metavar="N", help="How many runs go on at once; by default one per core.")
+    ] = None,
     out: shared.OutOption = None,
     report: shared.ReportOption = True,
     overwrite: shared.OverwriteOption = False,
@@ -40,6 +43,7 @@ def compare(
         sweep=_sweep(sweeps or []),
         overrides=overrides or (),
         backend=backend,
+        jobs=jobs,
         out=out,
         overwrite=overwrite,
         report=report,

@@ -47,7 +47,7 @@ def _described(service: str, name: str, settings: type["PolicySettings"]) -> dic
     return {
         "service": service,
         "name": name,
-        "centralized": settings.centralized,
+        "centralized": settings.centralized is True,  # A user's class may be either.
         "summary": (inspect.getdoc(settings) or "").partition("\n")[0],
         "parameters": {
             key: {"default": default_toml(field), "meaning": " ".join((field.description or "").split())}

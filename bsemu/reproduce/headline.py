@@ -6,9 +6,9 @@ import numpy as np
 
 from bsemu.pages.charts import Curve, curves_chart
 from bsemu.pages.figure import Figure
-from bsemu.reproduce.bound import least_blocking
 from bsemu.reproduce.study import Lab, Rerun, Study, finding, world_named
 from bsemu.reproduce.thesis import TOTAL, WITHOUT_HANDOFFS, load_axis
+from bsemu.results.bound import least_blocking
 from bsemu.results.text import number_text
 
 POLICIES = ("local-pg", "local-pg,borrow=all", "aa-vnet", "aa-vnet,exploration=nominal", "nominal-first", "fixed")

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
-from bsemu.reproduce.bound import least_blocking
 from bsemu.reproduce.study import Axis, Lab, Rerun, Study, finding, world_named
+from bsemu.results.bound import least_blocking
 from bsemu.results.comparison import Estimate
 from bsemu.results.reproduction import Finding
 

@@ -107,6 +107,16 @@ class Pooled(Record):
             ),
         )
 
+    def with_metrics(self, names: Sequence[str]) -> "Pooled":
+        """With these metrics. One that only another policy logs has no values."""
+        nothing, series = Estimate.of([None] * len(self.digests)), self.series
+        blank = Band.of([[None] * len(series.time_s)])
+        each, so_far = ({name: part.get(name, blank) for name in names} for part in (series.each, series.so_far))
+        metrics = {name: self.metrics.get(name, nothing) for name in names}
+        return Pooled(
+            digests=self.digests, metrics=metrics, series=Bands(time_s=series.time_s, each=each, so_far=so_far)
+        )
+
 
 class Case(Pooled):
     """One policy at one point of the sweep."""
@@ -114,6 +124,7 @@ class Case(Pooled):
     policy: str  # as it was asked for, with its parameters
     point: Point
     busy_hour: str | None = None  # by the clock, if the traffic varies
+    bound: float | None = None  # the least `blocking_total` of any policy in the steady state, where one is known
     differences: dict[str, Estimate]  # paired: this policy less the first; empty for the first
     scenario: Scenario = Field(repr=False)  # with the first seed
 

@@ -2,13 +2,12 @@
 
 import math
 from collections import UserDict
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Sequence
 from typing import cast
 
 import numpy as np
 
-from bs_agent.metrics import Counters, Metric, Reading, Span
-from bs_agent.service import Service
+from bs_agent.metrics import LOGGED, Counters, Metric, Reading, Span, logged_metric
 from bsemu.scenario.model import Scenario
 from bsemu.scenario.services import service_named
 from simclock.arrays import Array
@@ -17,9 +16,10 @@ from simclock.settings import SECOND_US
 Value = bool | int | float | None
 
 
-def shown_metrics(*scenarios: Scenario, taken: Container[str] | None = None) -> list[Metric]:
+def shown_metrics(*scenarios: Scenario, taken: Collection[str] | None = None) -> list[Metric]:
     """The metrics to show for runs of these scenarios. Results of an earlier release have `taken` only some."""
-    metrics = service_named(scenarios[0].service).metrics
+    logged = [logged_metric(name.removeprefix(LOGGED)) for name in taken or () if name.startswith(LOGGED)]
+    metrics = [*service_named(scenarios[0].service).metrics, *logged]
     return [
         each
         for each in metrics
@@ -53,8 +53,8 @@ def measure(metric: Metric, span: Span) -> Value:
     return round(value) if metric.unit == "count" else float(value)
 
 
-def measure_all(service: Service, span: Span) -> dict[str, Value]:
-    return {metric.name: measure(metric, span) for metric in service.metrics}
+def measure_all(metrics: Sequence[Metric], span: Span) -> dict[str, Value]:
+    return {metric.name: measure(metric, span) for metric in metrics}
 
 
 def as_list(values: Array) -> list[float | None]:

@@ -129,8 +129,10 @@ class Recorder(Sampler):
         samples = -(-scenario.duration // job.world.sample_us)
         self.times_us = np.minimum(np.arange(1, samples + 1) * job.world.sample_us, scenario.duration)
         self.sides = list(self.worlds)
+        # Both sides have every metric, also one that only the other's policy logs.
+        self.metrics = [*{each.name: each for world in self.worlds.values() for each in world.service.metrics}.values()]
         # By sample, side, (over the interval, since the warm-up) and metric.
-        self.values = np.full((samples, len(self.sides), 2, len(job.world.service.metrics)), np.nan)
+        self.values = np.full((samples, len(self.sides), 2, len(self.metrics)), np.nan)
 
     def begin(self) -> None:
         self.started = True
@@ -147,7 +149,7 @@ class Recorder(Sampler):
                 row[place, 1] = self._measured(self.warm.span(sample, side))
 
     def _measured(self, span: Span) -> Array:
-        return np.array([*measure_all(self.world.service, span).values()], float)
+        return np.array([*measure_all(self.metrics, span).values()], float)
 
     def mark(self) -> dict[str, Array]:
         taken = np.searchsorted(self.times_us, self.previous.time_us, side="right")
@@ -165,11 +167,11 @@ class Recorder(Sampler):
         return {
             f"series.{side}.{metric.name}": self.values[:, place, :, column]
             for place, side in enumerate(self.sides)
-            for column, metric in enumerate(self.world.service.metrics)
+            for column, metric in enumerate(self.metrics)
         }
 
     def series(self, side: Side) -> Series:
-        names = [metric.name for metric in self.world.service.metrics]
+        names = [metric.name for metric in self.metrics]
         each, so_far = (
             dict(zip(names, map(as_list, part), strict=True))
             for part in self.values[:, self.sides.index(side)].transpose(1, 2, 0)

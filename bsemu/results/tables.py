@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bs_agent.metrics import Metric
 from bs_agent.service import PolicySettings
-from bsemu.results.comparison import Comparison, Estimate
+from bsemu.results.comparison import Comparison, Estimate, point_text
 from bsemu.results.measure import headlines
 from bsemu.results.run import RunResult
 from bsemu.results.text import NO_VALUE, TextTable, labelled, setting_text, unit_of_difference, value_text
@@ -84,11 +84,19 @@ def headline_tables(comparison: Comparison) -> list[TextTable]:
     varying = [metric for metric in with_values(comparison, zeros_count=False) if metric.headline]
     paired = f"Paired differences from {comparison.policies[0]}, on the same traffic"
     is_unstable = any(1 in case.metrics["unstable"].values for case in comparison.cases if "unstable" in case.metrics)
-    note = _note((case.busy_hour for case in comparison.cases), is_unstable)
+    note = f"{_note((case.busy_hour for case in comparison.cases), is_unstable)} {_bounds_note(comparison)}".strip()
     return [
         replace(cases_table(f"{kind}, {seeds_text(comparison)}", comparison, shown), note=note),
         cases_table(paired, comparison, varying, paired=True),
     ]
+
+
+def _bounds_note(comparison: Comparison) -> str:
+    firsts = [cases[0] for cases in comparison.by_point() if cases[0].bound]
+    bounds = [
+        value_text(case.bound, "fraction") + f" at {point_text(case.point)}" * bool(case.point) for case in firsts
+    ]
+    return f"In the steady state, no policy can block less than {'; '.join(bounds)}." if bounds else ""
 
 
 def pairs_table(comparison: Comparison, metric: Metric) -> TextTable:

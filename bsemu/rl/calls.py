@@ -4,90 +4,143 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from bs_agent.calls.policies.user import COUNT, FREED, TAKE, CallView, UserSettings
+from bs_agent.calls.policies.local_pg.features import FEATURES
+from bs_agent.calls.policies.user import COUNT, FREED, CallView, wire_calls
+from bs_agent.calls.policy import CallPolicySettings
 from bs_agent.calls.spectrum import NO_CHANNEL
-from bs_agent.plugins.view import METHOD, OTHER, ROW
-from bsemu.rl.policy import EnvironmentSettings
+from bs_agent.calls.stations import CallStations
+from bs_agent.host.partition import Partition
+from bs_agent.metrics import Counters
+from bs_agent.plugins.view import METHOD, OTHER, ROW, STATION, TAKE
+from bs_agent.service import Setup
+from bsemu.rl.models import LARGEST
+from bsemu.rl.planes import Planes, planes_for
+from bsemu.rl.policy import DecisionSettings
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
-from simclock.jit.kernel import jit_methods
+from simclock.jit.kernel import inline, jit_methods
 from simclock.jit.maths import lowest_bit
 
 _CANDIDATE, _HELD, _NOMINAL, _FREED, _NEAR, _FAR = _PLANES = range(6)
 _DEPARTURE, _HANDOFF = _FLAGS = range(2)
-_LOCAL = (len(_PLANES), len(_FLAGS))
+_PLANE_COUNT, _FLAG_COUNT, _FEATURE_COUNT = len(_PLANES), len(_FLAGS), len(FEATURES)
+_ROW_SIZE = _FEATURE_COUNT + 4  # a channel's features, and then: candidate, freed, departure, hand-off
+_STATE_TAIL = 4
 
 
 @jit_methods
 class CallObserver(NamedTuple):
-    observation: Array
-    mask: Array
-    cost: Array  # one number: the calls blocked so far in the whole network
-    numbers: Array  # each station's place in the plan; empty for a local observation
+    planes: Planes
     interferers: Array  # how many each station has; they are its nearest neighbours
+    shown: Array  # the whole network's `held` as the observation has it; empty for a local one
+    marks: Array  # the two places in it that say where the event is
 
-    def show(self, view: CallView) -> None:
+    def show(self, view: CallView, observation: Array, mask: Array) -> Any:
         context, tables, channels = view.neighbourhood.context, view.tables, view.tables.channels
-        for place in range(len(self.observation)):
-            self.observation[place] = 0
-        for action in range(channels):
-            self.mask[action] = 0
-        self.mask[channels] = context[METHOD] == TAKE
+        for channel in range(np.uint64(channels)):
+            observation[channel] = observation[np.uint64(_FREED * channels) + channel] = mask[channel] = 0
+        mask[channels] = context[METHOD] == TAKE
         for channel in tables.offered[: context[COUNT]]:
-            self.mask[channel] = self.observation[_CANDIDATE * channels + channel] = 1
-        self.add(tables.held, context[ROW], _HELD * channels)
-        self.add(tables.nominal, context[ROW], _NOMINAL * channels)
+            mask[channel] = observation[_CANDIDATE * channels + channel] = 1
+        self.planes.show_set(tables.held, context[ROW], observation, _HELD * channels)
+        self.planes.show_set(tables.nominal, context[ROW], observation, _NOMINAL * channels)
         if context[METHOD] != TAKE:
-            self.observation[_FREED * channels + context[FREED]] = 1
-        self.show_neighbours(view)
-        flags = _LOCAL[0] * channels
-        self.observation[flags + _DEPARTURE] = context[METHOD] != TAKE
-        self.observation[flags + _HANDOFF] = context[OTHER] != context[ROW]
-        if len(self.numbers):
-            self.show_network(view, flags + _LOCAL[1])
+            observation[_FREED * channels + context[FREED]] = 1
+        members, first = view.neighbourhood.members, view.neighbourhood.starts[context[ROW]]
+        beyond, end = first + np.int64(self.interferers[context[ROW]]), first + view.neighbourhood.size()
+        self.planes.show_shares(tables.held, members, first, beyond, observation, _NEAR * channels)
+        self.planes.show_shares(tables.held, members, beyond, end, observation, _FAR * channels)
+        flags = _PLANE_COUNT * channels
+        observation[flags + _DEPARTURE] = context[METHOD] != TAKE
+        observation[flags + _HANDOFF] = context[OTHER] != context[ROW]
+        if len(self.shown):
+            self.show_network(view, observation, flags + _FLAG_COUNT)
+        return context[FREED]  # At an arrival, that is NO_CHANNEL.
 
-    def add(self, sets: Array, row: Any, start: Any) -> None:
-        for word in range(sets.shape[1]):
-            bits = sets[row, word]
-            while bits:
-                self.observation[np.uint64(start + 64 * word + lowest_bit(bits))] += 1
-                bits &= bits - 1
+    def show_network(self, view: CallView, observation: Array, start: Any) -> None:
+        context, numbers, held = view.neighbourhood.context, view.neighbourhood.numbers, view.tables.held
+        width = view.tables.channels + 2
+        for row in range(np.uint64(len(self.shown))):
+            for word in range(np.uint64(held.shape[1])):
+                changed = self.shown[row, word] ^ held[row, word]
+                while changed:
+                    place = np.uint64(start + numbers[row] * width + 64 * np.int64(word) + lowest_bit(changed))
+                    observation[place] = held[row, word] >> lowest_bit(changed) & 1
+                    self.shown[row, word] = held[row, word]
+                    changed &= changed - 1
+        for end in range(2):
+            if self.marks[end]:
+                observation[self.marks[end]] = 0
+            self.marks[end] = start + (numbers[context[OTHER if end else ROW]] + 1) * width - 2 + end
+        observation[self.marks[0]], observation[self.marks[1]] = 1, context[OTHER] != context[ROW]
 
-    def show_neighbours(self, view: CallView) -> None:
-        neighbourhood, channels = view.neighbourhood, view.tables.channels
-        interferers = self.interferers[neighbourhood.context[ROW]]
-        for neighbour in range(neighbourhood.size()):
-            interferes = neighbour < interferers
-            self.add(view.tables.held, neighbourhood.row_of(neighbour), (_NEAR if interferes else _FAR) * channels)
-        for plane, stations in ((_NEAR, interferers), (_FAR, neighbourhood.size() - interferers)):
-            for channel in range(channels):
-                self.observation[np.uint64(plane * channels + channel)] /= np.float32(max(stations, 1))
-
-    def show_network(self, view: CallView, start: Any) -> None:
-        context, channels, blocked = view.neighbourhood.context, view.tables.channels, 0
-        for row in range(len(self.numbers)):
-            self.add(view.tables.held, row, start + self.numbers[row] * (channels + 2))
-            blocked += view.tables.blocked[row >> 6, row & 63]
-        self.cost[0] = blocked
-        self.observation[start + self.numbers[context[ROW]] * (channels + 2) + channels] = 1
-        other = start + self.numbers[context[OTHER]] * (channels + 2) + channels + 1
-        self.observation[other] = context[OTHER] != context[ROW]
+    def show_state(self, stations: CallStations, state: Array) -> None:
+        _show_state(self.planes, stations, state)
 
 
-class EnvironmentPolicy(EnvironmentSettings, UserSettings):
+@jit_methods
+class FeatureObserver(NamedTuple):
+    planes: Planes
+
+    def show(self, view: CallView, observation: Array, mask: Array) -> Any:
+        context, tables, channels = view.neighbourhood.context, view.tables, view.tables.channels
+        for channel in range(channels):
+            for column in range(_ROW_SIZE if mask[channel] else 0):
+                observation[np.uint64(channel * _ROW_SIZE + column)] = 0
+            mask[channel] = 0
+        mask[channels] = context[METHOD] == TAKE
+        for place in range(context[COUNT]):
+            channel = int(tables.offered[place])
+            start, mask[channel] = channel * _ROW_SIZE, 1
+            for column in range(_FEATURE_COUNT):
+                observation[np.uint64(start + column)] = tables.features[place, column]
+            flags = (True, channel == context[FREED], context[METHOD] != TAKE, context[OTHER] != context[ROW])
+            for column, flag in enumerate(flags):
+                observation[np.uint64(start + _FEATURE_COUNT + column)] = flag
+        return context[FREED]
+
+    def show_state(self, stations: CallStations, state: Array) -> None:
+        _show_state(self.planes, stations, state)
+
+
+@inline
+def _show_state(planes: Planes, stations: Any, state: Array) -> None:
+    spectrum, neighbourhood = stations.spectrum, stations.policy.neighbourhood
+    channels, departs = spectrum.channels, neighbourhood.context[METHOD] != TAKE
+    for row in range(len(stations.ledger)):
+        shown, decides = state[neighbourhood.numbers[row]], neighbourhood.numbers[row] == neighbourhood.context[STATION]
+        planes.show_set(spectrum.held, row, shown, 0)
+        shown[channels], shown[channels + 1] = stations.ledger[row]["channels_in_use"], spectrum.eligible_at(row)
+        shown[channels + 2], shown[channels + 3] = decides and not departs, decides and departs
+
+
+class CallDecisions(DecisionSettings, CallPolicySettings):
     rings: ClassVar[int] = 2
-    observer: ClassVar = CallObserver
-    costs: ClassVar = ("new_calls_blocked", "handoffs_blocked")
-    highest: ClassVar = 1.0
+    knows_sinr: ClassVar[bool] = True
+    wire: ClassVar = staticmethod(wire_calls)
 
-    def hops_heard(self, plan: CellPlan) -> int:
-        return 0
+    def observer(self, partition: Partition) -> CallObserver | FeatureObserver:
+        planes = planes_for(partition.channels)
+        if self.observation == "features":
+            return FeatureObserver(planes)
+        shown = np.zeros((partition.stations * self.central, partition.nominal.shape[1]), np.int64)
+        return CallObserver(planes, partition.interferers.sizes(), shown, np.zeros(2, np.int64))
 
-    def observation_size(self, stations: int, channels: int) -> int:
-        return len(_PLANES) * channels + len(_FLAGS) + self.whole * stations * (channels + 2)
+    def observation_shape(self, network: CellPlan | Partition) -> tuple[int, ...]:
+        channels = network.channels
+        if self.observation == "features":
+            return channels, _ROW_SIZE
+        return (_PLANE_COUNT * channels + _FLAG_COUNT + self.central * network.stations * (channels + 2),)
+
+    def state_shape(self, plan: CellPlan) -> tuple[int, int]:
+        return plan.stations, plan.channels + _STATE_TAIL
+
+    def bounds(self) -> tuple[float, float]:
+        return (-LARGEST, LARGEST) if self.observation == "features" else (0, 1)
 
     def choices(self, channels: int) -> list[int]:
         return [*range(channels), NO_CHANNEL]
 
-    def fallback(self, context: Array) -> int:
-        return context[FREED]  # At an arrival, that is NO_CHANNEL.
+    def cost(self, setup: Setup, counters: Counters) -> float:
+        """No decision drops a call, so no reward is charged for one."""
+        return float(counters["cost"].sum() - setup.objective.handoff * counters["calls_dropped"].sum())

@@ -1,13 +1,18 @@
 """What an agent observes of flows. docs/environments.md lays the numbers out."""
 
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from bs_agent.flows.policies.user import FACTS, FlowView, UserSettings
-from bs_agent.flows.policy import KEEP, PASS
-from bs_agent.plugins.view import OTHER, ROW
-from bsemu.rl.policy import EnvironmentSettings
+from bs_agent.flows.policies.user import FACTS, FlowView, wire_flows
+from bs_agent.flows.policy import KEEP, PASS, FlowPolicySettings
+from bs_agent.host.partition import Partition
+from bs_agent.metrics import Counters
+from bs_agent.plugins.view import OTHER, ROW, Neighbourhood
+from bs_agent.service import Setup
+from bsemu.rl.models import LARGEST
+from bsemu.rl.policy import DecisionSettings
+from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.jit.kernel import jit_methods
 
@@ -17,33 +22,49 @@ _STATION_SIZE = 5
 
 @jit_methods
 class FlowObserver(NamedTuple):
-    observation: Array
-    mask: Array
-    cost: Array  # one number: the user-seconds reported so far in the whole network
-    numbers: Array  # each station's place in the plan; empty for a local observation
-    interferers: Array
+    shows_network: bool
 
-    def show(self, view: FlowView) -> None:
-        context, loads = view.neighbourhood.context, view.tables.loads
+    def show(self, view: FlowView, observation: Array, mask: Array) -> int:
+        mask[KEEP] = mask[PASS] = 1
         for place, fact in enumerate(view.tables.facts.flat):
-            self.observation[place] = fact
-        self.cost[0] = 0
-        for row in range(len(self.numbers)):
-            load, start = loads[row], _LOCAL_SIZE + self.numbers[row] * _STATION_SIZE
+            observation[place] = fact
+        if self.shows_network:
+            self.show_network(view.neighbourhood, view.tables.loads, observation.flat, _LOCAL_SIZE)
+        return KEEP
+
+    def show_network(self, neighbourhood: Neighbourhood, loads: Array, numbers: Any, start: int) -> None:
+        context = neighbourhood.context
+        for row in range(len(loads)):
+            load, first = loads[row], start + neighbourhood.numbers[row] * _STATION_SIZE
             workload_s = max(load["idle_at_s"] - loads[context[ROW]]["time_s"], 0.0)
             marks = np.float64(row == context[ROW]), np.float64(row == context[OTHER])
             for place, fact in enumerate((load["users"], load["centre"], workload_s, *marks)):
-                self.observation[start + place] = fact
-            self.cost[0] += load["user_seconds"]
+                numbers[first + place] = fact
+
+    def show_state(self, stations: Any, state: Array) -> None:
+        self.show_network(stations.policy.neighbourhood, stations.queues.loads, state.flat, 0)
 
 
-class EnvironmentPolicy(EnvironmentSettings, UserSettings):
-    observer: ClassVar = FlowObserver
-    costs: ClassVar = ("user_seconds",)
-    highest: ClassVar = float(np.finfo(np.float32).max)
+class FlowDecisions(DecisionSettings, FlowPolicySettings):
+    wire: ClassVar = staticmethod(wire_flows)
 
-    def observation_size(self, stations: int, channels: int) -> int:
-        return _LOCAL_SIZE + self.whole * stations * _STATION_SIZE
+    def observer(self, partition: Partition) -> FlowObserver:
+        return FlowObserver(self._shows_network())
+
+    def observation_shape(self, network: CellPlan | Partition) -> tuple[int, ...]:
+        return (_LOCAL_SIZE + self._shows_network() * network.stations * _STATION_SIZE,)
+
+    def state_shape(self, plan: CellPlan) -> tuple[int, int]:
+        return plan.stations, _STATION_SIZE
+
+    def bounds(self) -> tuple[float, float]:
+        return 0, LARGEST
 
     def choices(self, channels: int) -> list[int]:
         return [KEEP, PASS]
+
+    def cost(self, setup: Setup, counters: Counters) -> float:
+        return float(counters["user_seconds"].sum())
+
+    def _shows_network(self) -> bool:
+        return self.central and self.observation == "plain"

@@ -1,54 +1,138 @@
-"""The policy of an environment: it writes an observation and leaves the loop for an action."""
+"""The policy of an event-by-event environment: it writes an observation, and leaves the loop for an action."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
+from pydantic import PrivateAttr
 
 from bs_agent.host.model import ASK, Agent
 from bs_agent.host.partition import Partition
-from bs_agent.host.state import State
+from bs_agent.metrics import Counters
 from bs_agent.plugins.deciders import ExternalDecider
-from bs_agent.plugins.settings import UserPolicySettings
-from bs_agent.plugins.view import neighbourhood_of
+from bs_agent.plugins.declarations import Asked
+from bs_agent.plugins.view import ROW, STATION, TIME_US, neighbourhood_of
 from bs_agent.service import Setup
+from bsemu.rl.models import ModelSettings, model_failure
+from bsemu.scenario.services import MODEL
 from cellplan.plan import CellPlan
-from simclock.arrays import Array
+from simclock.arrays import Array, aligned_zeros
+from simclock.jit.kernel import jit_methods
+from simclock.settings import SECOND_US
+
+DECISION = np.dtype(
+    [
+        ("is_open", np.int64),
+        ("row", np.int64),  # the host's, of the station that decides
+        ("station", np.int64),  # its place in the plan
+        ("time_us", np.int64),
+        ("fallback", np.int64),  # the choice that stands in for an action that is masked out
+        ("illegal_actions", np.int64),  # in the episode so far
+        ("reward", np.float64),  # that of the view
+        ("paid", np.float64),  # the sum of those
+    ]
+)
 
 
-class EnvironmentSettings(UserPolicySettings):
-    observer: ClassVar[Any]  # a compiled named tuple; see `build`
-    costs: ClassVar[tuple[str, ...]]  # the readings whose sum is minus the whole network's reward
-    highest: ClassVar[float]  # no number in an observation is larger
+class Screen(NamedTuple):
+    """What some copies of an environment show. Each array has a row for each."""
 
-    whole: bool  # whether observations and rewards are those of the whole network
-    releases: bool
+    decisions: Array
+    observations: Array  # flat
+    masks: Array
+
+    def row(self, copy: int) -> "Screen":
+        return Screen(*(rows[copy : copy + 1] for rows in self))
+
+
+@jit_methods
+class Window(NamedTuple):
+    observer: Any  # has `show(view, observation, mask)`, which returns the fallback, and `show_state`
+    screen: Screen  # with one row
+
+    def show(self, view: Any) -> None:
+        decision, context = self.screen.decisions[0], view.neighbourhood.context
+        decision["fallback"] = self.observer.show(view, self.screen.observations[0], self.screen.masks[0])
+        decision["is_open"], decision["row"] = True, context[ROW]
+        decision["station"], decision["time_us"] = context[STATION], context[TIME_US]
+        decision["reward"] = view.neighbourhood.reward[0]
+        decision["paid"] += view.neighbourhood.reward[0]
+
+
+class DecisionSettings(ModelSettings):
+    """A model that was trained in `StationsEnv`, `CentralEnv` or `CentralVectorEnv`."""
+
+    wire: ClassVar[Any]  # the service's function that connects a decider to its stations
+
+    central: bool = False
+    """Whether one agent makes every decision, for the whole network's reward."""
+    observation: Literal["plain", "features"] = "plain"
+    """What it sees."""
+
+    _screen: Screen | None = PrivateAttr(None)
 
     @property
     def centralized(self) -> bool:  # type: ignore[override]
-        return self.whole
+        return self.central
+
+    def model_name(self) -> str:
+        return MODEL
 
     @abstractmethod
-    def observation_size(self, stations: int, channels: int) -> int: ...
+    def observer(self, partition: Partition) -> Any: ...
+
+    @abstractmethod
+    def state_shape(self, plan: CellPlan) -> tuple[int, int]: ...
+
+    @abstractmethod
+    def bounds(self) -> tuple[float, float]:
+        """No number in an observation lies outside these."""
 
     @abstractmethod
     def choices(self, channels: int) -> list[int]:
         """What each action stands for."""
 
-    def fallback(self, context: Array) -> int:
-        """The choice that stands in for an action that is masked out."""
-        raise NotImplementedError
+    @abstractmethod
+    def cost(self, setup: Setup, counters: Counters) -> float:
+        """Minus the whole network's reward so far."""
 
-    def inputs(self, plan: CellPlan) -> State:
-        return State()
+    def new_screen(self, network: CellPlan | Partition, copies: int) -> Screen:
+        observations = aligned_zeros((copies, int(np.prod(self.observation_shape(network)))), np.float32)
+        masks = np.zeros((copies, len(self.choices(network.channels))), np.int8)
+        return Screen(aligned_zeros((copies,), DECISION), observations, masks)
+
+    def showing_on(self, screen: Screen) -> "DecisionSettings":
+        """The screen must be blank, since an observer rewrites only what has changed."""
+        settings = self.model_copy()
+        settings._screen = screen
+        return settings
 
     def build(self, setup: Setup, partition: Partition) -> Agent:
-        observer = self.observer(
-            observation=np.zeros(self.observation_size(partition.stations, partition.channels), np.float32),
-            mask=np.ones(len(self.choices(partition.channels)), np.int8),
-            cost=np.zeros(1),
-            numbers=partition.index[: partition.stations * self.whole],
-            interferers=partition.interferers.sizes(),
-        )
-        decider = ExternalDecider(np.full(partition.owned, ASK), observer)
-        return self.wire(setup, partition, neighbourhood_of(partition, 0), decider, 1 + self.releases)
+        screen = self._screen or self.new_screen(partition, 1)
+        decider = ExternalDecider(np.full(partition.owned, ASK), Window(self.observer(partition), screen))
+        asked = Asked(releases=self.releases, features=self.observation == "features")
+        agent = self.wire(setup, partition, neighbourhood_of(partition, self.central), decider, asked)
+        return agent if self._screen else _ModelAgent(agent, self, partition)
+
+
+class _ModelAgent(Agent):
+    def __init__(self, agent: Agent, settings: DecisionSettings, partition: Partition) -> None:
+        super().__init__(agent.policy, agent.memory)
+        self._model, self._ids = settings.model_in(partition), partition.ids
+        self._choices, screen = settings.choices(partition.channels), agent.policy.decider.window.screen
+        self._decision, self._mask = screen.decisions[0], screen.masks[0]
+        self._observation = screen.observations.reshape(settings.observation_shape(partition))
+
+    def answer(self) -> bool:
+        row = self._decision["row"]
+        try:
+            action = self._model(self._observation.copy(), self._mask.astype(bool))
+            action = action.item() if hasattr(action, "item") else action
+            if not 0 <= action < len(self._choices):
+                raise ValueError(f"action {action} is not from 0 to {len(self._choices) - 1}")
+            choice = self._choices[action] if self._mask[action] else self._decision["fallback"]
+        except Exception as error:
+            where = f"station {self._ids[row]} at {self._decision['time_us'] / SECOND_US:.6f} s"
+            raise model_failure(where, error) from error
+        self.policy.decider.answers[row] = choice
+        return True

@@ -1,17 +1,17 @@
 """The distributed problem, for PettingZoo: an agent for each station, which acts when the station must decide."""
 
+import operator
 from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
-from bs_agent.plugins.view import ROW
-from bsemu.rl.central import problem_of
-from bsemu.rl.engine import Episode, next_seed
+from bsemu.rl.copies import Copies
+from bsemu.rl.engine import Problem
 from bsemu.scenario.load import Source
 from simclock.arrays import Array
+from simclock.settings import SECOND_US
 
 
 class StationsEnv(AECEnv):
@@ -21,16 +21,19 @@ class StationsEnv(AECEnv):
 
     def __init__(self, scenario: Source = "thesis", **options: Any) -> None:
         super().__init__()
-        self._problem = problem = problem_of(scenario, False, **options)
-        self._episode: Episode | None = None
-        self._generator: np.random.Generator | None = None
-        self._agent_at = [f"station_{name}" for name in problem.ids]
-        self.possible_agents = [f"station_{name}" for name in problem.world.plan.ids.tolist()]
+        self._copies = copies = Copies(1, scenario, False, **options)
+        self._is_over = False
+        self.possible_agents = [f"station_{name}" for name in copies.problem.ids]
         self.render_mode = None
-        mask = spaces.Box(0, 1, (len(problem.choices),), np.int8)
-        observed = spaces.Dict({"observation": problem.observation_space(), "action_mask": mask})
+        mask = spaces.Box(0, 1, copies.masks.shape[1:], np.int8)
+        observed = spaces.Dict({"observation": copies.observation_space(), "action_mask": mask})
         self.observation_spaces = dict.fromkeys(self.possible_agents, observed)
-        self.action_spaces = {agent: problem.action_space() for agent in self.possible_agents}
+        self.action_spaces = {agent: copies.action_space() for agent in self.possible_agents}
+        self.state_space = copies.state_space()
+
+    @property
+    def problem(self) -> Problem:
+        return self._copies.problem
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
@@ -39,32 +42,34 @@ class StationsEnv(AECEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        if seed is not None or self._generator is None:
-            seed = self._problem.world.scenario.seed if seed is None else seed
-            self._generator = np.random.default_rng(seed)
-        self._episode = episode = Episode(self._problem, next_seed(seed, self._generator))
+        copies = self._copies
+        copies.reset(0, seed)
         self.agents = agents = list(self.possible_agents)
         self.rewards, self._cumulative_rewards = dict.fromkeys(agents, 0.0), dict.fromkeys(agents, 0.0)
         self.terminations, self.truncations = dict.fromkeys(agents, False), dict.fromkeys(agents, False)
-        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in agents}
-        blank = {"observation": np.zeros_like(episode.observation), "action_mask": np.ones_like(episode.mask)}
+        self.infos: dict[str, dict[str, Any]] = {
+            agent: {"station": place, "time_s": 0.0} for place, agent in enumerate(agents)
+        }
+        blank = {"observation": np.zeros_like(copies.observations[0]), "action_mask": np.ones_like(copies.masks[0])}
         self._latest = dict.fromkeys(agents, blank)
-        self._select(episode, 0.0)
+        self._select(is_first=True)
 
     def observe(self, agent: str) -> dict[str, Array]:
         """What the agent saw at its latest decision."""
         return self._latest[agent]
 
+    def state(self) -> Array:
+        """A row for each station, for a central critic."""
+        return self._copies.states()[0]
+
     def step(self, action: Any) -> None:
-        episode = self._episode
-        if episode is None:
-            raise ResetNeeded("call reset() first")
-        if episode.is_over:
+        if self._is_over:
             self._remove_selected(action)
             return
-        episode.act(action)
+        self._copies.actions[0] = operator.index(action)
+        self._copies.step()
         self.rewards[self.agent_selection] = self._cumulative_rewards[self.agent_selection] = 0.0
-        self._select(episode, episode.local_reward[0])
+        self._select(is_first=False)
 
     def render(self) -> None:
         pass
@@ -72,16 +77,19 @@ class StationsEnv(AECEnv):
     def close(self) -> None:
         pass
 
-    def _select(self, episode: Episode, reward: float) -> None:
-        if episode.is_over:
+    def _select(self, is_first: bool) -> None:
+        copies = self._copies
+        is_open, _, station, time_us, _, _, reward, _ = copies.decisions.item(0)
+        self._is_over = not is_open
+        if self._is_over:
             self.truncations = dict.fromkeys(self.agents, True)
-            self.infos = dict.fromkeys(self.agents, episode.results())
+            self.infos = dict.fromkeys(self.agents, copies.results(0))
             self.agent_selection = self.agents[-1]
             return
-        self.agent_selection = agent = self._agent_at[episode.context[ROW]]
-        self.rewards[agent] = self._cumulative_rewards[agent] = reward
-        self._latest[agent] = {"observation": episode.observation.copy(), "action_mask": episode.mask.copy()}
-        self.infos[agent] = episode.where()
+        self.agent_selection = agent = self.possible_agents[station]
+        self.rewards[agent] = self._cumulative_rewards[agent] = 0.0 if is_first else reward
+        self._latest[agent] = {"observation": copies.observations[0].copy(), "action_mask": copies.masks[0].copy()}
+        self.infos[agent] = {"station": station, "time_s": time_us / SECOND_US}
 
     def _remove_selected(self, action: Any) -> None:
         """PettingZoo's own helper passes over all agents for each one that it removes."""

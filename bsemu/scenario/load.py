@@ -16,6 +16,7 @@ from bsemu.scenario.faults import explain
 from bsemu.scenario.migrations import up_to_date
 from bsemu.scenario.model import DEFAULT_SERVICE, Scenario, default_policy
 from bsemu.scenario.names import choices
+from bsemu.scenario.objects import Policy, as_text
 from bsemu.scenario.overrides import ROLES, Overrides, TomlTable, as_mapping, assign, parse_policy
 from bsemu.scenario.services import policies_of, policy_named, users_file
 from cellplan.settings import for_layout
@@ -33,24 +34,24 @@ log = logging.getLogger("bsemu")
 def load_scenario(
     source: Source = "thesis",
     *,
-    policy: str | None = None,
-    controller: str | None = None,
+    policy: Policy | None = None,
+    controller: Policy | None = None,
     seed: int | None = None,
     overrides: Overrides = (),
 ) -> Scenario:
     """Read and check a scenario.
 
-    `policy` and `controller` are names, with any parameters after commas: "local-pg,init=zero". They and
-    `seed` win over `overrides`, which win over the source.
+    `policy` and `controller` are names, with any parameters after commas: "local-pg,init=zero"; or classes. They
+    and `seed` win over `overrides`, which win over the source.
     """
     changes = as_mapping(overrides) | policy_changes("policy", policy) | policy_changes("controller", controller)
     return read_draft(source).resolve(changes | ({} if seed is None else {"seed": seed}))
 
 
-def policy_changes(role: str, text: str | None) -> TomlTable:
-    if text is None:
+def policy_changes(role: str, policy: Policy | None) -> TomlTable:
+    if policy is None:
         return {}
-    name, parameters = parse_policy(text)
+    name, parameters = parse_policy(as_text(policy))
     return {f"{role}.{key}": value for key, value in {"name": name, **parameters}.items()}
 
 
@@ -182,4 +183,8 @@ def _with_absolute_paths(value: Any, folder_of: Callable[[str], Path], key: str 
     fields = {name: _with_absolute_paths(item, folder_of, f"{key}.{name}") for name, item in value}
     if isinstance(value, PolicySettings) and (file := users_file(value.name)):
         fields["name"] = f"{_with_absolute_paths(Path(file), folder_of, f'{key}.name')}{value.name.removeprefix(file)}"
+        weights = fields.get("weights")  # It is a path only if the class is a learner.
+        is_relative = isinstance(weights, str) and not Path(weights).is_absolute()
+        if is_relative and value.model_copy(update={"name": fields["name"]}).learns():
+            fields["weights"] = str(_with_absolute_paths(Path(str(weights)), folder_of, f"{key}.weights"))
     return value.model_copy(update={name: item for name, item in fields.items() if item != getattr(value, name)})

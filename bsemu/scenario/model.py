@@ -9,7 +9,7 @@ from bs_agent.backhaul.settings import BackhaulSettings
 from bs_agent.objective import ObjectiveSettings
 from bs_agent.service import PolicySettings
 from bsemu.scenario.migrations import up_to_date
-from bsemu.scenario.services import policy_named, service_named
+from bsemu.scenario.services import policy_named, service_named, users_file
 from cellplan.radio.settings import RadioSettings
 from cellplan.settings import NetworkSettings
 from simclock.settings import MINUTE_US, Duration, PositiveDuration, Settings, duration, format_duration, parse_duration
@@ -109,7 +109,8 @@ class Scenario(Settings):
         if "name" not in given and info.field_name == "controller":
             raise ValueError("give the agent's name, as controller.name or with --controller")
         name = given.get("name", default_policy(service))
-        return policy_named(service, str(name)).model_validate({**given, "name": name})
+        role = {"central": True} if info.field_name == "controller" and users_file(str(name)) else {}
+        return policy_named(service, str(name)).model_validate({**role, **given, "name": name})
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -50,6 +50,6 @@ def _of_service(service: str, references: dict[Any, Schema]) -> Schema:
         ]
         return {"properties": {"name": {"anyOf": list(matches.values())}}, "allOf": rules} if names else {"not": {}}
 
-    agents = [name for name, policy in policies.items() if policy.centralized]
+    agents = [name for name, policy in policies.items() if name == USERS_POLICY or policy.centralized]
     traffic = references[service_named(service).traffic]
     return {"properties": {"traffic": traffic, "policy": one_of(list(policies)), "controller": one_of(agents)}}

@@ -9,6 +9,7 @@ from simclock.errors import InputError
 
 USERS_POLICY = "*.py"  # The registry entry that stands for any "file.py:Class".
 USERS_LABEL = "FILE.py:CLASS"
+MODEL, PERIODIC_MODEL = "model", "periodic-model"  # the policies that `bsemu.rl.as_policy` names
 
 
 class Entry(NamedTuple):
@@ -16,7 +17,7 @@ class Entry(NamedTuple):
 
     service: str
     registries: tuple[str, ...]  # of station policies, then of centralized agents
-    environment: str  # the settings of the policy through which a learning environment decides
+    models: dict[str, str]  # the settings of those, through which the environments decide too
     scenario: str  # the built-in scenario on which a user's policy is checked
     decision: str  # the method that a user's policy for this service must have
 
@@ -25,14 +26,14 @@ SERVICES = {
     "calls": Entry(
         service="bs_agent.calls.service:CALLS",
         registries=("bs_agent.calls.registry:POLICIES", "controller.calls.registry:POLICIES"),
-        environment="bsemu.rl.calls:EnvironmentPolicy",
+        models={MODEL: "bsemu.rl.calls:CallDecisions", PERIODIC_MODEL: "bsemu.rl.periodic.calls:Preferences"},
         scenario="thesis",
         decision="choose_take",
     ),
     "flows": Entry(
         service="bs_agent.flows.service:FLOWS",
         registries=("bs_agent.flows.registry:POLICIES", "controller.flows.registry:POLICIES"),
-        environment="bsemu.rl.flows:EnvironmentPolicy",
+        models={MODEL: "bsemu.rl.flows:FlowDecisions", PERIODIC_MODEL: "bsemu.rl.periodic.flows:Biases"},
         scenario="association",
         decision="choose_station",
     ),
@@ -61,6 +62,8 @@ def users_file(policy: str) -> str | None:
 
 
 def policy_named(service: str, name: str) -> type[PolicySettings]:
+    if name in _entry(service).models:
+        return resolve_name(_entry(service).models[name])
     registry = registry_of(service)
     key = USERS_POLICY if users_file(name) else name
     if key not in registry:

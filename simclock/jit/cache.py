@@ -18,7 +18,9 @@ from pathlib import Path
 from simclock import IMPORTED_NS
 
 _PACKAGES = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^from ((?:simclock|cellplan|bs_agent|controller)[\w.]*) import ([\w, ]*)", re.MULTILINE)
+_IMPORT = re.compile(
+    r"^from ((?:simclock|cellplan|bs_agent|controller|bsemu\.rl)[\w.]*) import ([\w, ]*)", re.MULTILINE
+)
 
 
 def folder_for(name: str, signature: str, sources: Iterable[Path]) -> Path | None:
@@ -35,7 +37,7 @@ def folder_for(name: str, signature: str, sources: Iterable[Path]) -> Path | Non
     if any(file.stat().st_ctime_ns > IMPORTED_NS for file in files):
         return None
     key = hashlib.sha256(signature.encode() + b"".join(sorted(_read(file)[0] for file in files)))
-    folder = _root() / f"{name}-{key.hexdigest()[:20]}"
+    folder = cache_folder() / f"{name}-{key.hexdigest()[:20]}"
     folder.mkdir(exist_ok=True)
     return folder
 
@@ -55,7 +57,7 @@ def _read(file: Path) -> tuple[bytes, list[Path]]:
 
 
 @cache
-def _root() -> Path:
+def cache_folder() -> Path:
     caches = os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser()
     root = Path(os.environ.get("BSEMU_CACHE_DIR") or Path(caches, "bsemu"))
     try:

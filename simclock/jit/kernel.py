@@ -35,6 +35,7 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Numba's own settings that change the machine code, and that its cache does not tell apart.
 _CODE_SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
 _methods: dict[tuple[Any, str], FunctionType] = {}
+ENTRIES: dict[int, tuple[Any, tuple[Any, ...]]] = {}  # by the `id` of machine code: its kernel and signature
 _configuring = threading.Lock()
 
 
@@ -124,10 +125,16 @@ class kernel(Generic[Arguments, Result]):
         """The machine code for arguments of exactly these types. It checks none, and so is quick to call."""
         if not is_compiling():
             return self.function
-        signature = tuple(numba.typeof(argument) for argument in args)
+        return self.entry(tuple(numba.typeof(argument) for argument in args))
+
+    def entry(self, signature: tuple[Any, ...]) -> Callable[Arguments, Result]:
         if signature not in self._entries:
-            self._entries[signature] = self._load(signature)
+            self._entries[signature] = entry = self._load(signature)
+            ENTRIES[id(entry)] = self, signature
         return self._entries[signature]
+
+    def __reduce__(self) -> str:
+        return self.function.__name__
 
     def _load(self, signature: tuple[Any, ...]) -> Callable[Arguments, Result]:
         classes = list(_classes(signature))
@@ -149,8 +156,7 @@ def _classes(members: Any) -> Iterator[type]:
     for member in members:
         if isinstance(member, types.BaseNamedTuple):
             yield member.instance_class
-        if isinstance(member, types.BaseTuple):
-            yield from _classes(member)
+        yield from _classes(member if isinstance(member, types.BaseTuple) else vars(member).get("members", ()))
 
 
 class _Announcer(event.Listener):

@@ -2,11 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from functools import cache, reduce
 from types import FunctionType
 from typing import Any, TypeVar
 
+import numpy as np
 from numba.core import cgutils, types
 from numba.core.datamodel.models import StructModel
+from numba.cpython.unicode import _get_code_point
 from numba.extending import overload, overload_attribute, overload_method, register_jitable, register_model
 
 from simclock.arrays import Array
@@ -105,3 +108,25 @@ def leading(values: Array, count: int) -> Sequence[int]:
 @overload(leading, inline="always", jit_options={"_nrt": True})
 def _leading_in_compiled_code(values, count):  # type: ignore[no-untyped-def]
     return lambda values, count: _signed_and_read_only(values[:count])
+
+
+@cache
+def text_key(text: str) -> int:
+    """A hash of a name. For a constant in compiled code, the compiler works it out."""
+    return reduce(_mixed, map(ord, text), 0)
+
+
+@inline
+def _mixed(key: int, code: int) -> int:
+    return (key * 1021 + code) % (2**52 - 47)
+
+
+@overload(text_key, jit_options={"forceinline": True, "_nrt": False})
+def _text_key_in_compiled_code(text):  # type: ignore[no-untyped-def]
+    def key_of(text):  # type: ignore[no-untyped-def]
+        key = 0
+        for place in range(text._length):
+            key = _mixed(key, np.int64(_get_code_point(text, place)))
+        return key
+
+    return key_of if isinstance(text, types.UnicodeType) else None

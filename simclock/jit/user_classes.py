@@ -9,7 +9,7 @@ import inspect
 import re
 import reprlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import EnumType
@@ -24,13 +24,13 @@ from numba.core.datamodel.models import OpaqueModel, RecordModel
 
 from simclock.arrays import Array
 from simclock.errors import InputError
-from simclock.jit.kernel import primitive
+from simclock.jit.kernel import inline, primitive
 
 # Unlike the rest of the loop, a user's code may allocate, and its indexes and divisions are checked.
 _OPTIONS = {"_nrt": True, "boundscheck": True, "error_model": "python", "forceinline": True}
 _LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names}
 _MAX_LINES = 30
-DIVIDER = "__divider__"
+DIVIDER, _ADDRESS = "__divider__", "__address_of"
 
 
 class _TagType(types.Type):
@@ -53,16 +53,20 @@ extending.unbox(_TagType)(lambda kind, tag, site: extending.NativeValue(site.con
 @dataclass
 class _Registered:
     name: str
-    methods: list[FunctionType]  # those that the station calls
+    methods: list[FunctionType | None]  # what a station calls: two that choose, and two that return nothing
     kind: type  # the Numba type of `self`
 
 
 _registered: dict[Any, _Registered] = {}
 
 
-def as_record(policy: Any) -> Array:
-    """A new policy's attributes, as an array of one record: single numbers, then the field DIVIDER, then arrays."""
-    values = {name: _as_array(policy, name) for name in vars(policy)} | {DIVIDER: np.array(0)}
+def as_record(policy: Any, shared: Mapping[str, Array]) -> Array:
+    """A new policy's attributes, as an array of one record: single numbers, then the field DIVIDER, then arrays.
+
+    Of the `shared` arrays it has only the addresses, so the caller must keep them.
+    """
+    values = {name: _as_array(policy, name) for name in vars(policy) if name not in shared}
+    values |= {_ADDRESS + name: np.array(array.ctypes.data) for name, array in shared.items()} | {DIVIDER: np.array(0)}
     fields = [(name, value.dtype, value.shape) for name, value in values.items()]
     record = np.zeros(1, np.dtype(sorted(fields, key=lambda field: field[2] != ()), align=True))
     for name, value in values.items():
@@ -80,8 +84,8 @@ def _as_array(policy: Any, name: str) -> Array:
     )
 
 
-def tag_of(station: Any, methods: tuple[str, ...]) -> Tag:
-    """Make a new policy's class known to the compiler. `methods` are those that a station calls, by number."""
+def tag_of(station: Any, methods: Sequence[str], shared: Mapping[str, Array]) -> Tag:
+    """Make a new policy's class known to the compiler. `methods` are the four that a station would call, by number."""
     policy = type(station)
     members = {
         name: member
@@ -91,6 +95,7 @@ def tag_of(station: Any, methods: tuple[str, ...]) -> Tag:
     }
     functions: list[Any] = []
     facts = [fact for member in members.values() for fact in _facts(member, (), functions)]
+    facts += [(name, str(array.dtype), array.shape) for name, array in shared.items()]
     # The module's name holds a hash of the user's file. The facts add what that takes from other modules and files.
     tag = Tag(hashlib.sha256(repr((policy.__module__, methods, list(members), facts)).encode()).hexdigest()[:32])
     if tag._numba_type_ not in _registered:
@@ -100,7 +105,9 @@ def tag_of(station: Any, methods: tuple[str, ...]) -> Tag:
             extending.overload(function, jit_options=_OPTIONS, strict=False)(_giving(function))
         for name, member in members.items():
             _add_member(kind, name, member)
-        _registered[tag._numba_type_] = _Registered(policy.__name__, [members[name] for name in methods], kind)
+        for name, array in shared.items():
+            _add_shared(kind, name, numba.typeof(array), array.shape, array.strides)
+        _registered[tag._numba_type_] = _Registered(policy.__name__, [members.get(name) for name in methods], kind)
     return tag
 
 
@@ -118,6 +125,19 @@ def _add_member(kind: type, name: str, member: Any) -> None:
     else:
         getter = member.fget if isinstance(member, property) else lambda self: member
         extending.overload_attribute(kind, name, jit_options=_OPTIONS, strict=False)(_giving(getter))
+
+
+def _add_shared(kind: type, name: str, array: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> None:
+    """The array's values are no part of the compiled code, so other values need no compiling."""
+
+    def emit(context: Any, builder: Any, called: Any, address: Any) -> Any:
+        made = context.make_array(array)(context, builder)
+        sizes, steps = ([context.get_constant(types.intp, each) for each in part] for part in (shape, strides))
+        context.populate_array(made, builder.inttoptr(address, made.data.type), sizes, steps, steps[-1], None)
+        return made._getvalue()
+
+    array_at, field = primitive(lambda _: array, emit, types.Integer)(lambda address: None), _ADDRESS + name
+    _add_member(kind, name, property(lambda self: array_at(self[field])))
 
 
 def _facts(value: Any, names: tuple[str, ...], functions: list[Any]) -> Iterator[Any]:
@@ -198,19 +218,31 @@ def call(tag: Tag, method: int, record: Any, view: Any) -> int:
 
 @extending.overload(call, jit_options={"forceinline": True, "_nrt": False})
 def _call_in_compiled_code(tag, method, record, view):  # type: ignore[no-untyped-def]
-    first, last = _registered[tag].methods[0], _registered[tag].methods[-1]
-    for function in (first, last):
-        _check_types(function, _own_type(tag, record), view)
+    for place, function in enumerate(_registered[tag].methods):
+        if function:
+            _check_types(function, _own_type(tag, record), view, chooses=place < 2)
+    first, second, third, fourth = (function or _absent for function in _registered[tag].methods)
 
     def choose(tag, method, record, view):  # type: ignore[no-untyped-def]
         if method == 0:
             return np.int64(first(_as_self(tag, record), view))
-        return np.int64(last(_as_self(tag, record), view))
+        if method == 1:
+            return np.int64(second(_as_self(tag, record), view))
+        if method == 2:
+            third(_as_self(tag, record), view)
+        else:
+            fourth(_as_self(tag, record), view)
+        return 0
 
     return choose
 
 
-def _check_types(function: FunctionType, own: Any, view: Any) -> None:
+@inline
+def _absent(own: Any, view: Any) -> int:
+    return 0
+
+
+def _check_types(function: FunctionType, own: Any, view: Any, chooses: bool) -> None:
     """Compile a method alone, so that a complaint is not buried under those of all its callers."""
     dispatcher = numba.njit(**_OPTIONS, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
     where = f"policy.name: {function.__qualname__}"
@@ -223,5 +255,5 @@ def _check_types(function: FunctionType, own: Any, view: Any) -> None:
             f"{where} cannot be compiled; without @compiled it runs as plain Python.\n" + "\n".join(lines[:_MAX_LINES])
         ) from None
     returned = dispatcher.nopython_signatures[0].return_type
-    if not isinstance(returned, types.Integer | types.Boolean):
+    if chooses and not isinstance(returned, types.Integer | types.Boolean):
         raise InputError(f"{where} must always return a whole number, not {returned}")

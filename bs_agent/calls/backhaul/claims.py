@@ -229,7 +229,8 @@ class ClaimingStations(NamedTuple):
                 if self.leases.may_expire(event["station"], self.interferers.members[entry], event["time_us"]):
                     self.return_loans(event, self.interferers.members[entry], trace)
             return NO_CHANNEL
-        self.calls.on_timer(event, trace)
+        if not self.calls.on_timer(event, trace):
+            return ASK
         while event["kind"] == DOWN and self.setups.stats[event["station"]]["waiting"]:
             self.finish(event, 0, NO_CHANNEL, trace)
         return NO_CHANNEL

@@ -30,8 +30,8 @@ class Unreached(NamedTuple):
     def learn(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
         self.policy.track(spectrum, event, channel, change)
 
-    def on_timer(self, spectrum: Spectrum, event: Event) -> None:
-        self.policy.on_timer(spectrum, event)
+    def on_timer(self, spectrum: Spectrum, event: Event) -> bool | None:
+        return self.policy.on_timer(spectrum, event)
 
 
 @jit_methods
@@ -44,7 +44,8 @@ class RemoteStations(NamedTuple):
     def act(self, event: Event, trace: Trace) -> bool:
         station, place = event["station"], self.setups.place_of(event)
         if is_timer(event):
-            self.alone.on_timer(event, trace)
+            if not self.alone.on_timer(event, trace):
+                return False
             while event["kind"] == DOWN and self.setups.stats[station]["waiting"]:
                 self.setups.end(self.alone, event, 0, NO_CHANNEL, trace)
         elif is_departure(event):

@@ -5,15 +5,31 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from bs_agent.calls.costs import PAID, Costs, costs_of
+from bs_agent.calls.policies.local_pg.features import FEATURES
+from bs_agent.calls.policies.local_pg.lent import FEATURE_RINGS, lent_features
 from bs_agent.calls.policy import CallPolicySettings, call_policy
-from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum
+from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum, near_sets
 from bs_agent.calls.traffic import key_of
 from bs_agent.host.mailbox import copy_row
 from bs_agent.host.model import ASK, Agent, Memory
 from bs_agent.host.partition import Partition
+from bs_agent.host.sets import StationSets, all_in_one
+from bs_agent.plugins.declarations import Asked
 from bs_agent.plugins.settings import UserPolicySettings
-from bs_agent.plugins.source import Source
-from bs_agent.plugins.view import FIRST_FREE, METHOD, NOBODY, OTHER, ROW, Neighbourhood, View
+from bs_agent.plugins.view import (
+    FIRST_FREE,
+    METHOD,
+    NOBODY,
+    ON_BLOCK,
+    ON_TIMER,
+    OTHER,
+    RELEASE,
+    ROW,
+    TAKE,
+    Neighbourhood,
+    View,
+)
 from bs_agent.service import Setup
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
@@ -22,8 +38,7 @@ from simclock.jit.kernel import jit_methods
 from simclock.jit.opaque import leading, opaque_view
 from simclock.streams import CHOICES, Key, stream
 
-TAKE, RELEASE = range(2)  # the methods
-COUNT, FREED = range(FIRST_FREE, FIRST_FREE + 2)  # places in the decision's context
+COUNT, FREED, RING_HOPS = range(FIRST_FREE, FIRST_FREE + 3)  # places in the decision's context
 
 
 @jit_methods
@@ -33,7 +48,8 @@ class Channels(NamedTuple):
     nominal: Array
     offered: Array
     levels: Array  # under radio: each candidate's margin by its channel, and last the call's signal
-    blocked: Array  # not in the view
+    features: Array  # a row for each candidate; no rows unless the policy asks for them
+    everyone: Array  # `held` of the host's rows, which only a centralized agent is shown
 
     def has(self, sets: Array, row: Any, channel: Any) -> bool:
         if not 0 <= channel < self.channels:
@@ -59,11 +75,15 @@ class Channels(NamedTuple):
             copy.offered[place] = self.offered[place]
             copy.levels[self.offered[place]] = self.levels[self.offered[place]]
         copy.levels[-1] = self.levels[-1]
+        for place in range(min(context[COUNT], len(copy.features))):
+            copy_row(self.features, place, copy.features, place)
+        for row in range(len(copy.everyone)):
+            copy_row(self.everyone, row, copy.everyone, row)
 
 
 @opaque_view
 class CallView(View):
-    """The reward is minus the calls blocked at the station and its interferers."""
+    """The reward is minus the cost of the calls blocked and moved at the station and its interferers."""
 
     __slots__ = ()
 
@@ -98,6 +118,26 @@ class CallView(View):
         return self.neighbourhood.size()
 
     @property
+    def interferers(self) -> int:
+        """How many of the neighbours may not use a channel while the station does. They are the first."""
+        neighbourhood, count = self.neighbourhood, 0
+        for neighbour in range(neighbourhood.size()):
+            count += neighbourhood.distances[neighbourhood.entry_of(neighbour)] <= neighbourhood.context[RING_HOPS]
+        return count
+
+    @property
+    def reuse_distance(self) -> int:
+        """The fewest hops between two stations that may use the same channel."""
+        return self.neighbourhood.context[RING_HOPS] + 1
+
+    @property
+    def features(self) -> Array:
+        """What `local-pg` sees of each candidate: a row of 16 numbers for each."""
+        if len(self.tables.features) == 0:
+            raise LookupError("view.features needs uses_features = True in the class")
+        return self.tables.features[: self.neighbourhood.context[COUNT]]
+
+    @property
     def signal_dbm(self) -> float:
         """The signal of the call that is arriving or leaving; NaN without radio."""
         return float(self.tables.levels[-1])
@@ -127,6 +167,14 @@ class CallView(View):
     def is_nominal_at(self, neighbour: int, channel: int) -> bool:
         return self.tables.has(self.tables.nominal, self.neighbourhood.row_of(neighbour), channel)
 
+    def station_of(self, neighbour: int) -> int:
+        """A neighbour's place in the cell plan."""
+        return self.neighbourhood.numbers[self.neighbourhood.row_of(neighbour)]
+
+    def holds_at(self, station: int, channel: int) -> bool:
+        """For a centralized agent: whether any station holds the channel."""
+        return self.tables.has(self.tables.everyone, self.neighbourhood.row_at(station), channel)
+
     def reported(self, neighbour: int, slot: int) -> float:
         """One of the numbers in the last report heard from a neighbour."""
         return self.neighbourhood.reported(self.neighbourhood.row_of(neighbour), slot)
@@ -136,35 +184,71 @@ class CallView(View):
 class UsersCalls(NamedTuple):
     key: Key
     releases: bool  # whether departures are decided too
+    hears_blocks: bool
     neighbourhood: Neighbourhood
-    numbers: Array
-    last_cost: Array  # per owned station: the blocked calls around it that its rewards have told of
+    costs: Costs
+    payers: StationSets  # whose costs are in each agent's reward
+    paid: Array
     levels: Array
+    features: Any
     decider: Any
 
+    def observe(self, spectrum: Spectrum, event: Event) -> None:
+        if not self.decider.has_answer(event["station"]):
+            self.features.observe(spectrum, event)
+
     def choose_take(self, spectrum: Spectrum, event: Event, count: int) -> Any:
-        return self.choose(spectrum, event, TAKE, count, NO_CHANNEL)
+        return self.ask(spectrum, event, TAKE, count, NO_CHANNEL)
 
     def choose_release(self, spectrum: Spectrum, event: Event, count: int, freed: Any) -> Any:
-        return self.choose(spectrum, event, RELEASE, count, freed) if self.releases else freed
+        channel = self.ask(spectrum, event, RELEASE, count, freed) if self.releases else freed
+        self.costs.pay(event, False, channel != freed and channel != ASK)
+        return channel
 
-    def choose(self, spectrum: Spectrum, event: Event, method: int, count: int, freed: Any) -> Any:
-        station, neighbourhood = event["station"], self.neighbourhood
-        answer = self.decider.take_answer(station)
+    def learn(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
+        self.costs.pay(event, change == 0, False)
+
+    def on_block(self, spectrum: Spectrum, event: Event) -> bool:
+        return self.hears_blocks and self.ask(spectrum, event, ON_BLOCK, 0, NO_CHANNEL) == ASK
+
+    def on_timer(self, spectrum: Spectrum, event: Event) -> bool:
+        return self.ask(spectrum, event, ON_TIMER, 0, NO_CHANNEL) == ASK
+
+    def ask(self, spectrum: Spectrum, event: Event, method: int, count: int, freed: Any) -> Any:
+        neighbourhood = self.neighbourhood
+        answer = self.decider.take_answer(event["station"])
         if answer != ASK:
             return answer
-        neighbourhood.begin(event, method, self.numbers[station], key_of(event, self.key))
+        neighbourhood.begin(event, method, key_of(event, self.key))
         neighbourhood.context[COUNT], neighbourhood.context[FREED] = count, freed
-        blocked = spectrum.near.sum_of(spectrum.blocked, station)
-        neighbourhood.reward[0], self.last_cost[station] = np.int32(self.last_cost[station] - blocked), blocked
-        spectrum.meter.margins(spectrum.held, event, spectrum.candidates, count, freed, self.levels)
+        own = neighbourhood.own_row(event["station"])
+        neighbourhood.reward[0] = self.costs.reward(spectrum, self.payers, own, self.paid[own])
+        if method == ON_TIMER:
+            self.levels[-1] = np.nan
+        else:
+            spectrum.meter.margins(spectrum.held, event, spectrum.candidates, count, freed, self.levels)
+            self.features.fill(spectrum, event, count, freed)
         return self.decider.decide(self.view_on(spectrum))
 
     def view_on(self, spectrum: Spectrum) -> CallView:
-        tables = Channels(
-            spectrum.channels, spectrum.held, spectrum.nominal, spectrum.candidates, self.levels, spectrum.blocked
-        )
+        held, features = spectrum.held, self.features.values
+        tables = Channels(spectrum.channels, held, spectrum.nominal, spectrum.candidates, self.levels, features, held)
         return CallView(self.neighbourhood, tables)
+
+
+def wire_calls(setup: Setup, partition: Partition, around: Neighbourhood, decider: Any, asked: Asked) -> Agent:
+    """The policy that puts a station's decisions to this decider."""
+    around.context[RING_HOPS] = partition.topology.ring_hops
+    paid, levels = np.zeros(partition.owned, PAID), np.full(partition.channels + 1, np.nan)
+    (costs, of_costs), (features, of_features) = (
+        costs_of(partition, setup.objective),
+        lent_features(setup, partition, asked.features),
+    )
+    payers = all_in_one(partition.owned) if around.is_central() else near_sets(partition)
+    key = stream(setup.seed, CHOICES)
+    policy = UsersCalls(key, asked.releases, asked.blocks, around, costs, payers, paid, levels, features, decider)
+    memory = Memory(private={"user.last_cost": paid["blocked"], "user.last_surcharge": paid["surcharge"]})
+    return Agent(policy, memory | of_costs | of_features)
 
 
 class UserSettings(UserPolicySettings, CallPolicySettings):
@@ -172,23 +256,22 @@ class UserSettings(UserPolicySettings, CallPolicySettings):
 
     model_config = UserPolicySettings.model_config  # The last base's would refuse those keys.
     knows_sinr: ClassVar[bool] = True
-    methods: ClassVar = ("choose_take", "choose_release")
+    methods: ClassVar = ("choose_take", "choose_release", "on_block", "on_timer")
+    wire: ClassVar = staticmethod(wire_calls)
 
     def hops_heard(self, plan: CellPlan) -> int:
-        return self.users_class(Source.named(self.name), plan.channels).hops
+        return self.users_class(plan).hops
 
-    def wire(self, setup: Setup, partition: Partition, around: Neighbourhood, decider: Any, methods: int) -> Agent:
-        last_cost = np.zeros(partition.owned, np.int64)
-        key, levels = stream(setup.seed, CHOICES), np.full(partition.channels + 1, np.nan)
-        policy = UsersCalls(key, methods > RELEASE, around, partition.index, last_cost, levels, decider)
-        return Agent(policy, Memory(private={"user.last_cost": last_cost}))
+    def rings_heard(self, plan: CellPlan) -> int:
+        return FEATURE_RINGS if self.users_class(plan).asked.features else self.rings
 
-    def small_view(self, around: Neighbourhood, partition: Partition) -> CallView:
-        held, nominal = np.zeros((2, len(around.reports), partition.nominal.shape[1]), np.int64)
-        offered = np.zeros(partition.channels, np.uint16)
-        return CallView(
-            around, Channels(partition.channels, held, nominal, offered, np.zeros(partition.channels + 1), np.zeros(0))
-        )
+    def small_view(self, around: Neighbourhood, partition: Partition, asked: Asked) -> CallView:
+        channels, words = partition.channels, partition.nominal.shape[1]
+        held, nominal = np.zeros((2, len(around.reports), words), np.int64)
+        offered, levels = np.zeros(channels, np.uint16), np.zeros(channels + 1)
+        features = np.zeros((channels * asked.features, len(FEATURES)), np.float32)
+        everyone = np.zeros((len(around.rows), words), np.int64)
+        return CallView(around, Channels(channels, held, nominal, offered, levels, features, everyone))
 
     def live_view(self, model: Any) -> CallView:
         return model.agent.policy.view_on(model.core.spectrum)

@@ -23,4 +23,4 @@ def metrics_of(world, after="0s"):
     counters = run_hosts(world, start=(start_us, before.state)).counters
     cumulative = [each.name for each in world.service.readings if each.kind != "gauge"]
     readings = counters | {name: counters[name] - before.counters[name] for name in cumulative}
-    return measure_all(world.service, Span(readings, (world.scenario.duration - start_us) / SECOND_US))
+    return measure_all(world.service.metrics, Span(readings, (world.scenario.duration - start_us) / SECOND_US))

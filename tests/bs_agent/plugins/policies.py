@@ -19,11 +19,21 @@ def stirred(mood, number):
 class Gossip:
     """Every decision depends on all that a view shows, and on all that went before."""
 
-    hops, report_size = 3, 2
+    hops, report_size, timer_s = 3, 2, 7
+    learned, logs = ("uses", "mood"), ("mood", "blocked")
     mood = 0.5  # As with a dataclass's default, the station's own value hides this.
 
-    def __init__(self, channels, spice=0.1):
-        self.mood, self.uses, self.decisions = spice, np.zeros(channels), 0
+    def __init__(self, channels, station_seed, spice=0.1):
+        self.mood, self.uses, self.decisions = spice + station_seed % 100 / 1000, np.zeros(channels), 0
+        self._table = np.linspace(0, spice, 2000).reshape(2, -1)
+
+    def on_timer(self, view):
+        view.report[0] = self.mood = stirred(self.mood, view.reward + view.random() + self._table[1, view.station])
+        view.log("mood", self.mood)
+
+    def on_block(self, view):
+        self.mood = stirred(self.mood, view.reward + view.handoff + len(view.candidates))
+        view.log("blocked", 1)
 
     def choose_take(self, view):
         return BLOCK if view.random() < 0.02 else self.pick(view)
@@ -37,6 +47,9 @@ class Gossip:
         for neighbour in range(view.neighbours):
             flags = view.neighbour_holds(neighbour, channel) + 2 * view.is_nominal_at(neighbour, channel)
             mood = stirred(mood, view.reported(neighbour, 1) + (flags + view.hops(neighbour)) / 13)
+        mood = stirred(mood, (view.interferers + view.reuse_distance + view.station_of(0) + view.frozen) / 17)
+        if view.stations:
+            mood = stirred(mood, view.holds_at(self.decisions % view.stations, channel) / 3)
         mood = stirred(mood, self.uses[channel] + (view.holds(channel) + view.is_nominal(channel)) / 3)
         view.report[1] = self.mood = stirred(mood, view.random() + view.report[1])
         self.uses = self.uses / 2
@@ -49,6 +62,8 @@ class Gossip:
         for side in (HERE, THERE):
             load = view.users(side) / 3 + view.centre_users(side) / 7 + view.workload_s(side)
             mood = stirred(mood, load + view.peak_mbps(side) + view.reported(side, 0))
+        if view.stations:
+            mood = stirred(mood, view.users_at(view.station_of(THERE)) + view.workload_at(0))
         view.report[0] = self.mood = mood
         return mood < 0.5
 
@@ -156,7 +171,7 @@ class Wordy:
 
 class Hoarder:
     def __init__(self):
-        self.generator = random.Random(1)
+        self.seen = set()
 
     def choose_take(self, view):
         return BLOCK

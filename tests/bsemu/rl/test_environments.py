@@ -1,5 +1,8 @@
 """The environments pass their libraries' tests, and give what `bsemu run` gives for the same decisions."""
 
+import copy
+import pickle
+
 import gymnasium
 import numpy as np
 import pytest
@@ -7,7 +10,7 @@ from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test, seed_test
 
 import bsemu
-from bsemu.rl import CentralEnv, CentralVectorEnv, StationsEnv
+from bsemu.rl import CentralEnv, CentralVectorEnv, StationsEnv, as_policy
 
 CHANNELS = 21
 OUTAGE = [{"kind": "down", "stations": ["1"], "start": "3min", "end": "4min"}]
@@ -93,7 +96,7 @@ def test_the_stations_replay_a_built_in_policy(scenario, play, backhaul):
     env.reset(seed=7)
     for agent in env.agent_iter():
         seen, reward, _, ended, info = env.last()
-        assert ended or agent == f"station_{info['station']}"
+        assert ended or agent == env.possible_agents[info["station"]]
         rewards.append(reward)
         env.step(None if ended else play(seen["observation"]))
     assert info["digest"] == bsemu.run(scenario | backhaul, seed=7).digest
@@ -166,3 +169,107 @@ def test_refusals():
     env.reset()
     with pytest.raises(bsemu.InputError, match="action -1 is not from 0 to 21"):
         env.step(-1)
+
+
+def test_a_made_environment_has_its_masks():
+    env = gymnasium.make("bsemu/Central-v0", scenario=CALLS)
+    assert env.reset()[1]["action_mask"].tolist() == env.action_masks().tolist()
+
+
+def test_a_vector_resets_only_the_masked_copies_and_takes_none_for_a_seed():
+    vector = CentralVectorEnv(3, CALLS)
+    first, info = vector.reset(seed=[5, None, 7])
+    assert first[1].tolist() == CentralEnv(CALLS).reset(seed=2)[0].tolist()
+    for _ in range(30):
+        later, *_, info = vector.step(info["action_mask"].argmax(axis=1))
+    after, _ = vector.reset(seed=[5, 0, 0], options={"reset_mask": np.array([True, False, False])})
+    assert after.tolist() == [first[0].tolist(), *later[1:].tolist()] != later.tolist()
+
+
+@pytest.mark.parametrize(
+    ("make", "scenario", "play"),
+    [
+        (CentralEnv, CALLS, nominal_first),
+        (CentralEnv, FLOWS, best_data_rate),
+        (StationsEnv, CALLS | BACKHAUL, nominal_first),
+    ],
+)
+def test_a_copy_made_at_any_decision_goes_on_alone_to_the_same_end(make, scenario, play):
+    def go_on(env, observation, steps):
+        for _ in range(steps):
+            answer = env.step(play(observation))
+            observation, _, _, ended, info = answer or env.last()
+            observation = observation if answer else observation["observation"]
+            if ended:
+                return info["digest"]
+        return observation
+
+    env = make(scenario)
+    assert pickle.loads(pickle.dumps(env)).state_space == env.state_space
+    first = env.reset(seed=7)
+    observation = go_on(env, first[0] if first else env.last()[0]["observation"], 100)
+    envs = [copy.deepcopy(env), pickle.loads(pickle.dumps(env)), env]
+    assert {go_on(each, observation, 10**6) for each in envs} == {bsemu.run(scenario, seed=7).digest}
+
+
+def by_features(observation, mask):
+    """Take the channel that the fewest interferers lose, and give up the one that most regain."""
+    sign = -1 if observation[:, 18].any() else 1
+    return np.where(mask[:-1], sign * observation[:, 0], np.inf).argmin()
+
+
+@pytest.mark.parametrize(
+    ("scenario", "options", "model"),
+    [
+        (CALLS, {}, lambda observation, mask: int(observation.sum() * 7) % len(mask)),
+        (CALLS | {"objective": {"handoff": 4, "move": 0.1}}, {"observation": "features"}, by_features),
+        (FLOWS, {}, lambda observation, mask: int(observation.sum() * 7) % 2),
+    ],
+    ids=["calls", "features", "flows"],
+)
+def test_a_model_decides_in_a_comparison_as_in_its_environment(scenario, options, model):
+    env = CentralEnv(scenario, **options)
+    observation, info = env.reset(seed=3)
+    rewards = []
+    while "digest" not in info:
+        observation, reward, _, _, info = env.step(model(observation, env.action_masks()))
+        rewards.append(reward)
+    (case,) = bsemu.compare(scenario, policies=[as_policy(env, model, name="mine")], seeds=2, seed=2).cases
+    assert (case.policy, case.digests[1]) == ("mine", info["digest"])
+    if options:
+        table = bsemu.run(scenario | {"warmup": "0s"}, policy=as_policy(env, model), seed=3).station_table().sum()
+        cost = table["new_calls_blocked"] + 4 * table["handoffs_blocked"] + 0.1 * table["moves"]
+        assert sum(rewards) == pytest.approx(-cost.item())
+        assert np.count_nonzero(np.isclose(rewards, -0.1)) > 50
+
+
+def test_a_stations_model_runs_from_its_file_on_any_hosts(tmp_path):
+    env = StationsEnv(CALLS, observation="features")
+    env.reset(seed=1)
+    for _ in env.agent_iter():
+        seen, _, _, ended, info = env.last()
+        env.step(None if ended else by_features(seen["observation"], seen["action_mask"]))
+    policy = str(as_policy(env, by_features, file=tmp_path / "a, b.pkl"))
+    assert bsemu.run(CALLS, policy=policy, backend="zmq", hosts=2).digest == info["digest"]
+    with pytest.raises(bsemu.InputError, match=r"shape \(21, 20\), but those of this network have \(70, 20\)"):
+        bsemu.run(policy=policy)
+    with pytest.raises(bsemu.RunError, match=r"(?s)station \d+ at .* the model failed.*ZeroDivisionError"):
+        bsemu.run(CALLS, policy=as_policy(env, lambda *_: 1 / 0))
+
+
+@PLAYED
+def test_the_state_agrees_with_the_central_observation(scenario, play):
+    vector = CentralVectorEnv(2, scenario)
+    observations, _ = vector.reset()
+    for _ in range(150):
+        observations, *_ = vector.step([play(each) for each in observations])
+    for observation, state in zip(observations, vector.state(), strict=True):
+        assert state in vector.single_state_space
+        if scenario is FLOWS:
+            assert state.ravel().tolist() == observation[8:].tolist()
+            continue
+        rows = observation[6 * CHANNELS + 2 :].reshape(16, -1)
+        held, (in_use, eligible, arrives, departs) = state[:, :CHANNELS], state[:, CHANNELS:].T
+        assert held.tolist() == rows[:, :-2].tolist() and in_use.tolist() == held.sum(axis=1).tolist()
+        assert (arrives + departs).tolist() == rows[:, -2].tolist()
+        assert departs.any() or eligible @ arrives == observation[:CHANNELS].sum()

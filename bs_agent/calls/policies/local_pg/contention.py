@@ -10,18 +10,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bs_agent.calls.spectrum import Spectrum
+from bs_agent.calls.traffic import is_departure
+from bs_agent.host.model import Memory
 from bs_agent.host.partition import Partition
 from bs_agent.host.sets import BLOCK, block_of, blocks_for, lane_of
 from cellplan.graph import Graph
-from simclock.arrays import Array, aligned_zeros
+from simclock.arrays import Array, Record, aligned_zeros
+from simclock.events import Event
 from simclock.jit.kernel import jit_methods
 from simclock.jit.simd import put, row64, where
 
 UNIT = 1024  # Both averages are whole numbers of this many parts: of a user, and of an Erlang.
 MAX_USERS = 63  # so that contention fits 16 bits
+_SPAN_CALLS = 20  # in mean call durations
 _BUSY, _BUSY_AT_FIRST = 0.05, 0.1  # shares of the calls around a station that are blocked
 
 BLOCKING = np.dtype([("blocked", np.int64), ("share", np.float64)])
+REVIEWS = np.dtype([("reviewed_us", np.int64), ("arrivals", np.int64)])
 
 
 @jit_methods
@@ -34,6 +39,14 @@ class ContentionEstimate(NamedTuple):
     contention: Array  # per owned station and channel: the mean number of interferers that hold it
     blocking: Array  # per owned station: the calls blocked around it at its last review, and their recent share
     users: Array  # two rows of 64: zeros, and room to count in
+
+    def observe(self, spectrum: Spectrum, event: Event, history: Record) -> None:
+        """Count an arrival or a departure. `history` is the station's, and has the fields of REVIEWS."""
+        history["arrivals"] += not is_departure(event)
+        elapsed_us = event["time_us"] - history["reviewed_us"]
+        if elapsed_us >= self.call_us:  # Any sooner, it would see mostly the same calls again.
+            self.review(spectrum, event["station"], elapsed_us, history["arrivals"])
+            history["reviewed_us"], history["arrivals"] = event["time_us"], 0
 
     def review(self, spectrum: Spectrum, station: Any, elapsed_us: Any, arrivals: Any) -> None:
         """Fold in the time since the last review."""
@@ -66,15 +79,19 @@ class ContentionEstimate(NamedTuple):
 
 
 def contention_estimate(
-    partition: Partition, interferers: Graph, call_us: int, span_us: int, frozen: bool
-) -> ContentionEstimate:
-    return ContentionEstimate(
+    partition: Partition, call_us: int, span_us: int | None = None, frozen: bool = False
+) -> tuple[ContentionEstimate, Memory]:
+    estimate = ContentionEstimate(
         call_us=call_us,
-        span_us=span_us,
+        span_us=span_us or _SPAN_CALLS * call_us,
         frozen=frozen,
-        interferers=interferers,
+        interferers=partition.interferers,
         traffic=aligned_zeros((blocks_for(partition.with_halo), BLOCK), np.uint32),
         contention=np.zeros((partition.owned, partition.channels), np.uint16),
         blocking=np.full(partition.owned, np.array((0, _BUSY_AT_FIRST), BLOCKING)),
         users=aligned_zeros((2, 64), np.int16),
     )
+    memory = Memory(
+        {"traffic": estimate.traffic.reshape(-1)[: partition.with_halo]}, {"contention": estimate.contention}
+    )
+    return estimate, memory | Memory.of_fields(estimate.blocking, "blocking.")

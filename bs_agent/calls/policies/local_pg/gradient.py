@@ -8,21 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bs_agent.calls.costs import COST_UNIT, Costs, costs_of
 from bs_agent.calls.spectrum import Spectrum
-from bs_agent.calls.traffic import is_handoff
 from bs_agent.host.model import Memory
 from bs_agent.host.partition import Partition
-from bs_agent.host.sets import BLOCK, StationSets, block_of, blocks_for, lane_of
+from bs_agent.host.sets import StationSets
 from bs_agent.objective import ObjectiveSettings
 from simclock.arrays import Array, aligned_zeros
-from simclock.events import Event
 from simclock.jit.kernel import inline, jit_methods
 from simclock.jit.maths import count_bits, exp
 from simclock.jit.simd import Vector, below, put, row16, row64
 from simclock.settings import MINUTE_US
 
-_UNIT = 1000  # Surcharges and scarcity are whole numbers of so many parts of a blocked call.
-# A station with e eligible channels has the potential −sum(_SCARCITY[e:]).
+# A station with e eligible channels has the potential −sum(_SCARCITY[e:]) / COST_UNIT.
 _SCARCITY = (400, 220, 140, 90, 60, 40, 20, 15, 15)
 _BASELINE_US = 30 * MINUTE_US
 TINY = np.float32(1e-15)  # Keeps idle lanes from decaying to subnormal numbers, which are slow.
@@ -47,9 +45,7 @@ class Gradient(NamedTuple):
     """A trace or a sum has a row of 16 for the channels' features and, in training, a second one for the options."""
 
     forgetting_per_us: float
-    handoff_surcharge: int  # what a blocked hand-off costs beyond a blocked call
-    move_cost: int
-    surcharges: Array  # reported, (blocks, 64): each station's so far; empty under the default objective
+    costs: Costs
     traces: Array
     sums: Array
     fisher: Array  # per station, the sum of each score's outer product with itself
@@ -67,23 +63,15 @@ class Gradient(NamedTuple):
                 product = row16(self.score, row) * self.score[lane >> np.uint64(4), lane & np.uint64(15)]
                 put(self.fisher, (station, lane, row), row16(self.fisher, (station, lane, row)) + product)
 
-    def pay(self, event: Event, blocked: bool, moved: bool) -> None:
-        """The station counts its blocked calls itself. This adds what the objective charges besides."""
-        if len(self.surcharges):
-            cost = (blocked and is_handoff(event)) * self.handoff_surcharge + moved * self.move_cost
-            self.surcharges[block_of(event["station"]), lane_of(event["station"])] += np.uint32(cost)
-
     def advantage(self, spectrum: Spectrum, around: StationSets, station: Any, time_us: Any) -> float:
         """The reward since the station's last event, less its usual rate, plus the change in the potential."""
         history = self.history[station]
         elapsed_us = time_us - history["last_us"]
-        blocked, scarcity = around.sum_of(spectrum.blocked, station), scarcity_in(spectrum, around, station)
-        surcharge = around.sum_of(self.surcharges, station) if len(self.surcharges) else 0
-        reward = np.int32(history["blocked"] - blocked) + np.int32(history["surcharge"] - surcharge) * (1 / _UNIT)
+        reward, scarcity = self.costs.reward(spectrum, around, station, history), scarcity_in(spectrum, around, station)
         surprise, relief = reward - history["reward_per_us"] * elapsed_us, history["scarcity"] - scarcity
         history["reward_per_us"] += surprise / (min(time_us, _BASELINE_US) + elapsed_us + 1)
-        history["blocked"], history["surcharge"], history["scarcity"] = blocked, surcharge, scarcity
-        return surprise + relief * (1 / _UNIT)
+        history["scarcity"] = scarcity
+        return surprise + relief * (1 / COST_UNIT)
 
     def add(self, station: Any, time_us: Any, advantage: float, rows: int) -> None:
         """Credit the earlier choices with the advantage."""
@@ -112,18 +100,15 @@ def new_gradient(
     partition: Partition, objective: ObjectiveSettings, memory_us: float, rows: int, prefix: str
 ) -> tuple[Gradient, Memory]:
     """With no `rows`, nothing is estimated. The sums and the Fisher matrix are kept under names with the prefix."""
-    owned, is_priced = partition.owned, rows > 0 and objective != ObjectiveSettings()
+    owned, (costs, of_costs) = partition.owned, costs_of(partition, objective if rows else ObjectiveSettings())
     gradient = Gradient(
         forgetting_per_us=1 / memory_us,
-        handoff_surcharge=round((objective.handoff - 1) * _UNIT),
-        move_cost=round(objective.move * _UNIT),
-        surcharges=aligned_zeros((blocks_for(partition.with_halo) * is_priced, BLOCK), np.uint32),
+        costs=costs,
         traces=aligned_zeros((owned, rows, 16), np.float32),
         sums=aligned_zeros((owned, rows, 16), np.float32),
         fisher=aligned_zeros((owned, 16 * rows, rows, 16), np.float32),
         score=aligned_zeros((2, 16), np.float32),
         history=np.zeros(owned, HISTORY),
     )
-    reported = {"surcharges": gradient.surcharges.reshape(-1)[: partition.with_halo]} if is_priced else {}
     private = {"traces": gradient.traces, prefix + "gradient": gradient.sums, prefix + "fisher": gradient.fisher}
-    return gradient, Memory(reported, private if rows else {}) | Memory.of_fields(gradient.history, "learner.")
+    return gradient, Memory(of_costs.reported, private if rows else {}) | Memory.of_fields(gradient.history, "learner.")

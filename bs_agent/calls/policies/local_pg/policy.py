@@ -19,7 +19,7 @@ from bs_agent.calls.policies.local_pg.sinr_features import SINR_FEATURES, SINR_W
 from bs_agent.calls.policies.local_pg.trainer import GradientTrainer
 from bs_agent.calls.policy import CallPolicySettings, call_policy
 from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum
-from bs_agent.calls.traffic import is_departure, is_handoff, key_of
+from bs_agent.calls.traffic import is_handoff, key_of
 from bs_agent.host.model import Agent, Memory
 from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
@@ -39,7 +39,7 @@ from simclock.streams import CHOICES, Key, stream, uniform
 _CHOICE, _NEIGHBOUR, _REFUSAL = range(3)
 _NO_PLACE = -1
 _DEFAULT_STEP, _DEFAULT_EVIDENCE = 0.2, 3.0
-_MEMORY_CALLS, _SPAN_CALLS = 0.02, 20  # in mean call durations
+_MEMORY_CALLS = 0.02  # in mean call durations
 
 
 @call_policy
@@ -52,13 +52,8 @@ class LocalPg(NamedTuple):
     borrower: Borrower
 
     def observe(self, spectrum: Spectrum, event: Event) -> None:
-        station, estimate = event["station"], self.features.estimate
-        history = self.learner.gradient.history[station]
-        history["arrivals"] += not is_departure(event)
-        elapsed_us = event["time_us"] - history["reviewed_us"]
-        if elapsed_us >= estimate.call_us:  # Any sooner, it would see mostly the same calls again.
-            estimate.review(spectrum, station, elapsed_us, history["arrivals"])
-            history["reviewed_us"], history["arrivals"] = event["time_us"], 0
+        station = event["station"]
+        self.features.estimate.observe(spectrum, event, self.learner.gradient.history[station])
         if self.learner.is_on():
             drawn = uniform(key_of(event, self.key), _NEIGHBOUR)
             self.learner.learn(spectrum, station, event["time_us"], drawn)
@@ -81,11 +76,11 @@ class LocalPg(NamedTuple):
         for place in range(count if self.options.stays else 0):
             unmoved = place if spectrum.candidates[place] == freed else unmoved
         channel = spectrum.candidates[0 if count == 1 else self.draw(spectrum, event, count, freed, unmoved)]
-        self.learner.gradient.pay(event, False, channel != freed)
+        self.learner.gradient.costs.pay(event, False, channel != freed)
         return channel
 
     def learn(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
-        self.learner.gradient.pay(event, change == 0, False)
+        self.learner.gradient.costs.pay(event, change == 0, False)
 
     def move_before(self, spectrum: Spectrum, arrival: Event) -> tuple[Any, Any, Any]:
         return self.borrower.next_move(spectrum, arrival)
@@ -175,11 +170,10 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
         keys: dict[str, Any] = dict(self) | {"step": 0.0, "frozen": False}
         steady, learning = LocalPgSettings.model_construct(**keys), _TrainingSettings.model_construct(**keys)
         crowding = None if self.same_weights else plan.interferers.sizes().astype(float)
-        return GradientTrainer(learning, steady, start, setup.objective, crowding, self.is_control())
+        return GradientTrainer(learning, steady, start.astype(float), setup.objective, crowding, self.is_control())
 
     def build(self, setup: Setup, partition: Partition) -> Agent:
-        interferers, call_us = partition.interferers, setup.traffic.call_duration
-        estimate = contention_estimate(partition, interferers, call_us, self.span or _SPAN_CALLS * call_us, self.frozen)
+        estimate, of_estimate = contention_estimate(partition, setup.traffic.call_duration, self.span, self.frozen)
         by_sinr = setup.radio.rule == "sinr"
         weights, options = self._start(partition, estimate, SINR_WEIGHTS if by_sinr else STARTING_WEIGHTS)
         learner, of_learner = self._learner(setup, partition, weights)
@@ -192,11 +186,8 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
             # Borrowing clears one channel, and that one would be a guard channel.
             borrower=borrower_for(estimate, for_new_calls=self.borrow == "all" and self.guard == 0),
         )
-        memory = Memory(
-            reported={"traffic": estimate.traffic.reshape(-1)[: partition.with_halo]},
-            private={"weights": weights, "options": options, "contention": estimate.contention},
-        )
-        return _LocalPgAgent(policy, of_learner | memory | Memory.of_fields(estimate.blocking, "blocking."))
+        memory = Memory(private={"weights": weights, "options": options})
+        return _LocalPgAgent(policy, of_learner | of_estimate | memory)
 
     def _learner(self, setup: Setup, partition: Partition, weights: Array) -> tuple[Any, Memory]:
         is_from_zero = self.init == "zero" and not self.weights
