@@ -35,6 +35,7 @@ def outage(*stations):
 
 CUT = {"kind": "cut", "stations": "all", "start": "2h", "end": "6h"}
 SECOND_DAY = {"duration": "48h", "warmup": "24h"}
+AFTERWARDS = {"duration": "16h", "warmup": "6h"}
 CASES = {
     "thesis": {
         "the benchmark": {},
@@ -57,7 +58,9 @@ CASES = {
         "the day after a surge": surge("0", "48h") | SECOND_DAY,
         "a daily surge": surge("0") | SECOND_DAY,
         "a daily rise by half": surge("0", factor=1.5) | SECOND_DAY,
+        "the hours after a rise by half": surge("0", factor=1.5) | AFTERWARDS,
         "three stations down for 2 h": outage("0", "1", "2"),
+        "the hours after two were down": outage("4", "5") | AFTERWARDS,
         "61 stations": {"network.radius": 4, "traffic.mbps": 320, "duration": "8h"},
         "the example city": CITY | {"traffic.mbps": 300, "duration": "4h"},
         "100 ms of delay, 1% loss": SLOW,

@@ -45,7 +45,8 @@ class NoFeatures(NamedTuple):
 def lent_features(setup: Setup, partition: Partition, is_wanted: bool) -> tuple[LentFeatures | NoFeatures, Memory]:
     if not is_wanted:
         return NoFeatures(np.zeros((0, len(FEATURES)), np.float32)), Memory()
-    estimate, memory = contention_estimate(partition, setup.traffic.call_duration)
-    features = (sinr_features_for if setup.radio.rule == "sinr" else features_for)(partition, estimate)
+    by_sinr = setup.radio.rule == "sinr"
+    estimate, memory = contention_estimate(partition, setup.traffic.call_duration, frozen=by_sinr)
+    features = (sinr_features_for if by_sinr else features_for)(partition, estimate)
     reviews = np.zeros(partition.owned, REVIEWS)
     return LentFeatures(features.values, features, reviews), memory | Memory.of_fields(reviews, "features.")

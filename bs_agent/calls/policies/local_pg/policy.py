@@ -140,6 +140,7 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
     """Which calls, rather than be blocked, may have interferers move their calls to clear a channel."""
 
     def idle_rules(self, setup: Setup, plan: CellPlan) -> Iterator[IdleRule]:
+        yield "span", plan.by_sinr, 'under radio.rule = "sinr"'
         yield "same_weights", True, "outside bsemu train"
         yield "borrow", self.borrow == "handoffs" and not setup.traffic.has_handoffs(plan), "without hand-offs"
 
@@ -173,8 +174,8 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
         return GradientTrainer(learning, steady, start.astype(float), setup.objective, crowding, self.is_control())
 
     def build(self, setup: Setup, partition: Partition) -> Agent:
-        estimate, of_estimate = contention_estimate(partition, setup.traffic.call_duration, self.span, self.frozen)
-        by_sinr = setup.radio.rule == "sinr"
+        by_sinr, call_us = setup.radio.rule == "sinr", setup.traffic.call_duration
+        estimate, of_estimate = contention_estimate(partition, call_us, self.span, self.frozen or by_sinr)
         weights, options = self._start(partition, estimate, SINR_WEIGHTS if by_sinr else STARTING_WEIGHTS)
         learner, of_learner = self._learner(setup, partition, weights)
         policy = LocalPg(

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bs_agent.calls.policies.local_pg.contention import UNIT, ContentionEstimate
+from bs_agent.calls.policies.local_pg.contention import ContentionEstimate
 from bs_agent.calls.rules.sinr import HEARD, INTERFERERS, WHOLE
-from bs_agent.calls.spectrum import NO_CHANNEL
+from bs_agent.calls.spectrum import NO_CHANNEL, has
 from bs_agent.calls.traffic import point_of
 from bs_agent.host.partition import Partition
 from simclock.arrays import Array, aligned_zeros
@@ -36,18 +36,18 @@ _TABLE = {
     "holders": 0.57,
     "open_interferers": 0.41,
     "number": 0.79,
-    "contention": 1.49,
+    "nominal": 0,
 }
 SINR_FEATURES, SINR_WEIGHTS = tuple(_TABLE), tuple(_TABLE.values())
 _LOSERS, _ROOT, _WITH_4, _WITH_12, _NEARLY, _BARRED, _SLACK, _SLACK_ROOT, _IF_WEAK, _UNLIKE = range(10)
-_NEAR, _MOST_TAKEN, _HOLDERS, _OPEN, _NUMBER, _CONTENTION = range(10, 16)
+_NEAR, _MOST_TAKEN, _HOLDERS, _OPEN, _NUMBER, _NOMINAL = range(10, 16)
 _OPEN_NOW, _FEW, _SOME = range(3)
 _SPAN = np.float32(4)  # Shares are multiplied by this, so that they vary about as much as the counts do.
 
 
 @jit_methods
 class SinrFeatures(NamedTuple):
-    estimate: ContentionEstimate
+    estimate: ContentionEstimate  # No feature uses its contention, which does harm here.
     weakness: Array  # per owned station and point: the share of the station's points that have a better geometry
     masks: Array  # for each of the station's parts: those open on the channel at hand, and those short of channels
     values: Array  # 16 lanes for each candidate
@@ -111,9 +111,7 @@ class SinrFeatures(NamedTuple):
         values = where(
             1 << _NUMBER | 1 << _IF_WEAK, np.float32(channel) * _SPAN / np.float32(spectrum.channels), values
         )
-        values = where(
-            1 << _CONTENTION, np.float32(self.estimate.contention[station, channel]) * np.float32(1 / UNIT), values
-        )
+        values = where(1 << _NOMINAL, np.float32(has(spectrum.nominal, station, channel)), values)
         return values, np.float32(slacks + WHOLE // 2) / np.float32(near + 1)
 
     def with_call(self, spectrum: Any, station: Any, values: Vector, usual: Any, point: Any, slack: Any) -> Vector:

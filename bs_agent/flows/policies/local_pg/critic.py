@@ -35,7 +35,19 @@ LONGEST_QUEUE = 50
 _EVENTS_TO_RETURN = 10 * _EVENTS_PER_FIT
 _NO_PRICE, _OVERLOADED = -1.0, -1  # in place of the prices, and of the count of events
 
-HISTORY = np.dtype([("time_s", np.float64), ("cost", np.float64), ("events", np.int64)])
+# Long queues make far larger equations than short ones, so a busy spell would rule the fit for hours after it. Each
+# equation is therefore divided by the sixth power of one more than the mean users over so many events before it.
+_RECENT_EVENTS = 250
+
+HISTORY = np.dtype(
+    [
+        ("time_s", np.float64),
+        ("cost", np.float64),
+        ("events", np.int64),
+        ("recent_users", np.float64),
+        ("users_at_fit", np.float64),  # `recent_users` at the last fit
+    ]
+)
 
 
 @inline
@@ -76,7 +88,7 @@ class Critic(NamedTuple):
         """Take in the passage from the station's last event to this one. `cost` runs from time zero."""
         history, basis = self.history[station], _basis(load)
         if history["events"] == _OVERLOADED:
-            history["events"] = 0
+            history["events"] = history["users_at_fit"] = 0
             for row in range(_UNKNOWNS):
                 put(self.systems, (station, row), row8(self.systems, (station, row)) * 0.0)
         self.work[0, _MEAN] = load["time_s"] - history["time_s"]
@@ -88,6 +100,7 @@ class Critic(NamedTuple):
             put(self.systems, (station, row), row8(self.systems, (station, row)) + equation * self.bases[station, row])
         self.restart(station, load, cost)
         history["events"] += 1
+        history["recent_users"] += (load["users"] - history["recent_users"]) / min(history["events"], _RECENT_EVENTS)
         if history["events"] % _EVENTS_PER_FIT == 0:
             self.fit(station)
 
@@ -98,14 +111,16 @@ class Critic(NamedTuple):
             self.bases[station, column] = basis[column]
 
     def fit(self, station: Any) -> None:
-        work = self.work
+        work, history = self.work, self.history[station]
         # The policy changes most at first, so the memory starts short.
-        memory = min(self.history[station]["events"] / 3 + 10 * _EVENTS_PER_FIT, _MEMORY_EVENTS)
-        for row in range(_UNKNOWNS):
-            put(work, row, row8(self.systems, (station, row)))
+        memory = min(history["events"] / 3 + 10 * _EVENTS_PER_FIT, _MEMORY_EVENTS)
+        growth = (history["recent_users"] + 1) / (history["users_at_fit"] + 1) if history["users_at_fit"] else 1.0
+        history["users_at_fit"], cube = history["recent_users"], growth * growth * growth
+        for row in range(_UNKNOWNS):  # Scaling the earlier equations up is the same as scaling the next ones down.
+            put(work, row, row8(self.systems, (station, row)) * (cube * cube))
             put(self.systems, (station, row), row8(work, row) * (1 - _EVENTS_PER_FIT / memory))
         self.regularise(station)
-        if _solve(work) and (self.has_prices(station) or self.history[station]["events"] >= _EVENTS_TO_RETURN):
+        if _solve(work) and (self.has_prices(station) or history["events"] >= _EVENTS_TO_RETURN):
             # Users never lower the cost. A fit that said so would draw flows to a long queue.
             main, cross = work[_MAIN, _COST], work[_CROSS, _COST]
             self.prices[station, 0] = max(main + work[_USERS, _COST] + work[_SHARED, _COST], 0.0)
