@@ -24,6 +24,7 @@ from numba.core.typing import templates
 from numba.extending import lower_builtin, overload, register_jitable
 
 from simclock.jit.cache import folder_for
+from simclock.jit.compilers import AS_INLINED, AS_KERNEL, OWN_TUPLES, without_collection
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -41,7 +42,7 @@ _configuring = threading.Lock()
 
 def inline(function: Decorated) -> Decorated:
     """Let compiled code call the function. From Python it stays a plain function."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    return register_jitable(**AS_INLINED, **_OPTIONS)(function)
 
 
 def is_compiling() -> bool:
@@ -51,6 +52,7 @@ def is_compiling() -> bool:
 
 def jit_methods(cls: Decorated) -> Decorated:
     """Let compiled code call a named tuple's methods."""
+    OWN_TUPLES.add(cls)  # type: ignore[arg-type]
     for name, member in vars(cls).items():
         if isinstance(member, FunctionType) and not name.startswith("__"):
             _methods[cls, name] = inline(member)
@@ -106,7 +108,7 @@ def inline_or_kernel(function: Callable[..., Result], *example: Any) -> Callable
     def call(*arguments: Any) -> Result:
         return bound()(*arguments)
 
-    overload(call, jit_options={"forceinline": True, "_nrt": False})(lambda *_: lambda *_: function(*_))
+    overload(call, jit_options=AS_INLINED | {"_nrt": False})(lambda *_: lambda *_: function(*_))
     return call
 
 
@@ -129,7 +131,8 @@ class kernel(Generic[Arguments, Result]):
 
     def entry(self, signature: tuple[Any, ...]) -> Callable[Arguments, Result]:
         if signature not in self._entries:
-            self._entries[signature] = entry = self._load(signature)
+            with without_collection():
+                self._entries[signature] = entry = self._load(signature)
             ENTRIES[id(entry)] = self, signature
         return self._entries[signature]
 
@@ -141,7 +144,7 @@ class kernel(Generic[Arguments, Result]):
         sources = [Path(inspect.getfile(self.function)), *(Path(inspect.getfile(each)) for each in classes)]
         options = [getattr(numba.config, name) for name in _CODE_SETTINGS]
         folder = folder_for(self.function.__name__, f"{signature}{classes}{options}", sources)
-        dispatcher = numba.njit(nogil=True, **_OPTIONS)(self.function)
+        dispatcher = numba.njit(nogil=True, **AS_KERNEL, **_OPTIONS)(self.function)
         if folder is None:
             return dispatcher.compile(signature)
         with _configuring:

@@ -13,11 +13,12 @@ from numba.cpython.unicode import _get_code_point
 from numba.extending import overload, overload_attribute, overload_method, register_jitable, register_model
 
 from simclock.arrays import Array
+from simclock.jit.compilers import AS_COUNTING, AS_INLINED, OWN_TUPLES
 from simclock.jit.kernel import inline, primitive
 
 Decorated = TypeVar("Decorated", bound=type)
 
-_INLINED = {"forceinline": True, "_nrt": False, "boundscheck": False}
+_INLINED = AS_INLINED | {"_nrt": False, "boundscheck": False}
 _kinds: dict[type, type] = {}
 
 
@@ -57,6 +58,7 @@ def opaque_view(view: Decorated) -> Decorated:
     """Let compiled code use a view's public members once it is made opaque. They cannot use each other."""
     kind = _kinds[view] = type(view.__name__, (_Opaque,), {})
     register_model(kind)(_Model)
+    OWN_TUPLES.add(view)
     for name, member in inspect.getmembers(view):
         if isinstance(member, property):
             _add_property(kind, name, member.fget)
@@ -69,7 +71,7 @@ def _add_property(kind: type, name: str, function: Any) -> None:
     # Numba returns a bare array only from code that counts references, which would triple the cost of an event.
     register_jitable(inline="always", _nrt=True)(function)
     in_tuple = inline(lambda view: (function(_opened(view)),))
-    overload_attribute(kind, name, jit_options=_INLINED | {"_nrt": True})(
+    overload_attribute(kind, name, jit_options=_INLINED | AS_COUNTING | {"_nrt": True})(
         lambda view: lambda view: _uncounted(in_tuple(view)[0])
     )
 
@@ -121,7 +123,7 @@ def _mixed(key: int, code: int) -> int:
     return (key * 1021 + code) % (2**52 - 47)
 
 
-@overload(text_key, jit_options={"forceinline": True, "_nrt": False})
+@overload(text_key, jit_options=_INLINED)
 def _text_key_in_compiled_code(text):  # type: ignore[no-untyped-def]
     def key_of(text):  # type: ignore[no-untyped-def]
         key = 0

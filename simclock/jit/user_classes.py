@@ -24,10 +24,11 @@ from numba.core.datamodel.models import OpaqueModel, RecordModel
 
 from simclock.arrays import Array
 from simclock.errors import InputError
+from simclock.jit.compilers import AS_COUNTING, AS_INLINED
 from simclock.jit.kernel import inline, primitive
 
 # Unlike the rest of the loop, a user's code may allocate, and its indexes and divisions are checked.
-_OPTIONS = {"_nrt": True, "boundscheck": True, "error_model": "python", "forceinline": True}
+_OPTIONS = AS_COUNTING | {"_nrt": True, "boundscheck": True, "error_model": "python"}
 _LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names}
 _MAX_LINES = 30
 DIVIDER, _ADDRESS = "__divider__", "__address_of"
@@ -133,7 +134,8 @@ def _add_shared(kind: type, name: str, array: Any, shape: tuple[int, ...], strid
     def emit(context: Any, builder: Any, called: Any, address: Any) -> Any:
         made = context.make_array(array)(context, builder)
         sizes, steps = ([context.get_constant(types.intp, each) for each in part] for part in (shape, strides))
-        context.populate_array(made, builder.inttoptr(address, made.data.type), sizes, steps, steps[-1], None)
+        data = builder.inttoptr(address, made.data.type)
+        context.populate_array(made, data=data, shape=sizes, strides=steps, itemsize=steps[-1], meminfo=None)
         return made._getvalue()
 
     array_at, field = primitive(lambda _: array, emit, types.Integer)(lambda address: None), _ADDRESS + name
@@ -216,7 +218,7 @@ def call(tag: Tag, method: int, record: Any, view: Any) -> int:
     raise NotImplementedError
 
 
-@extending.overload(call, jit_options={"forceinline": True, "_nrt": False})
+@extending.overload(call, jit_options=AS_INLINED | {"_nrt": False})
 def _call_in_compiled_code(tag, method, record, view):  # type: ignore[no-untyped-def]
     for place, function in enumerate(_registered[tag].methods):
         if function:
@@ -244,7 +246,7 @@ def _absent(own: Any, view: Any) -> int:
 
 def _check_types(function: FunctionType, own: Any, view: Any, chooses: bool) -> None:
     """Compile a method alone, so that a complaint is not buried under those of all its callers."""
-    dispatcher = numba.njit(**_OPTIONS, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    dispatcher = numba.njit(**_OPTIONS | AS_INLINED, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
     where = f"policy.name: {function.__qualname__}"
     try:
         dispatcher.compile((own, view))

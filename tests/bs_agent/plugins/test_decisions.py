@@ -105,7 +105,8 @@ def test_a_host_runs_the_text_that_it_was_sent_and_never_stale_code():
         scenario = world.scenario.model_copy(
             update={"policy": world.scenario.policy.model_copy(update={"name": "/nowhere/sent.py:Random"})}
         )
-        host = build_host(scenario, replace(world.partition(world.owners(1), 0), given=sent), trace=True)
+        partition = world.partition(world.owners(1), 0)
+        host = build_host(scenario, replace(partition, given=partition.given | sent), trace=True)
         host.run(60_000_000)
         return host.take_trace()["channel"][0]
 

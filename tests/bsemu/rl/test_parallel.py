@@ -22,6 +22,11 @@ def played(env, model, seed=7):
     return np.array(states), np.array(rewards), infos[env.possible_agents[0]]
 
 
+class NeverMoving:
+    def choose_take(self, view):
+        return next(filter(view.is_nominal, view.candidates), view.candidates[-1])
+
+
 def nominal_first(observations):
     rising = np.linspace(0.1, 0.9, CHANNELS)
     return np.where(observations[:, CHANNELS : 2 * CHANNELS], 1 - rising, rising - 1)
@@ -38,13 +43,12 @@ def test_preferences_play_nominal_first_at_arrivals_and_zeros_the_lowest_channel
     assert played(env, lambda seen: np.zeros((16, CHANNELS)))[2]["digest"] == (
         bsemu.run(CALLS, policy="lowest-channel", seed=7).digest
     )
-    env = ParallelStationsEnv(CALLS | {"outage": [], "warmup": "0s"}, releases=False)
+    env = ParallelStationsEnv(steady := CALLS | {"outage": [], "warmup": "0s"}, releases=False)
     states, _, results = played(env, nominal_first)
-    held, nominal = states[..., :CHANNELS], states[..., CHANNELS : 2 * CHANNELS]
-    assert results["metrics"]["moves_per_call"] == 0 and (held * nominal).sum() > 0.6 * held.sum()
+    assert results["digest"] == bsemu.run(steady, policy=NeverMoving, seed=7, overrides={"policy.guard": 1}).digest
     erlangs, in_use = states[..., 3 * CHANNELS], states[..., 3 * CHANNELS + 1]
     assert erlangs.sum() * CHANNELS * 10 / 180 == pytest.approx(results["metrics"]["calls_offered"])
-    assert in_use == pytest.approx(held.mean(axis=2))
+    assert in_use == pytest.approx(states[..., :CHANNELS].mean(axis=2))
 
 
 def test_rewards_are_the_cost_around_each_station():
@@ -54,7 +58,9 @@ def test_rewards_are_the_cost_around_each_station():
     _, rewards, _ = played(env, lambda seen: np.zeros((2, 5)))
     cost = bsemu.run(pair, policy="lowest-channel", seed=7).station_table()["cost"].sum()
     assert rewards.sum(axis=0) == pytest.approx([-cost, -cost])
-    states, rewards, results = played(ParallelStationsEnv(FLOWS | {"warmup": "0s"}), lambda seen: np.zeros((3, 2)))
+    states, rewards, results = played(
+        ParallelStationsEnv(FLOWS, {"warmup": "0s", "traffic.mbps": 5}), lambda seen: np.zeros((3, 2))
+    )
     assert rewards[:, 1].sum() == pytest.approx(-results["metrics"]["mean_users"] * 3 * 600)
     assert rewards[:, 0] == pytest.approx(-10 * states[:, :2, 1].sum(axis=1), rel=1e-5)
 
