@@ -45,7 +45,7 @@ BOUNDS := \
 	tests/bs_agent/calls/test_backhaul.py::test_loans_end_during_a_cut_and_blocking_recovers_after_it \
 	tests/bs_agent/flows/test_placement.py
 
-.PHONY: demo test test-interfaces test-commands test-bounds lint docs results pins
+.PHONY: demo test test-interfaces test-commands test-bounds test-libraries lint docs results pins
 
 demo: $(VENV)/run.installed
 	$(BIN)/bsemu compare
@@ -62,6 +62,13 @@ test-commands: $(VENV)/dev.installed
 
 test-bounds: $(VENV)/dev.installed
 	NUMBA_BOUNDSCHECK=1 $(PYTEST) $(BOUNDS)
+
+# Other RL libraries on the environments. They take gigabytes, so they get a folder of their own and are not in CI.
+test-libraries:
+	$(PYTHON) -m venv .venv-libraries
+	.venv-libraries/bin/pip install --quiet torch==2.13.0
+	.venv-libraries/bin/pip install --quiet --editable '.[rl]' pytest pytest-timeout torchrl supersuit sb3-contrib 'ray[rllib]'
+	.venv-libraries/bin/pytest tests/libraries/test_libraries.py
 
 lint: $(VENV)/dev.installed
 	$(BIN)/ruff check .

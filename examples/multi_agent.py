@@ -46,11 +46,15 @@ def train(env, seed):
     return model.learn(STEPS).policy
 
 
-if __name__ == "__main__":
+def main(seed):
     torch.set_num_threads(1)
     env = ParallelStationsEnv(SCENARIO, KEYS, period="10s")
-    network = train(env, int(sys.argv[1]) if sys.argv[1:] else 1)
+    network = train(env, seed)
     trained = as_policy(env, lambda observations: network.predict(observations, deterministic=True)[0], name="ppo")
     policies = [trained, "best-peak-rate", "shortest-queue", "local-pg"]
     for case in bsemu.compare(SCENARIO, policies=policies, overrides=KEYS, seeds=8).cases:
         print(f"{case.policy:16}{case.metrics['transfer_time_s'].text('seconds')} s to transfer a file")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 1)

@@ -17,12 +17,12 @@ class MyLearner:
         self.last_s, self.reward_per_s = 0.0, 0.0
 
     def choose_take(self, view):
-        return self.choose(view, 1.0)
+        return self.draw(view, 1.0)
 
     def choose_release(self, view):
-        return self.choose(view, -1.0)
+        return self.draw(view, -1.0)
 
-    def choose(self, view, sign):
+    def draw(self, view, sign):
         features = sign * view.features
         scores = (features * self.w).sum(axis=1)
         chances = np.exp(scores - scores.max())

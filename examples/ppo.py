@@ -113,9 +113,13 @@ def in_numpy(actor):
     return act
 
 
-if __name__ == "__main__":
+def main(seed):
     torch.set_num_threads(1)
-    env, actor = train(int(sys.argv[1]) if sys.argv[1:] else 1)
+    env, actor = train(seed)
     policies = [as_policy(env, in_numpy(actor), name="ppo"), "nominal-first", "aa-vnet", "local-pg", "random"]
     for case in bsemu.compare(policies=policies, overrides=KEYS, seeds=4).cases:
         print(f"{case.policy:16}{case.metrics['blocking_total'].text('fraction')}% blocked")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 1)

@@ -21,22 +21,22 @@ from simclock.jit.simd import Vector, below, put, root, row16, row64, where, zer
 
 # In the order of the lanes, with the starting weights. docs/radio.md has the command that makes them.
 _TABLE = {
-    "losers": -0.49,
-    "losers_root": -2.89,
-    "losers_with_4": -11.4,
-    "losers_with_12": -4.24,
-    "nearly_losers": -0.62,
-    "barred": -0.15,
-    "slack": -4.99,
-    "slack_root": 5.01,
-    "number_if_weak": 1.42,
-    "unlike_holders": -0.22,
-    "holders_interfering": 2.92,
-    "most_slack_taken": -1.75,
-    "holders": 0.57,
-    "open_interferers": 0.41,
-    "number": 0.79,
-    "nominal": 0,
+    "losers": 1.45,
+    "losers_root": -3.02,
+    "losers_with_4": -10.62,
+    "losers_with_12": -5.43,
+    "nearly_losers": -0.59,
+    "barred": -0.2,
+    "slack": -3.16,
+    "slack_root": 2.55,
+    "number_if_weak": 1.84,
+    "unlike_holders": -0.33,
+    "holders_interfering": 2.56,
+    "most_slack_taken": -1.42,
+    "holders": 0.5,
+    "open_interferers": 0.31,
+    "number": 1.09,
+    "nominal": 0.11,
 }
 SINR_FEATURES, SINR_WEIGHTS = tuple(_TABLE), tuple(_TABLE.values())
 _LOSERS, _ROOT, _WITH_4, _WITH_12, _NEARLY, _BARRED, _SLACK, _SLACK_ROOT, _IF_WEAK, _UNLIKE = range(10)
