@@ -14,6 +14,13 @@ from simclock.arrays import Array
 from simclock.settings import SECOND_US
 
 
+class _Unlisted(dict[str, Any]):
+    """The first `info`. TorchRL fails at an episode's results, unless `items` is empty here and it takes no `info`."""
+
+    def items(self) -> Any:
+        return {}.items()
+
+
 class StationsEnv(AECEnv):
     """Each agent has a local observation and a local reward. The arguments are those of `CentralEnv`."""
 
@@ -47,9 +54,7 @@ class StationsEnv(AECEnv):
         self.agents = agents = list(self.possible_agents)
         self.rewards, self._cumulative_rewards = dict.fromkeys(agents, 0.0), dict.fromkeys(agents, 0.0)
         self.terminations, self.truncations = dict.fromkeys(agents, False), dict.fromkeys(agents, False)
-        self.infos: dict[str, dict[str, Any]] = {
-            agent: {"station": place, "time_s": 0.0} for place, agent in enumerate(agents)
-        }
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in agents}
         blank = {"observation": np.zeros_like(copies.observations[0]), "action_mask": np.ones_like(copies.masks[0])}
         self._latest = dict.fromkeys(agents, blank)
         self._select(is_first=True)
@@ -89,7 +94,8 @@ class StationsEnv(AECEnv):
         self.agent_selection = agent = self.possible_agents[station]
         self.rewards[agent] = self._cumulative_rewards[agent] = 0.0 if is_first else reward
         self._latest[agent] = {"observation": copies.observations[0].copy(), "action_mask": copies.masks[0].copy()}
-        self.infos[agent] = {"station": station, "time_s": time_us / SECOND_US}
+        info = {"station": station, "time_s": time_us / SECOND_US}
+        self.infos[agent] = _Unlisted(info) if is_first else info
 
     def _remove_selected(self, action: Any) -> None:
         """PettingZoo's own helper passes over all agents for each one that it removes."""
