@@ -12,6 +12,7 @@ from bs_agent.host.partition import Partition
 from bs_agent.host.state import State
 from bs_agent.metrics import Metric, Reading
 from bs_agent.objective import ObjectiveSettings
+from bs_agent.recordings import recorded_source
 from bs_agent.reselection import Reselection, reselection_in
 from cellplan.channels.by_load import StationLoads
 from cellplan.graph import Graph
@@ -133,7 +134,8 @@ class Setup:
         intervals_us = {TIMER: self.policy.timer_us(partition.given), REVIEW: review_us}
         return [
             Timers(timers(partition.outages, partition.struck[rows]), intervals_us, partition.index[rows]),
-            PoissonArrivals(traffic, self.seed, partition.index, per_second, partition.demand),
+            recorded_source(self.traffic, self.seed, partition, traffic)
+            or PoissonArrivals(traffic, self.seed, partition.index, per_second, partition.demand),
         ]
 
     def reselection(self, partition: Partition, servers: Graph) -> Reselection:
@@ -141,7 +143,8 @@ class Setup:
 
     @property
     def reselects(self) -> bool:
-        return self.traffic.reselect and any(outage.code() == STATION_DOWN for outage in self.outages)
+        is_drawn = not self.traffic.is_recorded
+        return is_drawn and self.traffic.reselect and any(outage.code() == STATION_DOWN for outage in self.outages)
 
     @property
     def imperfect(self) -> bool:

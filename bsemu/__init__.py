@@ -8,6 +8,7 @@ from bsemu.siblings import prefer_siblings
 if TYPE_CHECKING:
     from bsemu.api.checking import check as check
     from bsemu.api.comparing import compare as compare
+    from bsemu.api.offered import traffic as traffic
     from bsemu.api.outages import outages as outages
     from bsemu.api.planning import plan as plan
     from bsemu.api.session import resume as resume
@@ -39,6 +40,7 @@ _HOMES = {
     "size": "bsemu.api.sizing",
     "outages": "bsemu.api.outages",
     "plan": "bsemu.api.planning",
+    "traffic": "bsemu.api.offered",
     "check": "bsemu.api.checking",
     "load_scenario": "bsemu.scenario.load",
     "load_results": "bsemu.results.folder",

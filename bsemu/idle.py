@@ -109,6 +109,8 @@ def _traffic_rules(world: World) -> Iterator[IdleRule]:
     yield "load_relative", bool(traffic.load_relative) and not has_loads, "without a load per station"
     is_down = any(outage.code() == STATION_DOWN for outage in world.scenario.outage)
     yield "reselect", not is_down, "where no station goes down"
+    yield "reselect period load_from_sites", traffic.is_recorded, "on recorded traffic"
+    yield "day_first", not traffic.is_recorded, "without a log or tracks"
     yield "missing", not (has_series or has_loads), "without a series or a load per station"
     yield "period", has_series, "beside traffic.series_file"
     is_timed = any(spot.is_timed for spot in traffic.hotspot)

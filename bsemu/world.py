@@ -26,8 +26,8 @@ from cellplan.split import locality_order, split
 from simclock.arrays import Array
 from simclock.demand import Demand
 from simclock.errors import InputError
-from simclock.moments import ClockTime, describe_time, time_of_day_us
-from simclock.settings import SECOND_US
+from simclock.moments import MIDNIGHT, ClockTime, describe_time, time_of_day_us
+from simclock.settings import SECOND_US, format_duration
 from simclock.sources.poisson import EPOCH_US, MAX_ARRIVALS_PER_SECOND
 
 MAX_STATION_CHANNELS = 300_000_000
@@ -83,12 +83,17 @@ class World:
         spans = [(each.start, each.end) for each in scenario.outage]
         spans += [(each.start, each.end) for each in scenario.traffic.hotspot]
         has_clock = any(isinstance(moment, ClockTime) for span in spans for moment in span)
-        return self.offered.start if has_clock or scenario.traffic.series_file else None
+        return (
+            self.offered.start if has_clock or scenario.traffic.series_file or self.offered.start != MIDNIGHT else None
+        )
 
     @property
     def notes(self) -> list[str]:
         """What the user should know about how the input was understood."""
         notes, duration_us = [*self.plan.notes, *self.offered.remarks.notes], self.scenario.duration
+        if self.offered.recording and self.demand.starts_us[-2] > duration_us:
+            needed = format_duration(int(self.demand.starts_us[-1]))
+            notes.append(f"The run ends before its traffic does: a duration of {needed} would take in all of it.")
         for place, (start_us, end_us, _) in enumerate(self._outages[:MAX_OUTAGES_NOTED].tolist()):
             if self.start is not None and start_us < duration_us:
                 end = describe_time(self.start, end_us) if end_us < duration_us else "the run's end"
@@ -134,7 +139,7 @@ class World:
         calls = self.setup.traffic.in_progress(float(self.demand.load.sum()))
         pending = calls * self.service.events_per_arrival(self.setup)
         events = max(_BATCH_EVENTS * len(sizes), _EVENTS_PER_STATION * plan.stations, pending / _PENDING_PER_EVENT)
-        timer_us = policy.timer_us(self._given)
+        timer_us, recording = policy.timer_us(self._given), self.offered.recording
         per_second = self.events_per_second + (timer_us and plan.stations * SECOND_US / timer_us)
         return Partition(
             host=host,
@@ -155,7 +160,7 @@ class World:
             demand=self.demand.take(index),
             outages=self._outages,
             struck=self._struck[index],
-            given=self._given.take(index),
+            given=self._given.take(index) | (recording.for_host(index) if recording else State()),
         )
 
     @cached_property
@@ -163,23 +168,38 @@ class World:
         return np.argsort(locality_order(self.plan))
 
     def _read_traffic(self) -> Offered:
-        offered = read_traffic(self.setup.traffic, self.plan)
-        load = offered.demand.load * self.setup.traffic.load_factors(self.plan)
-        load = load * (self.plan.coverage.counts > 0) if self.plan.coverage else load
+        offered = read_traffic(self.setup.traffic, self.plan, self.setup.radio)
+        if offered.recording:
+            return offered
+        load = offered.demand.load * self.setup.traffic.load_factors(self.plan) * self._has_users()
         return offered._replace(demand=offered.demand._replace(load=load))
 
+    def _has_users(self) -> Array | bool:
+        return self.plan.coverage.counts > 0 if self.plan.coverage else True
+
     def _channel_loads(self) -> StationLoads | None:
-        """Each station's peak. An evenly loaded lattice keeps its classic pattern."""
-        network, load = self.scenario.network, self.peak_load
+        """Each station's peak. An evenly loaded lattice keeps its classic pattern, under an even log too."""
+        network, load, traffic, recording = (
+            self.scenario.network,
+            self.peak_load,
+            self.setup.traffic,
+            self.offered.recording,
+        )
+        if recording and not recording.is_even:  # Its load is that of every leg already.
+            return StationLoads(load, load) if traffic.has_channels and network.deal != "even" else None
+        if recording:
+            load = np.full(len(load), traffic.even_load(len(load))) * self._has_users()
         is_classic = self.plan.has_reuse_pattern and not network.has_separations and not np.ptp(load)
-        return None if is_classic or network.deal == "even" else self.setup.traffic.channel_loads(self.plan, load)
+        return None if is_classic or network.deal == "even" else traffic.channel_loads(self.plan, load)
 
     def _outlook(self) -> Outlook:
         start_us, end_us, failures = self.scenario.warmup, self.scenario.duration, self._outages
         lasting = (failures["kind"] == outages.STATION_DOWN) & (failures["start_us"] <= start_us)
         is_down = self._struck[:, lasting & (failures["end_us"] >= end_us)].sum(axis=1) > 0
         is_steady = not np.ptp(self.demand.levels, axis=1).any()
-        return Outlook(self.demand.mean_load(start_us, end_us), is_steady, is_down, end_us)
+        # A log's flows need not keep to the zones' shares, so no overload follows from its load.
+        load = self.demand.mean_load(start_us, end_us) * (self.offered.recording is None)
+        return Outlook(load, is_steady, is_down, end_us)
 
     def _check_size(self) -> None:
         if self.plan.stations * self.scenario.network.channels > MAX_STATION_CHANNELS:

@@ -64,6 +64,7 @@ def plan_space(settings: NetworkSettings, radio: RadioSettings | None = None, ad
         axial=None if coverage else axial,
         antennas=layout.masts.antennas if layout.masts else None,
         coverage=coverage,
+        masts=layout.masts if coverage else None,
         rows=layout.rows,
         aliases=layout.aliases,
         notes=layout.notes,

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cellplan.graph import Graph
-from cellplan.layout import SiteRows
+from cellplan.layout import Masts, SiteRows
 from cellplan.radio.coverage import Coverage
 from cellplan.topology import Topology
 from simclock.arrays import Array
@@ -28,6 +28,7 @@ class CellPlan:
     axial: Array | None = None  # the cells of a hexagonal grid, without radio
     antennas: Array | None = None  # under radio; see `cellplan.radio.propagation.ANTENNA`
     coverage: Coverage | None = None  # under radio
+    masts: Masts | None = None  # under radio
     by_sinr: bool = False  # whether calls' own SINR says which channels are eligible, and not `interferers`
     rows: SiteRows | None = None  # of the user's site list
     aliases: dict[str, int] = field(default_factory=dict)  # merged sectors' IDs; -1 for rows filtered out
@@ -59,6 +60,17 @@ class CellPlan:
     def has_reuse_pattern(self) -> bool:
         """Whether the colours are the classic ones of a lattice."""
         return len(self.order) == 0
+
+    def can_hand_off(self, stations: Array, targets: Array) -> Array:
+        """Whether every policy hears from each station to its target: they are adjacent, or interfere."""
+        pairs = self._near_pairs
+        wanted = stations.astype(np.int64) * self.stations + targets
+        return pairs[np.searchsorted(pairs[:-1], wanted)] == wanted
+
+    @cached_property
+    def _near_pairs(self) -> Array:
+        first, second = np.hstack([self.adjacency.pairs(), self.interferers.pairs()]).astype(np.int64)
+        return np.append(np.unique(first * self.stations + second), -1)
 
     @property
     def adjacency(self) -> Graph:

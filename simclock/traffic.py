@@ -78,6 +78,11 @@ class TrafficSettings(Settings):
     series_peak_span: Duration = duration("1h")
     """The series' peak is its highest mean over this time. With "0s", it is the highest single value."""
 
+    log_file: Path | None = None
+    """A table of recorded calls or flows, which are replayed in place of drawn ones."""
+    day_first: bool | None = None
+    """Whether 01/02/2024 is in February, in a log or in tracks. Needed only if their dates leave that open."""
+
     missing: Literal["refuse", "zero", "hold"] = "refuse"
     """What a gap in the loads or the series means. "hold" keeps a series' last value."""
 
@@ -89,6 +94,16 @@ class TrafficSettings(Settings):
         raise NotImplementedError
 
     @property
+    def is_recorded(self) -> bool:
+        """Whether a file says where and when the users are."""
+        return self.log_file is not None
+
+    @property
+    def moves_users(self) -> bool:
+        """Whether a call can be handed off any number of times."""
+        return False
+
+    @property
     def has_peak(self) -> bool:
         return getattr(self, self.load_key) is not None
 
@@ -98,6 +113,9 @@ class TrafficSettings(Settings):
 
     @model_validator(mode="after")
     def _one_source_of_load(self) -> Self:
+        drawn = [key for key in ("load_column", "load_file", "profile", "hotspot", "series_file") if getattr(self, key)]
+        if self.is_recorded and (drawn := drawn + [self.load_key] * self.has_peak):
+            raise ValueError(f"a log or tracks give the load themselves: leave out traffic.{drawn[0]}")
         if self.profile and self.series_file is not None:
             raise ValueError("traffic.profile cannot be combined with traffic.series_file")
         if self.names_station_loads and self.series_relative is False:

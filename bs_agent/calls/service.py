@@ -41,6 +41,7 @@ class _CallsLayer(Layer):
             nominal_only=setup.policy.nominal_only,
             live=np.zeros(partition.with_halo, np.uint32),
             ledger=aligned_zeros((partition.owned,), LEDGER),
+            ping_pongs=np.zeros(partition.owned, np.int64),
             slot_calls=np.zeros((partition.owned, partition.channels), np.int64),
             slot_channels=np.zeros((partition.owned, partition.channels), np.uint16),
         )
@@ -66,12 +67,14 @@ class _CallsLayer(Layer):
                 private={"slot_calls": calls.slot_calls, "slot_channels": calls.slot_channels},
             )
             | Memory.of_fields(calls.ledger)
+            | Memory(private={"ping_pongs": calls.ping_pongs})
             | radio
         )
 
     def count(self, counters: Counters, time_us: int) -> None:
         ledger = self.calls.ledger
         counters |= {name: ledger[name].astype(np.int64) for name in LEDGER.names or () if name != "outages"}
+        counters["ping_pongs"] = self.calls.ping_pongs.copy()
         cut_off = counters["handoffs_blocked"] + counters["calls_dropped"]
         counters["cost"] = (
             counters["new_calls_blocked"] + cut_off * self._objective.handoff + counters["moves"] * self._objective.move
@@ -101,7 +104,7 @@ def _catch_up(spectrum: Spectrum) -> None:
 
 
 def _events_per_arrival(setup: Setup) -> float:
-    return (2 + rounds_for(setup).last) * (1 + setup.traffic.handoff_probability)
+    return (2 + rounds_for(setup).last) * (1 + setup.traffic.handoffs_per_call())
 
 
 def _inputs(setup: Setup, plan: CellPlan, outlook: Outlook) -> State:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bs_agent.calls.policy import CallPolicy
 from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum, has
-from bs_agent.calls.traffic import ARRIVE, is_departure, is_handoff, point_of
+from bs_agent.calls.traffic import ARRIVE, PING_PONG, is_departure, is_handoff, point_of
 from bs_agent.host.model import ASK
 from bs_agent.host.sets import block_of, lane_of
 from bs_agent.host.trace import Trace, fold
@@ -45,6 +45,7 @@ class CallStations(NamedTuple):
     nominal_only: bool
     live: Array  # reported: whether the call that last left the station was real, and so goes on if handed off
     ledger: Array
+    ping_pongs: Array
     slot_calls: Array  # per owned station, its calls in progress,
     slot_channels: Array  # and their channels
 
@@ -97,6 +98,8 @@ class CallStations(NamedTuple):
         ledger = self.ledger[station]
         ledger["handoffs"] += handoff
         ledger["new_calls"] += not handoff
+        if event["size"] >= PING_PONG:
+            self.ping_pongs[station] += 1
         if channel == NO_CHANNEL:
             ledger["handoffs_blocked"] += handoff
             ledger["new_calls_blocked"] += not handoff

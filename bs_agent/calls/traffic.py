@@ -1,10 +1,12 @@
-"""Calls: they arrive, last a while, and may be handed off once to an adjacent station. Outages move them on too."""
+"""Calls: they arrive, last a while, and may be handed off to an adjacent station. Outages move them on too."""
 
+import math
 from collections.abc import Iterator
-from typing import Any, ClassVar, NamedTuple
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from bs_agent.backhaul.links import Rounds
 from bs_agent.reselection import Reselection
@@ -13,11 +15,13 @@ from cellplan.channels.by_load import StationLoads
 from cellplan.graph import OUTSIDE, Graph
 from cellplan.plan import CellPlan
 from cellplan.radio.coverage import NO_ZONE
-from simclock.arrays import Array
+from simclock.arrays import Array, Record
 from simclock.events import Event, PendingEvents, event_key
 from simclock.jit.kernel import inline, jit_methods
-from simclock.settings import SECOND_US, PositiveDuration, duration
+from simclock.settings import HOUR_US, SECOND_US, Duration, PositiveDuration, duration
 from simclock.sources.poisson import FIRST_FREE_DRAW
+from simclock.sources.recorded import NOWHERE
+from simclock.sources.stays import calls_in
 from simclock.streams import LONGEST_EXPONENTIAL, Key, derive, exponential, one_of, uniform
 
 # The kinds of event. A call arrives at a station, and later either leaves it for another or ends there. Over an
@@ -28,9 +32,12 @@ _LENGTH, _IS_HANDED_OFF, _TARGET, _SECOND_LENGTH, _POINT, _SECOND_POINT, _BORDER
     FIRST_FREE_DRAW, FIRST_FREE_DRAW + 7
 )
 
-_OUTAGES = 1 << 20  # The keys from this number down serve a call's draws in outages.
+_OUTAGES = 1 << 20  # The keys from this number down serve a call's draws in outages, and those above it its legs.
+PING_PONG = 256  # is added to the point of an arrival that is one
 
-MAX_HOPS = 3  # A call goes to so many other stations at most: by its own hand-off, and for outages.
+MAX_HOPS = 3  # Without `dwell`, a call goes to so many other stations at most: by its own hand-off, and for outages.
+# A host must know the network as far as a call can come from, so under `dwell` this share of hand-offs is left out.
+_HANDOFFS_LEFT_OUT, _MAX_DWELLS = 0.001, 100
 DEFAULT_ERLANGS = 10.0
 
 
@@ -49,8 +56,58 @@ class CallTraffic(ServiceTraffic):
     """The share of calls that move to a random adjacent station when they end."""
     handoff_duration: PositiveDuration = duration("1min")
     """How long they last there, on average."""
+    dwell: PositiveDuration | None = None
+    """The mean time in a cell. With it, a call is handed on for as long as it lasts, in place of the last two keys."""
+    tracks_file: Path | None = None
+    """Users' recorded positions: a table of IDs, times and coordinates, or SUMO's FCD output."""
+    calls_per_hour: float = Field(1, gt=0, le=3600)
+    """How many calls each of those users places."""
+    hysteresis_db: float = Field(3, ge=0, le=100)
+    """Under radio: by how much another station must be stronger for a user to be handed to it."""
+    time_to_trigger: Duration = duration("320ms")
+    """And for how long."""
+    range_m: float = Field(5000, gt=0)
+    """A user who is further than this from every site has left the area."""
+    ping_pong: Duration = duration("5s")
+    """In tracks or a log, a call that is handed back within this time counts as a ping-pong."""
+
+    @model_validator(mode="after")
+    def _one_way_to_move(self) -> Self:
+        if len(ways := [key for key in ("dwell", "tracks_file", "log_file") if getattr(self, key)]) > 1:
+            raise ValueError(f"traffic.{ways[0]} cannot be combined with traffic.{ways[1]}")
+        if self.dwell and self.call_duration > _MAX_DWELLS * self.dwell:
+            raise ValueError(f"traffic.call_duration may be {_MAX_DWELLS} times traffic.dwell at most")
+        return self
+
+    @property
+    def is_recorded(self) -> bool:
+        return bool(self.log_file or self.tracks_file)
+
+    @property
+    def moves_users(self) -> bool:
+        return bool(self.dwell) or self.is_recorded
+
+    def handoffs_per_call(self) -> float:
+        """If none is blocked. It is only a guess for recorded traffic."""
+        return self.call_duration / self.dwell if self.dwell else self.handoff_probability
+
+    def max_hops(self) -> int:
+        goes_on = self.handoffs_per_call() / (1 + self.handoffs_per_call())
+        return MAX_HOPS + (math.ceil(math.log(_HANDOFFS_LEFT_OUT) / math.log(goes_on)) if self.dwell else 0)
+
+    def calls_in(self, stays: Array, seed: int) -> Array:
+        return calls_in(stays, seed, HOUR_US / self.calls_per_hour, self.call_duration, self.ping_pong)
 
     def idle_rules(self, setup: Setup, plan: CellPlan) -> Iterator[IdleRule]:
+        yield "handoff_probability handoff_duration", self.moves_users, "beside traffic.dwell, tracks or a log"
+        yield "dwell", not self.has_handoffs(plan), "where no stations are adjacent"
+        yield (
+            "calls_per_hour hysteresis_db time_to_trigger range_m",
+            not self.tracks_file,
+            "without traffic.tracks_file",
+        )
+        yield "hysteresis_db time_to_trigger", not plan.coverage, "without radio, where users go to the nearest site"
+        yield "ping_pong", not self.is_recorded, "without tracks or a log"
         yield "handoff_duration", not self.has_handoffs(plan), "without hand-offs"
         yield "network.first_channel", not setup.network.plan_file, "without network.plan_file"
         yield (
@@ -67,7 +124,7 @@ class CallTraffic(ServiceTraffic):
         yield "backhaul.retry backhaul.setup_limit backhaul.lease", never_waits, "under the optimistic protocol"
 
     def has_handoffs(self, plan: CellPlan) -> bool:
-        return self.handoff_probability > 0 and len(plan.adjacency.members) > 0
+        return (self.moves_users or self.handoff_probability > 0) and len(plan.adjacency.members) > 0
 
     def even_load(self, stations: int) -> float:
         return DEFAULT_ERLANGS if self.erlangs is None else self.erlangs
@@ -87,7 +144,7 @@ class CallTraffic(ServiceTraffic):
 
     def margin_hops(self, setup: Setup) -> int:
         """A user who looks for another station depends on which of those around it are down."""
-        return MAX_HOPS + 1 if setup.reselects else 1
+        return self.max_hops() + 1 if setup.reselects or self.dwell else 1
 
     def channel_loads(self, plan: CellPlan, load: Array) -> StationLoads:
         """A station carries its own calls, and those that are handed in."""
@@ -97,11 +154,18 @@ class CallTraffic(ServiceTraffic):
             entries = plan.adjacency.starts[zones.nonzero()[0]].astype(np.int64) + zones[zones != NO_ZONE] - 1
             odds = np.bincount(entries, minlength=len(odds)).astype(float)
         shares = odds / np.maximum(np.bincount(stations, odds, plan.stations), 1)[stations]
+        if self.dwell:
+            goes_on, visits, arriving = self.handoffs_per_call() / (1 + self.handoffs_per_call()), 0 * load, load
+            for _ in range(self.max_hops()):
+                visits = visits + arriving
+                arriving = np.bincount(targets, arriving[stations] * shares, plan.stations) * goes_on
+            stays = np.where(plan.adjacency.sizes() > 0, 1 - goes_on, 1)
+            return StationLoads(visits * stays, visits)
         handed_in = np.bincount(targets, load[stations] * shares, plan.stations) * self.handoff_probability
         return StationLoads(load + handed_in * (self.handoff_duration / self.call_duration), load + handed_in)
 
     def calls(self, reselection: Reselection, rounds: Rounds) -> "Calls":
-        legs = MAX_HOPS + 1 if len(reselection.spans_us) else 2
+        legs = self.max_hops() + 1 if len(reselection.spans_us) or self.dwell else 2
         return Calls(
             max_events=legs * (2 + rounds.last),
             longest_us=LONGEST_EXPONENTIAL * (self.call_duration + self.handoff_duration)
@@ -112,6 +176,8 @@ class CallTraffic(ServiceTraffic):
             mean_us=self.call_duration,
             handoff_probability=self.handoff_probability,
             handoff_mean_us=self.handoff_duration,
+            dwell_us=self.dwell or 0,
+            max_hops=self.max_hops(),
             rounds=rounds,
             reselection=reselection,
         )
@@ -127,6 +193,8 @@ class Calls(NamedTuple):
     mean_us: int
     handoff_probability: float
     handoff_mean_us: int
+    dwell_us: int  # 0 for a call that is handed off once at most
+    max_hops: int
     rounds: Rounds
     reselection: Reselection
 
@@ -141,15 +209,20 @@ class Calls(NamedTuple):
                 station, hops = self.reselection.adjacent(origin, zone), 1
                 point = self.point_toward(station, origin, derive(key, _OUTAGES - 1))
         before = station
-        for leg in range(MAX_HOPS + 1):
+        for leg in range(self.max_hops + 1):
             if station == OUTSIDE:
                 return
             self.arrive(pending, time_us, call, leg, station, before, point)
+            own_key, leave_us = key, end_us
+            if self.dwell_us:
+                own_key = derive(key, _OUTAGES + 1 + leg)
+                leave_us = min(end_us, time_us + 1 + np.int64(exponential(own_key, _LENGTH) * self.dwell_us))
+                moves_on = leave_us < end_us
             down_us, drawn = self.reselection.down_from_us(station, time_us), derive(key, _OUTAGES - 2 - leg)
-            is_cut_short = time_us < down_us < end_us
-            time_us, zone = int(down_us if is_cut_short else end_us), NO_ZONE
-            if hops < MAX_HOPS and (is_cut_short or moves_on):
-                wanted = NO_ZONE if is_cut_short else self.zone_to_leave_by(station, key)
+            is_cut_short = time_us < down_us < leave_us
+            time_us, zone = int(down_us if is_cut_short else leave_us), NO_ZONE
+            if hops < self.max_hops and (is_cut_short or moves_on):
+                wanted = NO_ZONE if is_cut_short else self.zone_to_leave_by(station, own_key)
                 if is_cut_short or wanted != NO_ZONE:
                     zone = self.unless_down(wanted, station, point, time_us, drawn)
             if zone == NO_ZONE:  # If its station goes down first, it is dropped.
@@ -157,11 +230,23 @@ class Calls(NamedTuple):
                 return
             before, station, hops = station, self.reselection.adjacent(station, zone), hops + 1
             pending.add(time_us, call, LEAVE, before, station)["leg"] = leg
-            point = (
-                self.point_toward(station, before, drawn) if is_cut_short else self.point(station, key, _SECOND_POINT)
-            )
-            if not is_cut_short:
+            if is_cut_short:
+                point = self.point_toward(station, before, drawn)
+                continue
+            point = self.point(station, own_key, _SECOND_POINT)
+            if not self.dwell_us:
                 end_us, moves_on = end_us + 1 + np.int64(exponential(key, _SECOND_LENGTH) * self.handoff_mean_us), False
+
+    def replay(self, pending: PendingEvents, leg: Record, rows: Array, key: Key) -> None:
+        station, number, call = rows[leg["station"]], leg["leg"], leg["call"]
+        point = self.point(station, derive(key, number), _POINT) + PING_PONG * np.int64(leg["size"])
+        self.arrive(pending, leg["start_us"], call, number, station, rows[leg["before"]] if number else station, point)
+        kind, other = (END, station) if leg["after"] == NOWHERE else (LEAVE, rows[leg["after"]])
+        pending.add(leg["end_us"], call, kind, station, other)["leg"] = number
+
+    def waits_us(self) -> int:
+        """How long after an arrival its last round can be."""
+        return self.rounds.after_us(self.rounds.last)
 
     def unless_down(self, zone: Any, station: Any, point: Any, time_us: int, key: Key) -> Any:
         """The zone that a call leaves by. Unless that station is up, it is that of its next best server, if any."""
@@ -209,7 +294,7 @@ def is_handoff(event: Event) -> bool:
 @inline
 def point_of(arrival: Event) -> Any:
     """Under radio, the call's place among its station's points."""
-    return np.uint8(arrival["size"])
+    return np.uint8(np.int32(arrival["size"]) % PING_PONG)
 
 
 @inline

@@ -7,17 +7,28 @@ import numpy as np
 from pydantic import Field
 
 from bs_agent.backhaul.links import NEVER
-from bs_agent.flows.zones import CENTRE, Rate, ZoneSettings, ZoneTable, amend, even_zones, owns, scale_rates
+from bs_agent.flows.zones import (
+    CENTRE,
+    Rate,
+    ZoneSettings,
+    ZoneTable,
+    amend,
+    even_zones,
+    owns,
+    scale_rates,
+    zone_between,
+)
 from bs_agent.host.partition import Partition
 from bs_agent.reselection import Reselection
 from bs_agent.service import IdleRule, ServiceTraffic, Setup
 from cellplan.graph import OUTSIDE
 from cellplan.plan import CellPlan
-from simclock.arrays import Array
+from simclock.arrays import Array, Record
 from simclock.events import Event, PendingEvents, event_key
 from simclock.jit.kernel import inline, jit_methods
 from simclock.jit.maths import exp
 from simclock.sources.poisson import FIRST_FREE_DRAW
+from simclock.sources.recorded import UNKNOWN
 from simclock.streams import Key, derive, exponential, one_of, uniform
 
 # The kinds of event. A flow in a centre has one. A flow in a shared zone has three: the other station reports its
@@ -58,6 +69,7 @@ class FlowTraffic(ServiceTraffic):
     """Zones with other rates or traffic, such as [{ stations = ["9", "4"], peak_mbps = [8, 2], factor = 3 }]."""
 
     def idle_rules(self, setup: Setup, plan: CellPlan) -> Iterator[IdleRule]:
+        yield "sizes pareto_index", self.is_recorded, "beside traffic.log_file"
         yield "pareto_index", self.sizes != "pareto", 'unless traffic.sizes = "pareto"'
         yield "shared_mbps", self.centre_share == 1, "with traffic.centre_share = 1"
         yield "network.channels network.reuse_distance backhaul.lease", True, "on flows"
@@ -141,14 +153,33 @@ class Flows(NamedTuple):
     reselection: Reselection
 
     def unfold(self, pending: PendingEvents, origin: int, call: int, time_us: int, key: Key) -> None:
-        size_mb, drawn, zone = self.size_mb(key), uniform(key, _ZONE), CENTRE
-        for column in range(self.limits.shape[1]):
-            zone += self.limits[origin, column] < drawn
-        point = point_among(self.point_counts[origin], key) if len(self.zones) else 0
-        if len(self.zones):
-            zone = int(self.zones[origin, point])
+        zone, point = self.place_in(origin, key)
         if self.has_no_server(origin, zone, time_us):  # It then counts as a flow of the zone with its next best one.
             zone = self.reselection.next_best(origin, point, time_us, derive(key, _NEXT_BEST)) or zone
+        self.arrive(pending, origin, zone, call, time_us, self.size_mb(key))
+
+    def replay(self, pending: PendingEvents, leg: Record, rows: Array, key: Key) -> None:
+        """Under radio a flow needs a point, which then decides its zone."""
+        origin, other = rows[leg["station"]], rows[leg["after"]]
+        zone = CENTRE if other == OUTSIDE else zone_between(self.reselection.adjacency, origin, other)
+        if leg["after"] == UNKNOWN or len(self.zones):
+            zone = self.place_in(origin, key)[0]
+        self.arrive(pending, origin, zone, leg["call"], leg["start_us"], leg["size"])
+
+    def waits_us(self) -> int:
+        return self.longest_us
+
+    def place_in(self, origin: int, key: Key) -> tuple[Any, Any]:
+        """A flow's zone and, under radio, its point."""
+        if len(self.zones):
+            point = point_among(self.point_counts[origin], key)
+            return np.int64(self.zones[origin, point]), point
+        drawn, zone = uniform(key, _ZONE), CENTRE
+        for column in range(self.limits.shape[1]):
+            zone += self.limits[origin, column] < drawn
+        return zone, 0
+
+    def arrive(self, pending: PendingEvents, origin: int, zone: Any, call: int, time_us: int, size_mb: Any) -> None:
         if zone == CENTRE:
             pending.add(time_us, call, ARRIVE, origin, origin)["size"] = size_mb
             return

@@ -27,6 +27,7 @@ COMMANDS = {
     "station": "bsemu.cli.daemons:station",
     "controller": "bsemu.cli.daemons:controller",
     "plan": "bsemu.cli.planning:plan",
+    "traffic": "bsemu.cli.planning:traffic",
     "init": "bsemu.cli.scenarios:init",
     "policies": "bsemu.cli.policies:policies",
     "check": "bsemu.cli.policies:check",

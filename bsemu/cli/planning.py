@@ -1,4 +1,4 @@
-"""`bsemu plan`, `bsemu size` and `bsemu outages`."""
+"""`bsemu plan`, `bsemu traffic`, `bsemu size` and `bsemu outages`."""
 
 import logging
 from pathlib import Path
@@ -37,6 +37,18 @@ def plan(
         point_to_results(out)
     else:
         log.info("drew the plan in %s", out)
+
+
+def traffic(
+    out: Annotated[Path, Option(metavar="FILE.csv", help="The log to write.")],
+    scenario: shared.ScenarioArgument = "thesis",
+    seed: shared.SeedOption = None,
+    overrides: shared.SetOption = None,
+    overwrite: shared.OverwriteOption = False,
+) -> None:
+    """Write the calls or flows that a run is offered, as a log that traffic.log_file replays."""
+    rows = bsemu.traffic(scenario, out=out, seed=seed, overrides=overrides or (), overwrite=overwrite)
+    show_text(f"Wrote {rows:,} rows to {out}.")
 
 
 @shared.with_run_options(("out", "report", "overwrite"))

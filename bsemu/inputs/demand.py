@@ -1,12 +1,15 @@
 """From the [traffic] table to the demand at each station."""
 
+from pkgutil import resolve_name
 from typing import NamedTuple
 
 import numpy as np
 
+from bs_agent.recordings import Log, Stays
 from bsemu.inputs.hotspots import with_hot_spots
 from bsemu.inputs.units import Remarks
 from cellplan.plan import CellPlan
+from cellplan.radio.settings import RadioSettings
 from simclock.demand import Demand, steady
 from simclock.errors import InputError
 from simclock.moments import MIDNIGHT, ClockTime
@@ -19,13 +22,20 @@ class Offered(NamedTuple):
     has_station_loads: bool
     hot_spots_us: list[int | None]  # when each is first on, if it ever is
     remarks: Remarks
+    recording: Log | Stays | None = None
 
 
-def read_traffic(traffic: TrafficSettings, plan: CellPlan) -> Offered:
+def read_traffic(traffic: TrafficSettings, plan: CellPlan, radio: RadioSettings | None = None) -> Offered:
     """Each station's load, times the profile or series, times its hot spots."""
     remarks, loads, measured, skipped_us = Remarks(), None, None, 0
     start: ClockTime = MIDNIGHT
     # The readers need Polars, so each is imported only if it has a file to read.
+    if traffic.is_recorded:
+        reader = resolve_name(
+            "bsemu.inputs.log.file:read_log" if traffic.log_file else "bsemu.inputs.tracks.stays:read_tracks"
+        )
+        recording, demand, start = reader(traffic, plan, radio, remarks)
+        return Offered(_with_peaks_of_one(demand), start, False, [], remarks, recording)
     if traffic.series_file is not None:
         from bsemu.inputs.measurements import read_measurements
 

@@ -149,7 +149,16 @@ class Scenario(Settings):
     @property
     def traffic_varies(self) -> bool:
         traffic = self.traffic
-        return len(set(traffic.profile)) > 1 or bool(traffic.series_file) or any(s.is_timed for s in traffic.hotspot)
+        is_from_file = traffic.is_recorded or bool(traffic.series_file)
+        return is_from_file or len(set(traffic.profile)) > 1 or any(spot.is_timed for spot in traffic.hotspot)
+
+    @property
+    def moves_users(self) -> bool:
+        return self.traffic.moves_users
+
+    @property
+    def is_recorded(self) -> bool:
+        return self.traffic.is_recorded
 
     @property
     def has_objective(self) -> bool:

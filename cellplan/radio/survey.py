@@ -21,7 +21,7 @@ from simclock.streams import Key, derive, uniform
 
 USABLE_MARGIN_DB = 3.0
 # Of the sites nearest to its own, so many may serve a user, so many are worked out for each, and so many count at all.
-_SERVING, _NEAR, _FAR = 16, 48, 256
+SERVING, _NEAR, _FAR = 16, 48, 256
 _MANY_STATIONS, _FEWER_POINTS = 2000, 64
 _HEARD_SITES = 40
 _ATTEMPTS = 64
@@ -30,7 +30,7 @@ _SITES_AT_ONCE = 8192
 
 
 @jit_methods
-class _Field(NamedTuple):
+class Field(NamedTuple):
     propagation: Propagation
     least_dbm: float  # a usable signal
     clearance_m: float  # around a mast, with no user
@@ -67,14 +67,14 @@ class _Field(NamedTuple):
         return count
 
     def is_nearest(self, site: Any, east_m: Any, north_m: Any) -> bool:
-        for place in self.near[site, 1:_SERVING]:
+        for place in self.near[site, 1:SERVING]:
             mast_east_m, mast_north_m = self.offset(site, place)
             if mast_east_m * (2 * east_m - mast_east_m) + mast_north_m * (2 * north_m - mast_north_m) > 0:
                 return False
         return self.clearance_m <= np.sqrt(east_m * east_m + north_m * north_m) <= self.radii_m[site]
 
 
-class _Scratch(NamedTuple):
+class Scratch(NamedTuple):
     who: Array
     levels: Array  # a row for each of a station's points
     strongest: Array
@@ -84,11 +84,7 @@ class _Scratch(NamedTuple):
 def survey(masts: Masts, settings: RadioSettings) -> Coverage:
     count, sizes = len(masts.site), np.bincount(masts.site)
     points = settings.points or (MAX_POINTS if count <= _MANY_STATIONS else _FEWER_POINTS)
-    field, widest = _field(masts, settings), int(sizes.max()) * _FAR
-    scratch = _Scratch(
-        np.zeros(widest, np.int64), np.zeros((points, widest)), np.zeros(widest), np.zeros(widest, np.int64)
-    )
-    _find_near_sites(field, scratch)
+    field, scratch = field_of(masts, settings, points)
     heard = settings.heard or (MAX_HEARD if sizes.max() > 1 else _HEARD_SITES)
     coverage = Coverage.empty(count, points, min(heard, max(count - 1, 1)))
     coverage.origins_m[:] = flatten(masts.points)[masts.site]
@@ -98,26 +94,39 @@ def survey(masts: Masts, settings: RadioSettings) -> Coverage:
     return coverage
 
 
-def _field(masts: Masts, settings: RadioSettings) -> _Field:
-    sites, propagation = len(masts.points), propagation_of(settings)
-    places = np.zeros((len(masts.shifts), sites, 3))
+def field_of(masts: Masts, settings: RadioSettings, points: int) -> tuple[Field, Scratch]:
+    """With room to work out the signals at so many points."""
+    field, widest = _field(masts, settings), int(np.bincount(masts.site).max()) * _FAR
+    who, order = np.zeros((2, widest), np.int64)
+    _find_near_sites(field, scratch := Scratch(who, np.zeros((points, widest)), np.zeros(widest), order))
+    return field, scratch
+
+
+def places_of(masts: Masts) -> Array:
+    """The sites in three axes, and then each further copy of a network that wraps around."""
+    places = np.zeros((len(masts.shifts), len(masts.points), 3))
     places[:, :, : masts.points.shape[1]] = masts.points
     places[:, :, :2] += masts.shifts[:, None]
+    return places.reshape(-1, 3)
+
+
+def _field(masts: Masts, settings: RadioSettings) -> Field:
+    sites, propagation, places = len(masts.points), propagation_of(settings), places_of(masts)
     # A site's random draws follow from where it is, and not from its number.
-    millimetres, keys = np.rint(places[0] * 1000).astype(np.int64).view(np.uint64), np.zeros(sites, np.uint64)
+    millimetres, keys = np.rint(places[:sites] * 1000).astype(np.int64).view(np.uint64), np.zeros(sites, np.uint64)
     for axis in range(3):
         keys = derive(keys, millimetres[:, axis])
     antennas = with_defaults(masts.antennas, settings)
     least_dbm = propagation.noise_dbm + settings.threshold_db + USABLE_MARGIN_DB
     # Twice as far as `macro` carries without shadowing.
     range_m = 2000 * from_decibels(min(antennas["power_dbm"].max() - 134.1 - least_dbm, 60) / 3.76)
-    return _Field(
+    return Field(
         propagation=propagation,
         least_dbm=float(least_dbm),
         clearance_m=NEAREST_M if masts.radius_m > 2 * NEAREST_M else 0.0,
         antennas=antennas,
         stations=stations_by_site(masts.site),
-        places=places.reshape(-1, 3),
+        places=places,
         axes=local_axes(masts.points),
         keys=keys,
         radii_m=np.full(sites, min(masts.radius_m, range_m) if masts.radius_m else -range_m),
@@ -126,7 +135,7 @@ def _field(masts: Masts, settings: RadioSettings) -> _Field:
     )
 
 
-def _find_near_sites(field: _Field, scratch: _Scratch) -> None:
+def _find_near_sites(field: Field, scratch: Scratch) -> None:
     """Fill in `near` and `far`, and the radii that are still only limits, which are marked by their sign."""
     from scipy.spatial import KDTree
 
@@ -143,7 +152,7 @@ def _find_near_sites(field: _Field, scratch: _Scratch) -> None:
 
 
 @kernel
-def _sum_far_sites(field: _Field, first: int, places: Array, scratch: _Scratch) -> None:
+def _sum_far_sites(field: Field, first: int, places: Array, scratch: Scratch) -> None:
     """So far off, all of a site's users hear about what one at its mast does."""
     for site in range(first, first + len(places)):
         count = field.listen(site, places[site - first], field.keys[site], 0.0, 0.0, scratch.who, scratch.strongest)
@@ -152,9 +161,7 @@ def _sum_far_sites(field: _Field, first: int, places: Array, scratch: _Scratch) 
 
 
 @kernel
-def _place_users(
-    field: _Field, site_of: Array, rounds: int, coverage: Coverage, keys: Array, scratch: _Scratch
-) -> None:
+def _place_users(field: Field, site_of: Array, rounds: int, coverage: Coverage, keys: Array, scratch: Scratch) -> None:
     """Sites take turns, so that a station that fills up has had its fair share from each."""
     room, levels = keys.shape[1], scratch.strongest
     for turn in range(rounds):
@@ -171,13 +178,13 @@ def _place_users(
                     continue
                 best = 0
                 for entry in range(
-                    field.listen(site, field.near[site, :_SERVING], key, east_m, north_m, scratch.who, levels)
+                    field.listen(site, field.near[site, :SERVING], key, east_m, north_m, scratch.who, levels)
                 ):
                     best = entry if levels[entry] > levels[best] else best
                 if levels[best] - field.propagation.user(key)[2] < field.least_dbm:
                     continue
                 server = scratch.who[best]
-                for place in field.near[site, :_SERVING]:
+                for place in field.near[site, :SERVING]:
                     if place % len(field.keys) == site_of[server] and coverage.counts[server] < room:
                         point = coverage.points[server, coverage.counts[server]]
                         mast_east_m, mast_north_m = field.offset(site, place)
@@ -189,7 +196,7 @@ def _place_users(
 
 
 @kernel
-def _measure(field: _Field, site_of: Array, coverage: Coverage, keys: Array, scratch: _Scratch) -> None:
+def _measure(field: Field, site_of: Array, coverage: Coverage, keys: Array, scratch: Scratch) -> None:
     who, gains, strongest = scratch.who, scratch.levels, scratch.strongest
     for station in range(len(site_of)):
         site, kept, count = site_of[station], 0, 0
@@ -217,7 +224,7 @@ def _measure(field: _Field, site_of: Array, coverage: Coverage, keys: Array, scr
 
 
 @inline
-def _keep_strongest(station: int, count: int, coverage: Coverage, scratch: _Scratch) -> None:
+def _keep_strongest(station: int, count: int, coverage: Coverage, scratch: Scratch) -> None:
     """A station hears those that come nearest to its own signal at any of its points."""
     order, strongest = scratch.order, scratch.strongest
     for entry in range(count):

@@ -19,7 +19,7 @@ import polars as pl
 
 from cellplan.tables.features import read_features, read_placemarks
 from cellplan.tables.table import Table, normalized_name
-from cellplan.tables.text import decode
+from cellplan.tables.text import decode, encoding_of
 from simclock.errors import InputError
 
 MAX_CELLS = 100_000_000
@@ -64,6 +64,27 @@ def read_table(path: Path, expected: Collection[str]) -> Table:
     return _from_text(path, text, names)
 
 
+def read_pieces(path: Path, expected: Collection[str], rows: int) -> Iterator[Table]:
+    """The same table, so many rows at a time. Of delimited text, only those are in memory, and no size is too large."""
+    if path.suffix.lower() in (*_WORKBOOKS, ".kml", ".kmz", ".json", ".geojson"):
+        yield read_table(path, expected)
+        return
+    try:
+        with _opened(path) as file:
+            encoding = encoding_of(file.read(_BYTES_AT_ONCE), path, is_whole=not file.read(1))
+            file.seek(0)
+            lines = io.TextIOWrapper(file, encoding, errors="replace", newline="")
+            parsed, separator = _rows_of(path, lines, {normalized_name(name) for name in expected})
+            header, filled = next(parsed, (0, [])), (row for row in parsed if "".join(row[1]).strip())
+            first: Row | None = next(filled, (0, []))
+            while first:
+                piece = chain([header, first], islice(filled, rows - 1))
+                yield _assemble(str(path), piece, separator=separator)
+                first = next(filled, None)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+
+
 def _unpacked(path: Path) -> bytes:
     data = io.BytesIO()
     with _opened(path) as file:
@@ -90,12 +111,17 @@ def _from_records(path: Path, records: list[dict[str, str]], row_word: str) -> T
 
 
 def _from_text(path: Path, text: str, expected: set[str]) -> Table:
-    lines = (line[0] for line in _LINE.finditer(text))
+    rows, separator = _rows_of(path, (line[0] for line in _LINE.finditer(text)), expected)
+    return _assemble(str(path), rows, separator=separator)
+
+
+def _rows_of(path: Path, lines: Iterator[str], expected: set[str]) -> tuple[Iterator[Row], str]:
+    """The header and the rows below it, and their separator."""
     top = list(islice(lines, _HEADER_WITHIN_ROWS))
     headers = {separator: _best_header(_sample(top, separator), expected) for separator in _SEPARATORS}
     separator = max(headers, key=lambda each: headers[each][0])
     above = headers[separator][1]
-    return _assemble(str(path), _parse(chain(top[above:], lines), separator, above, path), separator=separator)
+    return _parse(chain(top[above:], lines), separator, above, path), separator
 
 
 def _sample(lines: list[str], separator: str) -> Iterator[Row]:

@@ -7,7 +7,7 @@ import numpy as np
 from bs_agent.backhaul.links import Rounds
 from bs_agent.calls.spectrum import NO_CHANNEL
 from bs_agent.calls.stations import NO_SLOT, CallStations
-from bs_agent.calls.traffic import is_handoff, round_of
+from bs_agent.calls.traffic import round_of
 from bs_agent.host.model import Layer, Memory
 from bs_agent.host.state import State
 from bs_agent.host.trace import Trace
@@ -19,6 +19,7 @@ from simclock.settings import SECOND_US
 
 BOUNDS_S = (0.0, *(round(step * 10.0**power, 4) for power in range(-3, 4) for step in (1, 1.5, 2, 3, 4, 5, 7)), np.inf)
 
+# `handoff` is the call's leg: how many hand-offs came before.
 WAITING = np.dtype([(name, np.int64) for name in ("call", "handoff", "channel", "first_round")])
 STATS = np.dtype([(name, np.int64) for name in ("waiting", "waited_us", "messages", "claims", "refused", "timed_out")])
 
@@ -39,7 +40,9 @@ class Setups(NamedTuple):
     def place_of(self, event: Event) -> Any:
         """Where the event's call waits, or NO_SLOT."""
         for place in range(self.stats[event["station"]]["waiting"]):
-            if self.waiting[event["station"], place]["call"] == event["call"]:
+            setup = self.waiting[event["station"], place]
+            # A call that has gone and come back must not take the rounds of its earlier stay for its own.
+            if setup["call"] == event["call"] and setup["handoff"] == event["leg"]:
                 return place
         return NO_SLOT
 
@@ -50,7 +53,7 @@ class Setups(NamedTuple):
             place = self.stats[station]["waiting"]
             self.stats[station]["waiting"] += 1
             setup = self.waiting[station, place]
-            setup["call"], setup["handoff"], setup["channel"] = event["call"], is_handoff(event), NO_CHANNEL
+            setup["call"], setup["handoff"], setup["channel"] = event["call"], event["leg"], NO_CHANNEL
         return place
 
     def end(self, calls: CallStations, event: Event, place: Any, channel: Any, trace: Trace) -> None:

@@ -1,0 +1,1 @@
+"""Recorded calls or flows, from a table of any length and order to a file of legs."""

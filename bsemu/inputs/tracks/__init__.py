@@ -1,0 +1,1 @@
+"""Users who follow recorded positions, from the file to their stays at stations."""
