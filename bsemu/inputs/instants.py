@@ -85,7 +85,7 @@ def start_of(first_us: int, cell: str) -> tuple[int, ClockTime]:
 def hashes_of(cells: pl.Series) -> Array:
     """64 bits for each text, which are the same in every release."""
     encoded, hashes = cells.cast(pl.Binary), np.zeros(len(cells), np.uint64)
-    sizes = encoded.bin.size().to_numpy()
+    sizes = encoded.bin.size().to_numpy().astype(np.int64)
     for words in np.unique(-(-sizes // 8)).tolist():  # By length, so that one long text pads no others.
         rows = np.flatnonzero(-(-sizes // 8) == words)
         padded = np.array(encoded.gather(rows).to_list(), f"S{8 * max(words, 1)}")
