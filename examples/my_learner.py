@@ -1,4 +1,4 @@
-"""Stations that learn a softmax over channels by REINFORCE. docs/own-policy.md trains, saves and compares it."""
+"""Stations that learn a softmax over channels by REINFORCE. docs/own-learner.md trains, saves and compares it."""
 
 import numpy as np
 

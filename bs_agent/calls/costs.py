@@ -15,7 +15,7 @@ from simclock.events import Event
 from simclock.jit.kernel import jit_methods
 
 COST_UNIT = 1000  # Surcharges are whole numbers of so many parts of a blocked call.
-PAID = np.dtype([("blocked", np.int64), ("surcharge", np.int64)])  # what a station's rewards have told of so far
+LAST_COST = np.dtype([("blocked", np.int64), ("surcharge", np.int64)])  # what a station's rewards have told of so far
 
 
 @jit_methods
@@ -30,12 +30,14 @@ class Costs(NamedTuple):
             cost = (blocked and is_handoff(event)) * self.handoff_surcharge + moved * self.move_cost
             self.surcharges[block_of(event["station"]), lane_of(event["station"])] += np.uint32(cost)
 
-    def reward(self, spectrum: Spectrum, around: StationSets, station: Any, paid: Record) -> Any:
-        """For a station's set, since the last call with this record, which has the fields of PAID."""
+    def reward(self, spectrum: Spectrum, around: StationSets, station: Any, last_cost: Record) -> Any:
+        """For a station's set, since the last call with this record, which has the fields of LAST_COST."""
         blocked = around.sum_of(spectrum.blocked, station)
         surcharge = around.sum_of(self.surcharges, station) if len(self.surcharges) else 0
-        reward = np.int32(paid["blocked"] - blocked) + np.int32(paid["surcharge"] - surcharge) * (1 / COST_UNIT)
-        paid["blocked"], paid["surcharge"] = blocked, surcharge
+        reward = np.int32(last_cost["blocked"] - blocked) + np.int32(last_cost["surcharge"] - surcharge) * (
+            1 / COST_UNIT
+        )
+        last_cost["blocked"], last_cost["surcharge"] = blocked, surcharge
         return reward
 
 

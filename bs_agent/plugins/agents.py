@@ -30,7 +30,7 @@ class UserAgent(Agent):
         self.neighbourhood.context[FROZEN] = user.frozen
 
     def connect(self, decider: Any) -> None:
-        wired = self.settings.wire(self.setup, self.partition, self.neighbourhood, decider, self.user.asked)
+        wired = self.settings.wire(self.setup, self.partition, self.neighbourhood, decider, self.user.requests)
         reported = {"user.report": self.neighbourhood.reports} if self.user.report_size else {}
         super().__init__(wired.policy, wired.memory | Memory(reported, {"user.logged": self.neighbourhood.logged}))
 
@@ -38,6 +38,7 @@ class UserAgent(Agent):
         """Each agent's instance of the class, with its starting weights."""
         for row in range(self.agents):
             policy = self.user.make(str(self.partition.ids[row]), self.setup.seed, int(self.partition.index[row]))
+            self.user.check_alike(policy)
             if self.starting_weights is not None:
                 give_weights(policy, self.starting_weights[row], self.user)
             yield policy

@@ -24,7 +24,7 @@ _METHODS = ("choose_take", "choose_release", "choose_station")
 _GIVEN = ("channels", "station_id", "station_seed")  # the arguments of __init__ that do not come from [policy]
 
 
-class Asked(NamedTuple):
+class Requests(NamedTuple):
     """What a policy wants besides the choice at each arrival."""
 
     releases: bool = False
@@ -54,9 +54,12 @@ class UsersClass:
         }
         self.report_size = self._number(first, "report_size", MAX_REPORT_SIZE)
         self.hops, self.timer_us = self._number(first, "hops", MAX_HOPS), self._timer_us(first)
+        self._declared = {
+            name: getattr(first, name, None) for name in ("hops", "report_size", "timer_s", "uses_features")
+        }
         self.same_weights = bool(getattr(first, "same_weights", False))
         has = [hasattr(self.policy, method) for method in methods]
-        self.asked = Asked(has[RELEASE], has[ON_BLOCK], bool(getattr(first, "uses_features", False)))
+        self.requests = Requests(has[RELEASE], has[ON_BLOCK], bool(getattr(first, "uses_features", False)))
         if missing := [name for name in self.learned if not hasattr(first, name)]:
             raise InputError(f"policy.name: {self.name}.learned lists {missing[0]!r}, which __init__ does not set")
 
@@ -78,6 +81,11 @@ class UsersClass:
             if _is_same(vars(policy).get(name), array):
                 vars(policy)[name] = array
         return policy
+
+    def check_alike(self, policy: Any) -> None:
+        for name, value in self._declared.items() if self.differs_by_station else ():
+            if getattr(policy, name, None) != value:
+                raise InputError(f"policy.name: {self.name}.{name} must be the same at every station")
 
     def _refuse_strays(self) -> None:
         if strays := [name for name in dir(self.policy) if name.startswith("choose") and name not in _METHODS]:

@@ -20,7 +20,7 @@ _UNDONE_UP_TO = 1024  # numbers; to put more back after every decision would slo
 
 def give_weights(policy: Any, row: Array, user: UsersClass) -> None:
     """Set a new policy's learned attributes."""
-    shapes = {name: each.shape for name in user.learned if isinstance(each := getattr(policy, name), np.ndarray)}
+    shapes = {name: np.shape(each) for name in user.learned if _is_array(each := getattr(policy, name))}
     try:
         serialization.load(policy, row)
     except Exception as error:  # A user's `load_state_dict` may raise anything.
@@ -28,12 +28,18 @@ def give_weights(policy: Any, row: Array, user: UsersClass) -> None:
     for name, shape in shapes.items():
         if (saved := np.shape(getattr(policy, name))) != shape:
             raise InputError(f"its {name} has the shape {saved}, where {user.name} now has {shape}")
+        if np.isnan(getattr(policy, name)).any():
+            raise InputError(f"its {name} holds a weight that is not a number")
+
+
+def _is_array(value: Any) -> bool:
+    is_flat = isinstance(value, list) and len(value) > 0 and all(isinstance(each, Number) for each in value)
+    return is_flat or isinstance(value, Number | np.ndarray | np.generic)
 
 
 def is_undone(value: Any) -> bool:
     """Whether a frozen policy's changes to this learned attribute are put back, rather than refused."""
-    is_flat = isinstance(value, list) and all(isinstance(each, Number) for each in value)
-    return (is_flat or isinstance(value, Number | np.ndarray | np.generic)) and np.size(value) <= _UNDONE_UP_TO
+    return _is_array(value) and np.size(value) <= _UNDONE_UP_TO
 
 
 def without_blanks(value: Any) -> Any:

@@ -28,7 +28,7 @@ _KEPT_AS_ARRAYS = ("reports", "features", "loads")
 class PlainAgent(UserAgent):
     def __init__(self, user: UsersClass, settings: Any, setup: Setup, partition: Partition) -> None:
         super().__init__(user, settings, setup, partition)
-        self._small = settings.small_view(small_neighbourhood(self.neighbourhood), partition, user.asked)
+        self._small = settings.small_view(small_neighbourhood(self.neighbourhood), partition, user.requests)
         answers = np.full(partition.owned, ASK)
         self.connect(ExternalDecider(answers, Copier(self._small)))
         self.view = _for_python(self._small)

@@ -15,7 +15,7 @@ from bs_agent.learning.weights import Learner, SavedWeights, rows_in
 from bs_agent.metrics import Metric, Reading, logged_metric, logged_readings
 from bs_agent.plugins.agents import SOURCE
 from bs_agent.plugins.compiled import CompiledAgent
-from bs_agent.plugins.declarations import LEARNER_KEYS, Asked, UsersClass, listed, parameters_of
+from bs_agent.plugins.declarations import LEARNER_KEYS, Requests, UsersClass, listed, parameters_of
 from bs_agent.plugins.learned import UsersTrainer, give_weights, mean_row
 from bs_agent.plugins.plain import PlainAgent
 from bs_agent.plugins.serialization import as_rows
@@ -51,7 +51,7 @@ class UserPolicySettings(Learner):
         return {*parameters_of(policy), *(LEARNER_KEYS if listed(policy, "learned") else ())}
 
     def users_class(self, network: CellPlan | Partition, text: bytes | None = None) -> UsersClass:
-        source = Source.named(self.name, text)
+        source = self._source() if text is None else Source.named(self.name, text)
         return UsersClass(source, self.methods, self.model_extra or {}, network.channels, str(network.ids[0]))
 
     def inputs(self, plan: CellPlan) -> State:
@@ -99,7 +99,7 @@ class UserPolicySettings(Learner):
         return UsersTrainer(self, start, self.users_class(plan).same_weights)
 
     @abstractmethod
-    def small_view(self, around: Neighbourhood, partition: Partition, asked: Asked) -> View:
+    def small_view(self, around: Neighbourhood, partition: Partition, requests: Requests) -> View:
         """Room for a copy of what any one station sees."""
 
     @abstractmethod
@@ -107,7 +107,14 @@ class UserPolicySettings(Learner):
         """The view of the decision at hand, on the host's own arrays."""
 
     def _policy(self) -> type:
-        return Source.named(self.name).load(self.methods[0])
+        return self._source().load(self.methods[0])
+
+    def _source(self) -> Source:
+        """The file is read once for a scenario, so that editing it does no harm to a run that has begun."""
+        name, source = vars(self).get("_read", (None, None))
+        if name != self.name:
+            vars(self)["_read"] = _, source = self.name, Source.named(self.name)
+        return source
 
     def _agent_for(self, policy: type) -> type[CompiledAgent | PlainAgent]:
         compiles = getattr(policy, COMPILED, False) and not self.plain and is_compiling()

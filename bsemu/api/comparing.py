@@ -104,7 +104,9 @@ def _check_size(policies: Sequence[str], sweep: Mapping[str, Sequence[Any]], see
     if seeds < 1:
         raise InputError(f"--seeds must be at least 1, not {seeds}")
     if len(set(map(label_of, policies))) < len(policies):
-        raise InputError("a policy is named twice; to compare two settings of one, write NAME,KEY=VALUE")
+        raise InputError(
+            "a policy is named twice; to compare two settings of one, write NAME,KEY=VALUE, or give as_policy a name"
+        )
     for key, values in sweep.items():
         if key in _NOT_SWEPT:
             raise InputError(f"{key} cannot be swept: use {_NOT_SWEPT[key]}")

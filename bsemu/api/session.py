@@ -178,6 +178,8 @@ def _carry_out(
         result = result_of(recorder, outcome)
         if options.save_weights:
             _save_weights(drafts.path(options, "save_weights"), world, outcome.states["stations"])
+            if job.controller and job.controller.setup.policy.learns():
+                log.info("%s has the stations' weights; --out keeps the controller's too", options.save_weights)
         if place:
             for side in job.worlds:
                 _save_weights(place / out.WEIGHTS[side], job.worlds[side], outcome.states[side])

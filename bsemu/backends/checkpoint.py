@@ -18,6 +18,7 @@ from bsemu.backends.job import Side
 from bsemu.backends.migrations import MIGRATIONS
 from bsemu.results.files import digest_of, replacing
 from bsemu.scenario.model import Scenario
+from bsemu.scenario.overrides import ROLES
 from bsemu.scenario.services import users_file
 from simclock.arrays import Array
 from simclock.errors import InputError
@@ -96,9 +97,11 @@ class CheckpointFile:
 def fingerprint(scenario: Scenario) -> dict[str, str]:
     """Each setting by its dotted key. A file stands for its contents, so that it may move but not change."""
     settings = scenario.model_dump(exclude={"version"})
-    for policy in filter(None, (settings["policy"], settings["controller"])):
-        if file := users_file(policy["name"]):
+    for role in ROLES:
+        if (policy := settings[role]) and (file := users_file(policy["name"])):
             policy["name"] = {"file": Path(file), "class": policy["name"].removeprefix(file)}
+            if isinstance(policy.get("weights"), str) and getattr(scenario, role).learns():
+                policy["weights"] = Path(policy["weights"])
     return {key: _as_text(value) for key, value in flattened(settings)}
 
 

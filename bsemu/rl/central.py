@@ -23,7 +23,7 @@ class CentralEnv(gymnasium.Env):
 
     def __init__(self, scenario: Source = "thesis", **options: Any) -> None:
         self._copies = copies = Copies(1, scenario, True, **options)
-        self._paid = 0.0
+        self._total_reward = 0.0
         self.observation_space, self.action_space = copies.observation_space(), copies.action_space()
         self.state_space = copies.state_space()
 
@@ -34,7 +34,7 @@ class CentralEnv(gymnasium.Env):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         super().reset(seed=self.problem.world.scenario.seed if seed is None and self._np_random is None else seed)
         self._copies.reset(0, seed)
-        self._paid = 0.0
+        self._total_reward = 0.0
         return self._copies.observations[0].copy(), self._info(self._copies.decisions.item(0))
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
@@ -42,7 +42,7 @@ class CentralEnv(gymnasium.Env):
         copies.actions[0] = operator.index(action)
         copies.step()
         decision = copies.decisions.item(0)
-        reward, self._paid = decision[-1] - self._paid, decision[-1]
+        reward, self._total_reward = decision[-1] - self._total_reward, decision[-1]
         return copies.observations[0].copy(), reward, False, not decision[0], self._info(decision)
 
     def action_masks(self) -> Array:
@@ -76,7 +76,7 @@ class CentralVectorEnv(VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.single_state_space = copies.state_space()
-        self._paid, self._has_ended = np.zeros(num_envs), np.zeros(num_envs, bool)
+        self._total_reward, self._has_ended = np.zeros(num_envs), np.zeros(num_envs, bool)
 
     @property
     def problem(self) -> Problem:
@@ -113,10 +113,10 @@ class CentralVectorEnv(VectorEnv):
             self._has_ended[place] = True
             self._add_info(info, {"results": None}, place)
             info["results"][place] = copies.results(place)
-        paid = copies.decisions["paid"].copy()
+        total_reward = copies.decisions["total_reward"].copy()
         if fresh:
-            paid[fresh] = 0  # The cost before the first decision comes with the next step.
-        rewards, self._paid = paid - self._paid, paid
+            total_reward[fresh] = 0  # The cost before the first decision comes with the next step.
+        rewards, self._total_reward = total_reward - self._total_reward, total_reward
         return self._observations(), rewards, np.zeros(self.num_envs, bool), self._has_ended.copy(), info | self._info()
 
     def action_masks(self) -> Array:
@@ -129,7 +129,7 @@ class CentralVectorEnv(VectorEnv):
 
     def _reset(self, place: int, seed: int | None) -> None:
         self._copies.reset(place, seed)
-        self._paid[place], self._has_ended[place] = 0, False
+        self._total_reward[place], self._has_ended[place] = 0, False
 
     def _observations(self) -> Array:
         if self.copy:

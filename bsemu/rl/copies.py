@@ -27,7 +27,7 @@ _run_events = inline(run_events.function)
 log = logging.getLogger("bsemu")
 
 
-class _Board(NamedTuple):
+class _StepArrays(NamedTuple):
     decisions: Array
     masks: Array
     actions: Array  # per copy
@@ -37,30 +37,30 @@ class _Board(NamedTuple):
 
 
 @kernel
-def _step(hosts: Packed, board: _Board, only: int) -> int:
+def _step(hosts: Packed, arrays: _StepArrays, only: int) -> int:
     """Make the open decisions and run each copy on. Return how many are `closed`, or −1 − a copy with a bad action.
 
     With `only` from 0, just run that copy, and return its Status.
     """
-    first, end = (0, len(board.actions)) if only < 0 else (only, only + 1)
+    first, end = (0, len(arrays.actions)) if only < 0 else (only, only + 1)
     for copy in range(end if only < 0 else 0):
-        action = board.actions[copy]
-        is_checked = board.checks_masks[0] and board.decisions[copy]["is_open"]
-        if not 0 <= action < len(board.choices) or (is_checked and not board.masks[copy, action]):
+        action = arrays.actions[copy]
+        is_checked = arrays.checks_masks[0] and arrays.decisions[copy]["is_open"]
+        if not 0 <= action < len(arrays.choices) or (is_checked and not arrays.masks[copy, action]):
             return -1 - copy
     closed = 0
     for copy in range(first, end):
-        (arguments, answers), decision = unpacked(hosts, copy), board.decisions[copy]
+        (arguments, answers), decision = unpacked(hosts, copy), arrays.decisions[copy]
         if only >= 0 or decision["is_open"]:
             if only < 0:
-                is_legal = board.masks[copy, board.actions[copy]]
+                is_legal = arrays.masks[copy, arrays.actions[copy]]
                 decision["illegal_actions"] += not is_legal
-                answers[decision["row"]] = board.choices[board.actions[copy]] if is_legal else decision["fallback"]
+                answers[decision["row"]] = arrays.choices[arrays.actions[copy]] if is_legal else decision["fallback"]
             decision["is_open"] = False
             status = _run_events(*arguments)
             if only >= 0:
                 return status
-        board.closed[closed] = copy
+        arrays.closed[closed] = copy
         closed += not decision["is_open"]
     return closed
 
@@ -75,20 +75,20 @@ def _show_states(cores: Packed, states: Array) -> None:
 class _Stepper:
     """The packed hosts, and their kernel."""
 
-    def __init__(self, board: _Board) -> None:
-        self.board, self.hosts = board, Packed(len(board.actions))
-        self.answers: list[Any] = [None] * len(board.actions)
+    def __init__(self, arrays: _StepArrays) -> None:
+        self.arrays, self.hosts = arrays, Packed(len(arrays.actions))
+        self.answers: list[Any] = [None] * len(arrays.actions)
         self.step: Any = None
 
     def run(self, copy: int, *arguments: Any) -> int:
         """What a copy's host calls in place of `run_events`, so that the loop is compiled only once."""
         self.hosts.put(copy, (arguments, self.answers[copy]))
-        self.step = self.step or _step.bind(self.hosts, self.board, copy)
-        return self.step(self.hosts, self.board, copy)
+        self.step = self.step or _step.bind(self.hosts, self.arrays, copy)
+        return self.step(self.hosts, self.arrays, copy)
 
 
 class Copies(PickledWhole):
-    """Each copy has an open decision until its episode is over. The screen's arrays are overwritten at each step."""
+    """Each copy has an open decision until its episode is over. The buffers are overwritten at each step."""
 
     def __init__(
         self,
@@ -108,13 +108,13 @@ class Copies(PickledWhole):
         settings, plan = self.problem.settings, self.problem.world.plan
         if not 1 <= count <= (most := min(MAX_COPIES, MAX_NUMBERS // int(np.prod(self.problem.shape)))):
             raise InputError(f"num_envs must be from 1 to {most:,}, not {count}")
-        self._screen = screen = settings.new_screen(plan, count)
-        self.decisions, self.masks = screen.decisions, screen.masks
-        self.observations = screen.observations.reshape(count, *self.problem.shape)
+        self._buffers = buffers = settings.new_buffers(plan, count)
+        self.decisions, self.masks = buffers.decisions, buffers.masks
+        self.observations = buffers.observations.reshape(count, *self.problem.shape)
         self.actions, self._closed = np.zeros((2, count), np.int64)
         choices = np.array(settings.choices(plan.channels))
-        board = _Board(self.decisions, self.masks, self.actions, choices, self._closed, np.ones(1, bool))
-        self._strict, self._stepper, self._cores = strict, _Stepper(board), Packed(count)
+        arrays = _StepArrays(self.decisions, self.masks, self.actions, choices, self._closed, np.ones(1, bool))
+        self._strict, self._stepper, self._cores = strict, _Stepper(arrays), Packed(count)
         self._seeds = [Seeds(self.problem.world.scenario.seed + copy) for copy in range(count)]
         self._episodes: dict[int, Episode] = {}
         self._show_states: Any = None
@@ -130,11 +130,11 @@ class Copies(PickledWhole):
         return spaces.Box(0, LARGEST, self.problem.settings.state_shape(self.problem.world.plan), np.float32)
 
     def reset(self, copy: int, seed: int | None) -> None:
-        seed, screen = self._seeds[copy].next(seed), self._screen.row(copy)
-        for rows in screen:
+        seed, buffers = self._seeds[copy].next(seed), self._buffers.row(copy)
+        for rows in buffers:
             rows.fill(0)
-        screen.masks.fill(1)  # An episode may have no decision at all.
-        settings, loop = self.problem.settings.showing_on(screen), partial(self._stepper.run, copy)
+        buffers.masks.fill(1)  # An episode may have no decision at all.
+        settings, loop = self.problem.settings.writing_to(buffers), partial(self._stepper.run, copy)
         self._episodes[copy] = episode = Episode(self.problem, seed, settings, loop)
         self._stepper.answers[copy] = episode.host.model.agent.policy.decider.answers
         self._cores.values[copy] = None
@@ -144,7 +144,7 @@ class Copies(PickledWhole):
         """Take `actions`. Return the copies whose episodes are over, now or already."""
         self.check_started()
         stepper = self._stepper
-        while (closed := stepper.step(stepper.hosts, stepper.board, -1)) < 0:
+        while (closed := stepper.step(stepper.hosts, stepper.arrays, -1)) < 0:
             self._refuse(-1 - closed)
         return [copy for copy in self._closed[:closed].tolist() if not self._run_on(copy)] if closed else []
 
@@ -170,7 +170,9 @@ class Copies(PickledWhole):
         """From a batch's end, or for more room. At the episode's end, the rewards add up to its whole cost."""
         episode = self._episodes[copy]
         if not (is_open := episode.run_on()):
-            self.decisions["paid"][copy] = -self.problem.settings.cost(self.problem.world.setup, episode.counters)
+            self.decisions["total_reward"][copy] = -self.problem.settings.cost(
+                self.problem.world.setup, episode.counters
+            )
         return is_open
 
     def _refuse(self, copy: int) -> None:
@@ -182,4 +184,4 @@ class Copies(PickledWhole):
         if self._strict:
             raise RunError(fault)
         log.warning("%s. Such an action blocks an arriving call, and moves none at a departure.", fault)
-        self._stepper.board.checks_masks[0] = False
+        self._stepper.arrays.checks_masks[0] = False

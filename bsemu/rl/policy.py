@@ -10,7 +10,7 @@ from bs_agent.host.model import ASK, Agent
 from bs_agent.host.partition import Partition
 from bs_agent.metrics import Counters
 from bs_agent.plugins.deciders import ExternalDecider
-from bs_agent.plugins.declarations import Asked
+from bs_agent.plugins.declarations import Requests
 from bs_agent.plugins.view import ROW, STATION, TIME_US, neighbourhood_of
 from bs_agent.service import Setup
 from bsemu.rl.models import ModelSettings, model_failure
@@ -29,34 +29,34 @@ DECISION = np.dtype(
         ("fallback", np.int64),  # the choice that stands in for an action that is masked out
         ("illegal_actions", np.int64),  # in the episode so far
         ("reward", np.float64),  # that of the view
-        ("paid", np.float64),  # the sum of those
+        ("total_reward", np.float64),  # the sum of those
     ]
 )
 
 
-class Screen(NamedTuple):
+class Buffers(NamedTuple):
     """What some copies of an environment show. Each array has a row for each."""
 
     decisions: Array
     observations: Array  # flat
     masks: Array
 
-    def row(self, copy: int) -> "Screen":
-        return Screen(*(rows[copy : copy + 1] for rows in self))
+    def row(self, copy: int) -> "Buffers":
+        return Buffers(*(rows[copy : copy + 1] for rows in self))
 
 
 @jit_methods
-class Window(NamedTuple):
+class ObservationWriter(NamedTuple):
     observer: Any  # has `show(view, observation, mask)`, which returns the fallback, and `show_state`
-    screen: Screen  # with one row
+    buffers: Buffers  # with one row
 
     def show(self, view: Any) -> None:
-        decision, context = self.screen.decisions[0], view.neighbourhood.context
-        decision["fallback"] = self.observer.show(view, self.screen.observations[0], self.screen.masks[0])
+        decision, context = self.buffers.decisions[0], view.neighbourhood.context
+        decision["fallback"] = self.observer.show(view, self.buffers.observations[0], self.buffers.masks[0])
         decision["is_open"], decision["row"] = True, context[ROW]
         decision["station"], decision["time_us"] = context[STATION], context[TIME_US]
         decision["reward"] = view.neighbourhood.reward[0]
-        decision["paid"] += view.neighbourhood.reward[0]
+        decision["total_reward"] += view.neighbourhood.reward[0]
 
 
 class DecisionSettings(ModelSettings):
@@ -69,7 +69,7 @@ class DecisionSettings(ModelSettings):
     observation: Literal["plain", "features"] = "plain"
     """What it sees."""
 
-    _screen: Screen | None = PrivateAttr(None)
+    _buffers: Buffers | None = PrivateAttr(None)
 
     @property
     def centralized(self) -> bool:  # type: ignore[override]
@@ -96,32 +96,32 @@ class DecisionSettings(ModelSettings):
     def cost(self, setup: Setup, counters: Counters) -> float:
         """Minus the whole network's reward so far."""
 
-    def new_screen(self, network: CellPlan | Partition, copies: int) -> Screen:
+    def new_buffers(self, network: CellPlan | Partition, copies: int) -> Buffers:
         observations = aligned_zeros((copies, int(np.prod(self.observation_shape(network)))), np.float32)
         masks = np.zeros((copies, len(self.choices(network.channels))), np.int8)
-        return Screen(aligned_zeros((copies,), DECISION), observations, masks)
+        return Buffers(aligned_zeros((copies,), DECISION), observations, masks)
 
-    def showing_on(self, screen: Screen) -> "DecisionSettings":
-        """The screen must be blank, since an observer rewrites only what has changed."""
+    def writing_to(self, buffers: Buffers) -> "DecisionSettings":
+        """The buffers must be blank, since an observer rewrites only what has changed."""
         settings = self.model_copy()
-        settings._screen = screen
+        settings._buffers = buffers
         return settings
 
     def build(self, setup: Setup, partition: Partition) -> Agent:
-        screen = self._screen or self.new_screen(partition, 1)
-        decider = ExternalDecider(np.full(partition.owned, ASK), Window(self.observer(partition), screen))
-        asked = Asked(releases=self.releases, features=self.observation == "features")
-        agent = self.wire(setup, partition, neighbourhood_of(partition, self.central), decider, asked)
-        return agent if self._screen else _ModelAgent(agent, self, partition)
+        buffers = self._buffers or self.new_buffers(partition, 1)
+        decider = ExternalDecider(np.full(partition.owned, ASK), ObservationWriter(self.observer(partition), buffers))
+        requests = Requests(releases=self.releases, features=self.observation == "features")
+        agent = self.wire(setup, partition, neighbourhood_of(partition, self.central), decider, requests)
+        return agent if self._buffers else _ModelAgent(agent, self, partition)
 
 
 class _ModelAgent(Agent):
     def __init__(self, agent: Agent, settings: DecisionSettings, partition: Partition) -> None:
         super().__init__(agent.policy, agent.memory)
         self._model, self._ids = settings.model_in(partition), partition.ids
-        self._choices, screen = settings.choices(partition.channels), agent.policy.decider.window.screen
-        self._decision, self._mask = screen.decisions[0], screen.masks[0]
-        self._observation = screen.observations.reshape(settings.observation_shape(partition))
+        self._choices, buffers = settings.choices(partition.channels), agent.policy.decider.window.buffers
+        self._decision, self._mask = buffers.decisions[0], buffers.masks[0]
+        self._observation = buffers.observations.reshape(settings.observation_shape(partition))
 
     def answer(self) -> bool:
         row = self._decision["row"]

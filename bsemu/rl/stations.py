@@ -20,6 +20,9 @@ class _Unlisted(dict[str, Any]):
     def items(self) -> Any:
         return {}.items()
 
+    def __reduce__(self) -> Any:
+        return type(self), ({key: self[key] for key in self},)
+
 
 class StationsEnv(AECEnv):
     """Each agent has a local observation and a local reward. The arguments are those of `CentralEnv`."""
@@ -88,7 +91,8 @@ class StationsEnv(AECEnv):
         self._is_over = not is_open
         if self._is_over:
             self.truncations = dict.fromkeys(self.agents, True)
-            self.infos = dict.fromkeys(self.agents, copies.results(0))
+            results = copies.results(0)
+            self.infos = {agent: results.copy() for agent in self.agents}
             self.agent_selection = self.agents[-1]
             return
         self.agent_selection = agent = self.possible_agents[station]

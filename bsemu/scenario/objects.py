@@ -3,9 +3,12 @@
 import base64
 import hashlib
 import io
+import site
 import sys
+import sysconfig
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -77,9 +80,8 @@ def pickled(value: Any) -> bytes:
                 return reduced[0], (*reduced[1][:-2], None, reduced[1][-1]), *reduced[2:]
             return reduced
 
-    home = sys.modules.get(getattr(value, "__module__", ""))
-    is_own = home and "site-packages" not in str(getattr(home, "__file__", "site-packages"))
-    is_own = is_own and home and home.__name__ not in cloudpickle.list_registry_pickle_by_value()
+    home = sys.modules.get(getattr(getattr(value, "func", value), "__module__", ""))
+    is_own = home is not None and _is_users(home) and home.__name__ not in cloudpickle.list_registry_pickle_by_value()
     if is_own:
         cloudpickle.register_pickle_by_value(home)
     try:
@@ -90,3 +92,10 @@ def pickled(value: Any) -> bytes:
         if is_own:
             cloudpickle.unregister_pickle_by_value(home)
     return file.getvalue()
+
+
+def _is_users(module: ModuleType) -> bool:
+    """Whether it is neither an installed library nor part of Python."""
+    file = getattr(module, "__file__", None)
+    libraries = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
+    return file is not None and not any(map(Path(file).is_relative_to, libraries))

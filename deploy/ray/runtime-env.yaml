@@ -5,6 +5,7 @@ excludes: [.git, .venv*, docs, tests]
 # All that bsemu depends on but Ray itself, which must stay the cluster's own.
 pip:
   - charset-normalizer>=3.4
+  - cloudpickle>=3.1,<4
   - fastexcel>=0.12
   - filelock>=3.16
   - jinja2>=3.1

@@ -112,6 +112,16 @@ def _leading_in_compiled_code(values, count):  # type: ignore[no-untyped-def]
     return lambda values, count: _signed_and_read_only(values[:count])
 
 
+def first_rows(rows: Array, count: int) -> Array:
+    """A copy for Python, which may keep it. Compiled code can keep only copies anyway."""
+    return rows[:count].copy()
+
+
+@overload(first_rows, inline="always", jit_options={"_nrt": True})
+def _first_rows_in_compiled_code(rows, count):  # type: ignore[no-untyped-def]
+    return lambda rows, count: rows[:count]
+
+
 @cache
 def text_key(text: str) -> int:
     """A hash of a name. For a constant in compiled code, the compiler works it out."""

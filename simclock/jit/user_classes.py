@@ -6,6 +6,7 @@ one of those, a `Tag`, carries a fingerprint of all the code and constants that 
 
 import hashlib
 import inspect
+import math
 import re
 import reprlib
 import sys
@@ -107,7 +108,7 @@ def tag_of(station: Any, methods: Sequence[str], shared: Mapping[str, Array]) ->
         for name, member in members.items():
             _add_member(kind, name, member)
         for name, array in shared.items():
-            _add_shared(kind, name, numba.typeof(array), array.shape, array.strides)
+            _add_shared(kind, name, numba.typeof(array).copy(layout="C"), array.shape, array.itemsize)
         _registered[tag._numba_type_] = _Registered(policy.__name__, [members.get(name) for name in methods], kind)
     return tag
 
@@ -128,8 +129,9 @@ def _add_member(kind: type, name: str, member: Any) -> None:
         extending.overload_attribute(kind, name, jit_options=_OPTIONS, strict=False)(_giving(getter))
 
 
-def _add_shared(kind: type, name: str, array: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> None:
+def _add_shared(kind: type, name: str, array: Any, shape: tuple[int, ...], item_bytes: int) -> None:
     """The array's values are no part of the compiled code, so other values need no compiling."""
+    strides = [item_bytes * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
 
     def emit(context: Any, builder: Any, called: Any, address: Any) -> Any:
         made = context.make_array(array)(context, builder)

@@ -20,7 +20,7 @@ import pytest
 import bsemu
 from bs_agent.calls import service
 from bs_agent.calls.policies.local_pg import policy
-from bs_agent.flows.policies.local_pg import eligibility
+from bs_agent.flows.policies.local_pg import critic, eligibility
 from bs_agent.metrics import Metric
 from bsemu.api.manifest import folder_among
 from tests.bsemu.small import command
@@ -38,6 +38,7 @@ def expected(request, tmp_path, monkeypatch):
         file.write_text(file.read_text().replace(STUDY, str(tmp_path)))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(eligibility, "_DEFAULT_STEP", 0.0)
+    monkeypatch.setattr(critic, "_POWER", 0)
     steady = json.loads(request.param.with_name(f"{request.param.stem}-without-steps.json").read_text())
     released = json.loads(Path("uninterrupted.json").read_text())
     return {name: sides | steady.get(name, {}) for name, sides in released.items()} | {"released": released}

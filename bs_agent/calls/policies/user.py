@@ -5,9 +5,9 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from bs_agent.calls.costs import PAID, Costs, costs_of
+from bs_agent.calls.costs import LAST_COST, Costs, costs_of
 from bs_agent.calls.policies.local_pg.features import FEATURES
-from bs_agent.calls.policies.local_pg.lent import FEATURE_RINGS, lent_features
+from bs_agent.calls.policies.local_pg.view_features import FEATURE_RINGS, view_features
 from bs_agent.calls.policy import CallPolicySettings, call_policy
 from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum, near_sets
 from bs_agent.calls.traffic import key_of
@@ -15,7 +15,7 @@ from bs_agent.host.mailbox import copy_row
 from bs_agent.host.model import ASK, Agent, Memory
 from bs_agent.host.partition import Partition
 from bs_agent.host.sets import StationSets, all_in_one
-from bs_agent.plugins.declarations import Asked
+from bs_agent.plugins.declarations import Requests
 from bs_agent.plugins.settings import UserPolicySettings
 from bs_agent.plugins.view import (
     FIRST_FREE,
@@ -35,7 +35,7 @@ from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.events import Event
 from simclock.jit.kernel import jit_methods
-from simclock.jit.opaque import leading, opaque_view
+from simclock.jit.opaque import first_rows, leading, opaque_view
 from simclock.streams import CHOICES, Key, stream
 
 COUNT, FREED, RING_HOPS = range(FIRST_FREE, FIRST_FREE + 3)  # places in the decision's context
@@ -135,7 +135,7 @@ class CallView(View):
         """What `local-pg` sees of each candidate: a row of 16 numbers for each."""
         if len(self.tables.features) == 0:
             raise LookupError("view.features needs uses_features = True in the class")
-        return self.tables.features[: self.neighbourhood.context[COUNT]]
+        return first_rows(self.tables.features, self.neighbourhood.context[COUNT])
 
     @property
     def signal_dbm(self) -> float:
@@ -188,7 +188,7 @@ class UsersCalls(NamedTuple):
     neighbourhood: Neighbourhood
     costs: Costs
     payers: StationSets  # whose costs are in each agent's reward
-    paid: Array
+    last_cost: Array
     levels: Array
     features: Any
     decider: Any
@@ -208,6 +208,9 @@ class UsersCalls(NamedTuple):
     def learn(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
         self.costs.pay(event, change == 0, False)
 
+    def track(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
+        self.learn(spectrum, event, channel, change)
+
     def on_block(self, spectrum: Spectrum, event: Event) -> bool:
         return self.hears_blocks and self.ask(spectrum, event, ON_BLOCK, 0, NO_CHANNEL) == ASK
 
@@ -222,7 +225,7 @@ class UsersCalls(NamedTuple):
         neighbourhood.begin(event, method, key_of(event, self.key))
         neighbourhood.context[COUNT], neighbourhood.context[FREED] = count, freed
         own = neighbourhood.own_row(event["station"])
-        neighbourhood.reward[0] = self.costs.reward(spectrum, self.payers, own, self.paid[own])
+        neighbourhood.reward[0] = self.costs.reward(spectrum, self.payers, own, self.last_cost[own])
         if method == ON_TIMER:
             self.levels[-1] = np.nan
         else:
@@ -236,18 +239,20 @@ class UsersCalls(NamedTuple):
         return CallView(self.neighbourhood, tables)
 
 
-def wire_calls(setup: Setup, partition: Partition, around: Neighbourhood, decider: Any, asked: Asked) -> Agent:
+def wire_calls(setup: Setup, partition: Partition, around: Neighbourhood, decider: Any, requests: Requests) -> Agent:
     """The policy that puts a station's decisions to this decider."""
     around.context[RING_HOPS] = partition.topology.ring_hops
-    paid, levels = np.zeros(partition.owned, PAID), np.full(partition.channels + 1, np.nan)
+    last_cost, levels = np.zeros(partition.owned, LAST_COST), np.full(partition.channels + 1, np.nan)
     (costs, of_costs), (features, of_features) = (
         costs_of(partition, setup.objective),
-        lent_features(setup, partition, asked.features),
+        view_features(setup, partition, requests.features),
     )
     payers = all_in_one(partition.owned) if around.is_central() else near_sets(partition)
     key = stream(setup.seed, CHOICES)
-    policy = UsersCalls(key, asked.releases, asked.blocks, around, costs, payers, paid, levels, features, decider)
-    memory = Memory(private={"user.last_cost": paid["blocked"], "user.last_surcharge": paid["surcharge"]})
+    policy = UsersCalls(
+        key, requests.releases, requests.blocks, around, costs, payers, last_cost, levels, features, decider
+    )
+    memory = Memory(private={"user.last_cost": last_cost["blocked"], "user.last_surcharge": last_cost["surcharge"]})
     return Agent(policy, memory | of_costs | of_features)
 
 
@@ -263,13 +268,13 @@ class UserSettings(UserPolicySettings, CallPolicySettings):
         return self.users_class(plan).hops
 
     def rings_heard(self, plan: CellPlan) -> int:
-        return FEATURE_RINGS if self.users_class(plan).asked.features else self.rings
+        return FEATURE_RINGS if self.users_class(plan).requests.features else self.rings
 
-    def small_view(self, around: Neighbourhood, partition: Partition, asked: Asked) -> CallView:
+    def small_view(self, around: Neighbourhood, partition: Partition, requests: Requests) -> CallView:
         channels, words = partition.channels, partition.nominal.shape[1]
         held, nominal = np.zeros((2, len(around.reports), words), np.int64)
         offered, levels = np.zeros(channels, np.uint16), np.zeros(channels + 1)
-        features = np.zeros((channels * asked.features, len(FEATURES)), np.float32)
+        features = np.zeros((channels * requests.features, len(FEATURES)), np.float32)
         everyone = np.zeros((len(around.rows), words), np.int64)
         return CallView(around, Channels(channels, held, nominal, offered, levels, features, everyone))
 

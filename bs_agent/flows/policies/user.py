@@ -11,7 +11,7 @@ from bs_agent.flows.zones import CENTRE, Zones, ZoneTable
 from bs_agent.host.mailbox import copy_row
 from bs_agent.host.model import ASK, Agent, Memory, Model
 from bs_agent.host.partition import Partition
-from bs_agent.plugins.declarations import Asked
+from bs_agent.plugins.declarations import Requests
 from bs_agent.plugins.settings import UserPolicySettings
 from bs_agent.plugins.view import FIRST_FREE, ON_TIMER, OTHER, ROW, TAKE, TIME_US, Neighbourhood, View
 from bs_agent.service import Setup
@@ -141,7 +141,7 @@ class UsersFlows(NamedTuple):
         return reward
 
 
-def wire_flows(setup: Setup, partition: Partition, around: Neighbourhood, decider: Any, asked: Asked) -> Agent:
+def wire_flows(setup: Setup, partition: Partition, around: Neighbourhood, decider: Any, requests: Requests) -> Agent:
     """The policy that puts a station's decisions to this decider."""
     last_cost = np.zeros((partition.owned, ZoneTable.of(partition).shares.shape[1]))
     policy = UsersFlows(stream(setup.seed, CHOICES), around, _no_facts(), last_cost, decider)
@@ -158,7 +158,7 @@ class UserSettings(UserPolicySettings, FlowPolicySettings):
     def minimised(self) -> str:
         return "transfer_time_s"
 
-    def small_view(self, around: Neighbourhood, partition: Partition, asked: Asked) -> FlowView:
+    def small_view(self, around: Neighbourhood, partition: Partition, requests: Requests) -> FlowView:
         return FlowView(around, Sides(_no_facts(), np.zeros(len(around.rows), LOAD)))
 
     def live_view(self, model: Model) -> FlowView:

@@ -12,7 +12,7 @@ from pettingzoo import ParallelEnv
 from bs_agent.host.event_loop import Status
 from bsemu.rl.engine import Episode, PickledWhole, Problem, Seeds
 from bsemu.rl.models import LARGEST
-from bsemu.rl.periodic.policy import Panel, set_actions
+from bsemu.rl.periodic.policy import Controls, set_actions
 from bsemu.scenario.load import Source
 from bsemu.scenario.overrides import Overrides
 from bsemu.scenario.services import PERIODIC_MODEL
@@ -48,7 +48,7 @@ class ParallelStationsEnv(PickledWhole, ParallelEnv):
         self.state_space = spaces.Box(-1, LARGEST, (len(agents), *problem.shape), np.float32)
         self._seeds, self._never = Seeds(problem.world.scenario.seed), dict.fromkeys(agents, False)
         self._actions_in = itemgetter(*agents, agents[0])  # The last makes it a tuple for one agent too.
-        self._panel: Panel | None = None
+        self._controls: Controls | None = None
 
     def observation_space(self, agent: str) -> spaces.Box:
         return self.observation_spaces[agent]
@@ -58,25 +58,26 @@ class ParallelStationsEnv(PickledWhole, ParallelEnv):
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
         self._episode = Episode(self.problem, self._seeds.next(seed), self.problem.settings)
-        self._panel = self._episode.host.model.agent.policy.panel
+        self._controls = self._episode.host.model.agent.policy.controls
         self._episode.run_on()
         self.agents = list(self.possible_agents)
         return dict(zip(self.agents, self.state(), strict=True)), {agent: {} for agent in self.agents}
 
     def step(self, actions: Mapping[str, Array] | Array) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         """The actions are by agent, or an array with a row for each."""
-        agents, panel = self.agents, self._panel
-        if not (agents and panel):
+        agents, controls = self.agents, self._controls
+        if not (agents and controls):
             raise ResetNeeded("call reset() first")
-        set_actions(panel, actions if isinstance(actions, np.ndarray) else self._stacked(actions))
+        set_actions(controls, actions if isinstance(actions, np.ndarray) else self._stacked(actions))
         if self._episode.run_on():
             truncations, infos = self._never.copy(), {agent: {} for agent in agents}  # type: ignore[var-annotated]
         else:
-            self.agents, truncations, infos = [], dict.fromkeys(agents, True), dict.fromkeys(agents, self._finish())
-        observations = dict(zip(agents, panel.observations.copy(), strict=False))
+            results, self.agents = self._finish(), []
+            truncations, infos = dict.fromkeys(agents, True), {agent: results.copy() for agent in agents}
+        observations = dict(zip(agents, controls.observations.copy(), strict=False))
         return (
             observations,
-            dict(zip(agents, panel.rewards.tolist(), strict=False)),
+            dict(zip(agents, controls.rewards.tolist(), strict=False)),
             self._never.copy(),
             truncations,
             infos,
@@ -84,9 +85,9 @@ class ParallelStationsEnv(PickledWhole, ParallelEnv):
 
     def state(self) -> Array:
         """Every station's observation, for a central critic."""
-        if not self._panel:
+        if not self._controls:
             raise ResetNeeded("call reset() first")
-        return self._panel.observations.copy()
+        return self._controls.observations.copy()
 
     def render(self) -> None:
         pass

@@ -1,4 +1,4 @@
-"""Stations that set a bias for each shared zone once a period. docs/environments.md lays the numbers out."""
+"""Stations that set a bias for each shared zone once a period. docs/parallel-environment.md lays the numbers out."""
 
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from bs_agent.flows.zones import CENTRE, Zones
 from bs_agent.host.model import Agent, Memory
 from bs_agent.host.partition import Partition
 from bs_agent.service import Setup
-from bsemu.rl.periodic.policy import CLOCK_SIZE, Panel, PeriodicSettings
+from bsemu.rl.periodic.policy import CLOCK_SIZE, Controls, PeriodicSettings
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 from simclock.events import Event
@@ -24,7 +24,7 @@ _LOG_OF_FULL_BIAS = float(np.log(2))  # A bias of 1 doubles a station's rate in 
 
 @flow_policy
 class Biased(NamedTuple):
-    panel: Panel
+    controls: Controls
     key: Key
     offered_mb: Array  # per station and zone, in this period
     counted_s: Array  # per station: its user-seconds up to the last period's end,
@@ -32,9 +32,9 @@ class Biased(NamedTuple):
 
     def choose(self, loads: Array, zones: Zones, event: Event, zone: Any) -> Any:
         """Where the two rates are equal, as without radio, a zone's users are taken to be spread evenly across it."""
-        station, other, panel = event["station"], event["other"], self.panel
-        theirs = panel.actions[panel.numbers[other], np.int64(zones.between(other, station)) - 1]
-        lead = np.float64(theirs) - panel.actions[panel.numbers[station], np.int64(zone) - 1]
+        station, other, controls = event["station"], event["other"], self.controls
+        theirs = controls.actions[controls.numbers[other], np.int64(zones.between(other, station)) - 1]
+        lead = np.float64(theirs) - controls.actions[controls.numbers[station], np.int64(zone) - 1]
         here_mbps, there_mbps = zones.peak_mbps[station, zone], zones.far_mbps[station, zone]
         if here_mbps == there_mbps:
             return PASS if uniform(key_of(event, self.key), 0) < 0.5 + lead / 2 else KEEP
@@ -48,38 +48,47 @@ class Biased(NamedTuple):
 
     def on_timer(self, loads: Array, zones: Zones, event: Event) -> bool:
         """By the last station's timer, every station has caught up at its own."""
-        if not self.panel.is_due(event):
+        if not self.controls.is_due(event):
             return False
         for station in range(len(loads)):
             self.spent_s[station] = loads[station]["user_seconds"] - self.counted_s[station]
             self.counted_s[station] = loads[station]["user_seconds"]
-        clock = self.panel.clock()
+        clock = self.controls.clock()
         for station in range(len(loads)):
             self.show(loads, zones, station, clock)
         return True
 
     def show(self, loads: Array, zones: Zones, station: int, clock: tuple[Any, Any]) -> None:
-        panel, first = self.panel, np.int64(zones.adjacency.starts[station])
-        observation, spent_s = panel.observations[panel.numbers[station]], self.spent_s[station]
+        controls, first = self.controls, np.int64(zones.adjacency.starts[station])
+        observation, spent_s = controls.observations[controls.numbers[station]], self.spent_s[station]
         for place, fact in enumerate((*self.load_of(loads, station), self.take_mbps(station, CENTRE), *clock)):
             observation[place] = fact
         for zone in range(1, 1 + np.int64(zones.adjacency.starts[station + 1]) - first):
             other = np.int64(zones.adjacency.members[first + zone - 1])
-            start, spent_s = _OWN_SIZE + (zone - 1) * (_ZONE_SIZE + panel.message_size()), spent_s + self.spent_s[other]
+            start, spent_s = (
+                _OWN_SIZE + (zone - 1) * (_ZONE_SIZE + controls.message_size()),
+                spent_s + self.spent_s[other],
+            )
             rates_mbps = np.float64(zones.peak_mbps[station, zone]), np.float64(zones.far_mbps[station, zone])
             facts = (*self.load_of(loads, other), self.take_mbps(station, zone), *rates_mbps, 1.0)
             for place, fact in enumerate(facts):
                 observation[start + place] = fact
-            for slot in range(panel.message_size()):
-                observation[start + _ZONE_SIZE + slot] = panel.actions[panel.numbers[other], panel.knobs + slot]
-        panel.rewards[panel.numbers[station]] = -spent_s
+            for slot in range(controls.message_size()):
+                observation[start + _ZONE_SIZE + slot] = controls.actions[
+                    controls.numbers[other], controls.knobs + slot
+                ]
+        controls.rewards[controls.numbers[station]] = -spent_s
 
     def load_of(self, loads: Array, station: Any) -> tuple[Any, Any, Any]:
         load = loads[station]
-        return load["users"], self.spent_s[station] / self.panel.period_s, max(load["idle_at_s"] - load["time_s"], 0.0)
+        return (
+            load["users"],
+            self.spent_s[station] / self.controls.period_s,
+            max(load["idle_at_s"] - load["time_s"], 0.0),
+        )
 
     def take_mbps(self, station: int, zone: int) -> Any:
-        mbps, self.offered_mb[station, zone] = self.offered_mb[station, zone] / self.panel.period_s, 0
+        mbps, self.offered_mb[station, zone] = self.offered_mb[station, zone] / self.controls.period_s, 0
         return mbps
 
 
@@ -90,7 +99,10 @@ class Biases(PeriodicSettings, FlowPolicySettings):
     def observation_shape(self, network: CellPlan | Partition) -> tuple[int, ...]:
         return (_OWN_SIZE + self.knobs(network) * (_ZONE_SIZE + self.message_size),)
 
-    def wire(self, setup: Setup, partition: Partition, panel: Panel) -> Agent:
-        offered_mb, (counted_s, spent_s) = np.zeros((partition.owned, 1 + panel.knobs)), np.zeros((2, partition.owned))
-        policy = Biased(panel, stream(setup.seed, CHOICES), offered_mb, counted_s, spent_s)
-        return Agent(policy, Memory(private={"panel.offered_mb": offered_mb, "panel.counted_s": counted_s}))
+    def wire(self, setup: Setup, partition: Partition, controls: Controls) -> Agent:
+        offered_mb, (counted_s, spent_s) = (
+            np.zeros((partition.owned, 1 + controls.knobs)),
+            np.zeros((2, partition.owned)),
+        )
+        policy = Biased(controls, stream(setup.seed, CHOICES), offered_mb, counted_s, spent_s)
+        return Agent(policy, Memory(private={"controls.offered_mb": offered_mb, "controls.counted_s": counted_s}))

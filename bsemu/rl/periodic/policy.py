@@ -1,4 +1,4 @@
-"""What the periodic policies of both services share: the panel of observations and knobs, and its settings."""
+"""What the periodic policies of both services share: their observations, knobs and settings."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ _SHORTEST_PERIOD_US = 10_000
 
 
 @jit_methods
-class Panel(NamedTuple):
+class Controls(NamedTuple):
     """Its arrays have a row for each station, in the order of the plan. An action is the knobs, then the message."""
 
     observations: Array
@@ -60,15 +60,15 @@ class Panel(NamedTuple):
         return self.actions.shape[1] - self.knobs
 
 
-def set_actions(panel: Panel, actions: Any) -> None:
+def set_actions(controls: Controls, actions: Any) -> None:
     given = np.asarray(actions, np.float32)
-    if given.shape != panel.actions.shape:
+    if given.shape != controls.actions.shape:
         raise InputError(
-            f"actions: the stations' must have the shape {panel.actions.shape} together, not {given.shape}"
+            f"actions: the stations' must have the shape {controls.actions.shape} together, not {given.shape}"
         )
     if np.isnan(given.min()):
         raise InputError("actions: one of them is NaN")
-    panel.actions[...] = given
+    controls.actions[...] = given
 
 
 class PeriodicSettings(ModelSettings):
@@ -83,8 +83,8 @@ class PeriodicSettings(ModelSettings):
     def knobs(self, network: CellPlan | Partition) -> int: ...
 
     @abstractmethod
-    def wire(self, setup: Setup, partition: Partition, panel: Panel) -> Agent:
-        """The policy that follows the knobs. It has the field `panel`."""
+    def wire(self, setup: Setup, partition: Partition, controls: Controls) -> Agent:
+        """The policy that follows the knobs. It has the field `controls`."""
 
     def model_name(self) -> str:
         return PERIODIC_MODEL
@@ -104,7 +104,7 @@ class PeriodicSettings(ModelSettings):
 
     def build(self, setup: Setup, partition: Partition) -> Agent:
         stations, knobs = partition.stations, self.knobs(partition)
-        panel = Panel(
+        controls = Controls(
             observations=np.zeros((stations, *self.observation_shape(partition)), np.float32),
             rewards=np.zeros(stations),
             actions=np.zeros((stations, knobs + self.message_size), np.float32),
@@ -114,8 +114,8 @@ class PeriodicSettings(ModelSettings):
             start_of_day_us=partition.start_of_day_us,
             paused_at_us=np.full(1, -1),
         )
-        agent = self.wire(setup, partition, panel)
-        agent.memory |= Memory(whole={"panel.actions": panel.actions})
+        agent = self.wire(setup, partition, controls)
+        agent.memory |= Memory(whole={"controls.actions": controls.actions})
         return _ModelAgent(agent, self.model_in(partition)) if self.file else agent
 
 
@@ -125,9 +125,9 @@ class _ModelAgent(Agent):
         self._model = model
 
     def answer(self) -> bool:
-        panel = self.policy.panel
+        controls = self.policy.controls
         try:
-            set_actions(panel, self._model(panel.observations.copy()))
+            set_actions(controls, self._model(controls.observations.copy()))
         except Exception as error:
-            raise model_failure(f"at {panel.paused_at_us[0] / SECOND_US:.6f} s", error) from error
+            raise model_failure(f"at {controls.paused_at_us[0] / SECOND_US:.6f} s", error) from error
         return True

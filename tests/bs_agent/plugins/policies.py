@@ -25,10 +25,12 @@ class Gossip:
 
     def __init__(self, channels, station_seed, spice=0.1):
         self.mood, self.uses, self.decisions = spice + station_seed % 100 / 1000, np.zeros(channels), 0
-        self._table = np.linspace(0, spice, 2000).reshape(2, -1)
+        self._table = np.linspace(0, spice, 2000)[None].T
 
     def on_timer(self, view):
-        view.report[0] = self.mood = stirred(self.mood, view.reward + view.random() + self._table[1, view.station])
+        view.report[0] = self.mood = stirred(
+            self.mood, view.reward + view.random() + self._table.copy()[view.station, 0]
+        )
         view.log("mood", self.mood)
 
     def on_block(self, view):

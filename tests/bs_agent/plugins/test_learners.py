@@ -14,6 +14,7 @@ import bsemu
 from bs_agent.calls.policies.local_pg.features import FEATURES
 from bs_agent.plugins import serialization
 from bs_agent.plugins.learned import mean_row
+from bsemu.backends.checkpoint import fingerprint
 from bsemu.world import build_host
 from tests.bs_agent.calls.plain_local_pg import Network
 from tests.bs_agent.plugins.worlds import BACKHAUL, CALLS, FLOWS, POLICIES, world_under
@@ -152,6 +153,28 @@ def test_a_class_is_taken_as_it_is_now_and_is_left_as_it_was(monkeypatch):
         bsemu.run(CALLS, policy=Counting("0"))
 
 
+def test_a_run_outlives_an_edit_and_a_resume_notices_other_weights(tmp_path):
+    file, weights = tmp_path / "mine.py", tmp_path / "w.npz"
+    file.write_text(
+        "class Mine:\n"
+        "    learned = ('w',)\n"
+        "    def __init__(self, size=2):\n"
+        "        self.w = [0.0] * size\n"
+        "    def choose_take(self, view):\n"
+        "        open(__file__, 'w').write('class Mine(')\n"
+        "        return -1\n"
+    )
+    text, short = file.read_text(), {"duration": "5s"}
+    bsemu.run(CALLS | short, policy=str(file), save_weights=weights, out=tmp_path / "out", report=False)
+    file.write_text(text)
+    with pytest.raises(bsemu.InputError, match=r"shape \(2,\), where Mine now has \(3,\)"):
+        bsemu.run(CALLS, policy=f"{file},size=3,weights={weights}")
+    scenario = bsemu.load_scenario(policy=f"{file},weights={weights}")
+    before = fingerprint(scenario)
+    weights.write_bytes(b"other")
+    assert fingerprint(scenario) != before
+
+
 def test_logged_numbers_reach_every_output(tmp_path, capsys):
     comparison = bsemu.compare(CALLS, policies=["fixed", Counting], seeds=2, jobs=2, out=tmp_path / "both")
     assert comparison.policies == ["fixed", "Counting"]
@@ -184,7 +207,7 @@ class Watching:
     def choose_take(self, view):
         held = {each: {c for c in range(view.channels) if view.holds_at(each, c)} for each in range(view.stations)}
         interferers = {view.station_of(each) for each in range(view.interferers)}
-        self.seen.append((view.station, held, interferers, view.candidates, view.features.copy()))
+        self.seen.append((view.station, held, interferers, view.candidates, view.features))
         view.log("reward", view.reward)
         return view.candidates[int(view.random() * len(view.candidates))]
 

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -249,7 +250,7 @@ def test_a_stations_model_runs_from_its_file_on_any_hosts(tmp_path):
     for _ in env.agent_iter():
         seen, _, _, ended, info = env.last()
         env.step(None if ended else by_features(seen["observation"], seen["action_mask"]))
-    policy = str(as_policy(env, by_features, file=tmp_path / "a, b.pkl"))
+    policy = str(as_policy(env, partial(by_features), file=tmp_path / "a, b.pkl"))
     assert bsemu.run(CALLS, policy=policy, backend="zmq", hosts=2).digest == info["digest"]
     with pytest.raises(bsemu.InputError, match=r"shape \(21, 20\), but those of this network have \(70, 20\)"):
         bsemu.run(policy=policy)

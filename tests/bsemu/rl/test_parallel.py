@@ -19,6 +19,7 @@ def played(env, model, seed=7):
         _, paid, _, _, infos = env.step(dict(zip(env.agents, model(env.state()), strict=True)))
         states.append(env.state())
         rewards.append([*paid.values()])
+    assert len(set(map(id, infos.values()))) == len(infos)  # SuperSuit writes each agent's last observation there.
     return np.array(states), np.array(rewards), infos[env.possible_agents[0]]
 
 

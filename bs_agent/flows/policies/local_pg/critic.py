@@ -36,8 +36,8 @@ _EVENTS_TO_RETURN = 10 * _EVENTS_PER_FIT
 _NO_PRICE, _OVERLOADED = -1.0, -1  # in place of the prices, and of the count of events
 
 # Long queues make far larger equations than short ones, so a busy spell would rule the fit for hours after it. Each
-# equation is therefore divided by the sixth power of one more than the mean users over so many events before it.
-_RECENT_EVENTS = 250
+# equation is therefore divided by this power of one more than the mean users over so many events before it.
+_POWER, _RECENT_EVENTS = 6, 250
 
 HISTORY = np.dtype(
     [
@@ -59,6 +59,7 @@ def _basis(load: Record) -> tuple[Any, ...]:
 @jit_methods
 class Critic(NamedTuple):
     longest_queue: float
+    power: int
     prices: Array  # reported, per owned or halo station: the value's weights on e, ce and e², for c users in the centre
     systems: Array  # per owned station: the equations that the unknowns solve
     bases: Array  # at its last event
@@ -115,9 +116,11 @@ class Critic(NamedTuple):
         # The policy changes most at first, so the memory starts short.
         memory = min(history["events"] / 3 + 10 * _EVENTS_PER_FIT, _MEMORY_EVENTS)
         growth = (history["recent_users"] + 1) / (history["users_at_fit"] + 1) if history["users_at_fit"] else 1.0
-        history["users_at_fit"], cube = history["recent_users"], growth * growth * growth
+        history["users_at_fit"], scale = history["recent_users"], 1.0
+        for _ in range(self.power):
+            scale *= growth
         for row in range(_UNKNOWNS):  # Scaling the earlier equations up is the same as scaling the next ones down.
-            put(work, row, row8(self.systems, (station, row)) * (cube * cube))
+            put(work, row, row8(self.systems, (station, row)) * scale)
             put(self.systems, (station, row), row8(work, row) * (1 - _EVENTS_PER_FIT / memory))
         self.regularise(station)
         if _solve(work) and (self.has_prices(station) or history["events"] >= _EVENTS_TO_RETURN):
@@ -154,6 +157,7 @@ def _solve(work: Array) -> bool:
 def new_critic(owned: int, with_halo: int, mean_cost: Array, longest_queue: float) -> tuple[Critic, Memory]:
     critic = Critic(
         longest_queue=longest_queue,
+        power=_POWER,
         prices=np.zeros((with_halo, 3)),
         systems=aligned_zeros((owned, _UNKNOWNS, 8), np.float64),
         bases=np.zeros((owned, _UNKNOWNS)),

@@ -19,7 +19,7 @@ FEATURE_RINGS = 2  # of interferers, on whose reports the features depend
 
 
 @jit_methods
-class LentFeatures(NamedTuple):
+class ViewFeatures(NamedTuple):
     values: Array  # a row for each candidate
     features: Features | SinrFeatures
     reviews: Array
@@ -42,11 +42,11 @@ class NoFeatures(NamedTuple):
         pass
 
 
-def lent_features(setup: Setup, partition: Partition, is_wanted: bool) -> tuple[LentFeatures | NoFeatures, Memory]:
+def view_features(setup: Setup, partition: Partition, is_wanted: bool) -> tuple[ViewFeatures | NoFeatures, Memory]:
     if not is_wanted:
         return NoFeatures(np.zeros((0, len(FEATURES)), np.float32)), Memory()
     by_sinr = setup.radio.rule == "sinr"
     estimate, memory = contention_estimate(partition, setup.traffic.call_duration, frozen=by_sinr)
     features = (sinr_features_for if by_sinr else features_for)(partition, estimate)
     reviews = np.zeros(partition.owned, REVIEWS)
-    return LentFeatures(features.values, features, reviews), memory | Memory.of_fields(reviews, "features.")
+    return ViewFeatures(features.values, features, reviews), memory | Memory.of_fields(reviews, "features.")
