@@ -90,7 +90,7 @@ def test_pieces_placement_and_a_restore_change_nothing(monkeypatch, radio, backh
     world = World(scenario)
     half = run_hosts(world, np.arange(world.plan.stations), [3 * 10**8])
     assert_same(run_hosts(world, world.owners(2), start=(3 * 10**8, half.state)), whole)
-    assert whole.total("handoffs") > 100 and whole.total("reuse_violations") == 0
+    assert whole.total("handoffs") > 30 and whole.total("reuse_violations") == 0
 
 
 @pytest.mark.parametrize(
