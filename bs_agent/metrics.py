@@ -53,7 +53,10 @@ class Metric:
     headline: bool = False  # shown in every table; the first is the one by which policies are compared
     # A property that the scenario must have.
     shown_if: (
-        Literal["may_drop", "has_objective", "has_radio", "traffic_varies", "moves_users", "is_recorded"] | None
+        Literal[
+            "may_drop", "has_objective", "has_radio", "traffic_varies", "moves_users", "is_recorded", "shares_calls"
+        ]
+        | None
     ) = None
     in_busy_hour: bool = False
     is_extreme: bool = False  # It is the most of some noisy numbers, and so falls as they settle.

@@ -13,7 +13,7 @@ from bs_agent.plugins.source import COMPILED
 __all__ = ["BLOCK", "FEATURES", "HERE", "SINR_FEATURES", "THERE", "CallView", "FlowView", "compiled"]
 
 BLOCK = NO_CHANNEL  # what `choose_take` returns to refuse a call
-HERE, THERE = KEEP, PASS  # the two stations of a shared zone: the one that decides, and the other
+HERE, THERE = KEEP, PASS  # the two stations of a shared zone or call: the one that decides, and the other
 
 Policy = TypeVar("Policy", bound=type)
 

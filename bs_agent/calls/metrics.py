@@ -21,6 +21,7 @@ READINGS = (
     Reading("handoffs", "counter", "Calls handed in from an adjacent station."),
     Reading("handoffs_blocked", "counter", "Calls handed in and blocked."),
     Reading("ping_pongs", "counter", "Recorded calls handed back to the station that they had just left."),
+    Reading("calls_passed", "counter", "Shared calls that went to their second station, where they count as offered."),
     Reading("calls_dropped", "counter", "Calls in progress that were cut off."),
     Reading("moves", "counter", "Calls moved to another channel."),
     Reading("cost", "counter", "Blocked calls, dropped calls and moves, each at its cost in the objective."),
@@ -92,6 +93,13 @@ METRICS = (
         "moves_users",
     ),
     Metric("handoffs_per_call", "Hand-offs per call", "number", share("handoffs", "new_calls"), True, "moves_users"),
+    Metric(
+        "calls_passed",
+        "Calls at their second station",
+        "fraction",
+        share("calls_passed", "new_calls"),
+        shown_if="shares_calls",
+    ),
     Metric("ping_pongs", "Ping-pongs", "count", sum_of("ping_pongs"), shown_if="is_recorded"),
     Metric("moves_per_call", "Moves per call", "number", share("moves", _OFFERED), True),
     Metric(

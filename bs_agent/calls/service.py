@@ -5,6 +5,7 @@ import numpy as np
 from bs_agent.calls.backhaul.layers import backhaul_layers, check_backhaul, review_us, rounds_for
 from bs_agent.calls.metrics import BACKHAUL_READINGS, METRICS, OUTAGE_COSTS, RADIO_READINGS, READINGS
 from bs_agent.calls.moves import MovesLayer
+from bs_agent.calls.sharing import SharingLayer
 from bs_agent.calls.spectrum import Spectrum, empty_spectrum
 from bs_agent.calls.stations import LEDGER, TRACE_ACTIONS, CallStations
 from bs_agent.calls.traffic import CallTraffic
@@ -26,6 +27,8 @@ def build_model(setup: Setup, partition: Partition) -> Model:
         layers.append(MovesLayer(setup, partition))
     if setup.imperfect:
         layers += backhaul_layers(setup, partition, layers[0].memory() | agent.memory)
+    if setup.traffic.shared_share:
+        layers.append(SharingLayer(setup, partition, layers[0].wrap(None)))  # type: ignore[arg-type]
     # Under radio, a call may go to any interferer that it hears; whole sites fail, and then few adjacent ones are up.
     servers = partition.topology.links if len(partition.coverage.counts) else partition.adjacency
     traffic = setup.traffic.calls(setup.reselection(partition, servers), rounds_for(setup))
@@ -74,7 +77,7 @@ class _CallsLayer(Layer):
     def count(self, counters: Counters, time_us: int) -> None:
         ledger = self.calls.ledger
         counters |= {name: ledger[name].astype(np.int64) for name in LEDGER.names or () if name != "outages"}
-        counters["ping_pongs"] = self.calls.ping_pongs.copy()
+        counters["ping_pongs"], counters["calls_passed"] = self.calls.ping_pongs.copy(), np.zeros(len(ledger), np.int64)
         cut_off = counters["handoffs_blocked"] + counters["calls_dropped"]
         counters["cost"] = (
             counters["new_calls_blocked"] + cut_off * self._objective.handoff + counters["moves"] * self._objective.move
@@ -104,7 +107,7 @@ def _catch_up(spectrum: Spectrum) -> None:
 
 
 def _events_per_arrival(setup: Setup) -> float:
-    return (2 + rounds_for(setup).last) * (1 + setup.traffic.handoffs_per_call())
+    return (2 + rounds_for(setup).last) * (1 + setup.traffic.handoffs_per_call()) * (1 + 2 * setup.traffic.shared_share)
 
 
 def _inputs(setup: Setup, plan: CellPlan, outlook: Outlook) -> State:
@@ -119,6 +122,8 @@ def _check_policy(setup: Setup, plan: CellPlan) -> None:
     if policy.max_moves() and (plan.by_sinr or setup.network.has_separations):
         rule = 'radio.rule = "sinr"' if plan.by_sinr else "a separation between channels"
         raise InputError(f"policy: as set, {policy.name} moves calls at other stations, and cannot honour {rule}")
+    if policy.max_moves() and setup.traffic.shared_share:
+        raise InputError(f"policy: as set, {policy.name} moves calls at other stations, and cannot take shared calls")
     if plan.by_sinr and not policy.knows_sinr:
         raise InputError(f'policy: {policy.name} counts interferers, and so cannot work under radio.rule = "sinr"')
     if policy.needs_radio and not plan.coverage:

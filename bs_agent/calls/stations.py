@@ -6,7 +6,7 @@ import numpy as np
 
 from bs_agent.calls.policy import CallPolicy
 from bs_agent.calls.spectrum import NO_CHANNEL, Spectrum, has
-from bs_agent.calls.traffic import ARRIVE, PING_PONG, is_departure, is_handoff, point_of
+from bs_agent.calls.traffic import ARRIVE, PING_PONG, call_of, is_departure, is_handoff, point_of
 from bs_agent.host.model import ASK
 from bs_agent.host.sets import block_of, lane_of
 from bs_agent.host.trace import Trace, fold
@@ -71,10 +71,13 @@ class CallStations(NamedTuple):
 
     def choose(self, event: Event) -> Any:
         self.policy.observe(self.spectrum, event)
+        return self.pick(event, self.list_candidates(event))
+
+    def list_candidates(self, arrival: Event) -> int:
         count = 0
         for word in range(self.spectrum.held.shape[1]):
-            count = self.spectrum.offer(count, word, self.usable_word(event, word))
-        return self.pick(event, count)
+            count = self.spectrum.offer(count, word, self.usable_word(arrival, word))
+        return count
 
     def usable_word(self, arrival: Event, word: int) -> Any:
         station, spectrum = arrival["station"], self.spectrum
@@ -108,7 +111,7 @@ class CallStations(NamedTuple):
             if not 0 <= channel < self.spectrum.channels or has(self.spectrum.held, station, channel):
                 raise RunError("the policy gave a call a channel that is in use at its station, or does not exist")
             slot = np.uint32(ledger["channels_in_use"])
-            self.slot_calls[station, slot], self.slot_channels[station, slot] = event["call"], channel
+            self.slot_calls[station, slot], self.slot_channels[station, slot] = call_of(event), channel
             ledger["channels_in_use"] += 1
             self.spectrum.meter.place(station, channel, point_of(event))
             self.spectrum.flip(station, channel, 1)
@@ -144,7 +147,7 @@ class CallStations(NamedTuple):
         station, found = event["station"], NO_SLOT
         for slot in range(self.ledger[station]["channels_in_use"]):
             self.spectrum.candidates[slot] = self.slot_channels[station, slot]
-            found = slot if self.slot_calls[station, slot] == event["call"] else found
+            found = slot if self.slot_calls[station, slot] == call_of(event) else found
         return found
 
     def slot_on(self, station: Any, channel: Any) -> Any:

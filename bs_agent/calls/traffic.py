@@ -14,7 +14,8 @@ from bs_agent.service import IdleRule, ServiceTraffic, Setup
 from cellplan.channels.by_load import StationLoads
 from cellplan.graph import OUTSIDE, Graph
 from cellplan.plan import CellPlan
-from cellplan.radio.coverage import NO_ZONE
+from cellplan.radio.coverage import FULL, NO_ZONE
+from cellplan.radio.propagation import from_decibels
 from simclock.arrays import Array, Record
 from simclock.events import Event, PendingEvents, event_key
 from simclock.jit.kernel import inline, jit_methods
@@ -26,13 +27,16 @@ from simclock.streams import LONGEST_EXPONENTIAL, Key, derive, exponential, one_
 
 # The kinds of event. A call arrives at a station, and later either leaves it for another or ends there. Over an
 # imperfect backhaul, each further round of its set-up is an arrival too.
-ARRIVE, LEAVE, END = range(3)
+ARRIVE, LEAVE, END, OFFER, DECIDE = range(5)  # The last two are for `bs_agent.calls.sharing`.
+# A shared call's legs are numbered from one of these, by the station that serves it.
+AT_FIRST, AT_SECOND = 1 << 14, 1 << 15
 
 _LENGTH, _IS_HANDED_OFF, _TARGET, _SECOND_LENGTH, _POINT, _SECOND_POINT, _BORDER = range(
     FIRST_FREE_DRAW, FIRST_FREE_DRAW + 7
 )
 
 _OUTAGES = 1 << 20  # The keys from this number down serve a call's draws in outages, and those above it its legs.
+_SHARING = 1 << 21  # the key of its draws for a second station
 PING_PONG = 256  # is added to the point of an arrival that is one
 
 MAX_HOPS = 3  # Without `dwell`, a call goes to so many other stations at most: by its own hand-off, and for outages.
@@ -58,6 +62,10 @@ class CallTraffic(ServiceTraffic):
     """How long they last there, on average."""
     dwell: PositiveDuration | None = None
     """The mean time in a cell. With it, a call is handed on for as long as it lasts, in place of the last two keys."""
+    shared_share: float = Field(0, ge=0, le=1)
+    """The share of new calls that an adjacent station could serve too. Under radio, of those that hear one well."""
+    shared_margin_db: float = Field(6, ge=0, le=100)
+    """Under radio: by how much that station may be weaker than the best."""
     tracks_file: Path | None = None
     """Users' recorded positions: a table of IDs, times and coordinates, or SUMO's FCD output."""
     calls_per_hour: float = Field(1, gt=0, le=3600)
@@ -75,6 +83,8 @@ class CallTraffic(ServiceTraffic):
     def _one_way_to_move(self) -> Self:
         if len(ways := [key for key in ("dwell", "tracks_file", "log_file") if getattr(self, key)]) > 1:
             raise ValueError(f"traffic.{ways[0]} cannot be combined with traffic.{ways[1]}")
+        if self.shared_share and self.is_recorded:
+            raise ValueError("traffic.shared_share needs drawn calls, and not tracks or a log")
         if self.dwell and self.call_duration > _MAX_DWELLS * self.dwell:
             raise ValueError(f"traffic.call_duration may be {_MAX_DWELLS} times traffic.dwell at most")
         return self
@@ -100,7 +110,9 @@ class CallTraffic(ServiceTraffic):
 
     def idle_rules(self, setup: Setup, plan: CellPlan) -> Iterator[IdleRule]:
         yield "handoff_probability handoff_duration", self.moves_users, "beside traffic.dwell, tracks or a log"
-        yield "dwell", not self.has_handoffs(plan), "where no stations are adjacent"
+        yield "policy.server_rule controller.server_rule", not self.shared_share, "without traffic.shared_share"
+        yield "shared_margin_db", not (self.shared_share and plan.coverage), "without radio and traffic.shared_share"
+        yield "dwell shared_share", not len(plan.adjacency.members), "where no stations are adjacent"
         yield (
             "calls_per_hour hysteresis_db time_to_trigger range_m",
             not self.tracks_file,
@@ -144,7 +156,7 @@ class CallTraffic(ServiceTraffic):
 
     def margin_hops(self, setup: Setup) -> int:
         """A user who looks for another station depends on which of those around it are down."""
-        return self.max_hops() + 1 if setup.reselects or self.dwell else 1
+        return (self.max_hops() + 1 if setup.reselects or self.dwell else 1) + (self.shared_share > 0)
 
     def channel_loads(self, plan: CellPlan, load: Array) -> StationLoads:
         """A station carries its own calls, and those that are handed in."""
@@ -167,7 +179,7 @@ class CallTraffic(ServiceTraffic):
     def calls(self, reselection: Reselection, rounds: Rounds) -> "Calls":
         legs = self.max_hops() + 1 if len(reselection.spans_us) or self.dwell else 2
         return Calls(
-            max_events=legs * (2 + rounds.last),
+            max_events=legs * (2 + rounds.last) * (1 + (self.shared_share > 0)) + 2,
             longest_us=LONGEST_EXPONENTIAL * (self.call_duration + self.handoff_duration)
             + rounds.after_us(rounds.last),
             adjacency=reselection.adjacency,
@@ -176,6 +188,8 @@ class CallTraffic(ServiceTraffic):
             mean_us=self.call_duration,
             handoff_probability=self.handoff_probability,
             handoff_mean_us=self.handoff_duration,
+            shared_share=float(self.shared_share),
+            least_gain=float(FULL * from_decibels(-self.shared_margin_db)),
             dwell_us=self.dwell or 0,
             max_hops=self.max_hops(),
             rounds=rounds,
@@ -193,26 +207,60 @@ class Calls(NamedTuple):
     mean_us: int
     handoff_probability: float
     handoff_mean_us: int
+    shared_share: float
+    least_gain: float  # of a second station, as `Coverage.gains` has it
     dwell_us: int  # 0 for a call that is handed off once at most
     max_hops: int
     rounds: Rounds
     reselection: Reselection
 
     def unfold(self, pending: PendingEvents, origin: int, call: int, time_us: int, key: Key) -> None:
-        """Follow the call from station to station. Each stay is a leg."""
         station, point, hops = np.int64(origin), self.point(origin, key, _POINT), 0
-        end_us = time_us + 1 + np.int64(exponential(key, _LENGTH) * self.mean_us)
-        moves_on = uniform(key, _IS_HANDED_OFF) < self.handoff_probability
         if self.reselection.is_down(origin, time_us):
             zone = self.reselection.next_best(origin, point, time_us, derive(key, _OUTAGES))
             if zone != NO_ZONE:
                 station, hops = self.reselection.adjacent(origin, zone), 1
                 point = self.point_toward(station, origin, derive(key, _OUTAGES - 1))
-        before = station
+        second = self.second_station(station, point, key) if self.shared_share and not hops else station
+        if second == station:
+            self.follow(pending, call, time_us, key, station, point, hops, 0)
+            return
+        second_point = self.point_toward(second, station, derive(key, _SHARING + 1))
+        pending.add(time_us, call, OFFER, second, station)["size"] = second_point
+        pending.add(time_us, call, DECIDE, station, second)["size"] = point
+        for start, at, first_leg in ((station, point, AT_FIRST), (second, second_point, AT_SECOND)):
+            self.follow(pending, call, time_us, key, start, at, 0, first_leg)
+
+    def second_station(self, station: Any, point: Any, key: Key) -> Any:
+        """The other station that could serve a new call; or else its own."""
+        own_key = derive(key, _SHARING)
+        if uniform(own_key, 0) >= self.shared_share:
+            return station
+        zone = np.int64(self.zones[station, point]) if len(self.zones) else self.zone_to_leave_by(station, own_key)
+        other = station if zone == NO_ZONE else self.reselection.adjacent(station, zone)
+        is_weak = len(self.zones) > 0 and self.reselection.usable_gain(station, point, other) < max(
+            self.least_gain, 1.0
+        )
+        return station if is_weak else other
+
+    def follow(
+        self,
+        pending: PendingEvents,
+        call: int,
+        time_us: int,
+        key: Key,
+        station: Any,
+        point: Any,
+        hops: int,
+        first_leg: int,
+    ) -> None:
+        """Follow the call from station to station. Each stay is a leg."""
+        end_us = time_us + 1 + np.int64(exponential(key, _LENGTH) * self.mean_us)
+        before, moves_on = station, uniform(key, _IS_HANDED_OFF) < self.handoff_probability
         for leg in range(self.max_hops + 1):
             if station == OUTSIDE:
                 return
-            self.arrive(pending, time_us, call, leg, station, before, point)
+            self.arrive(pending, time_us, call, first_leg + leg, station, before, point)
             own_key, leave_us = key, end_us
             if self.dwell_us:
                 own_key = derive(key, _OUTAGES + 1 + leg)
@@ -226,10 +274,10 @@ class Calls(NamedTuple):
                 if is_cut_short or wanted != NO_ZONE:
                     zone = self.unless_down(wanted, station, point, time_us, drawn)
             if zone == NO_ZONE:  # If its station goes down first, it is dropped.
-                pending.add(end_us, call, END, station, station)["leg"] = leg
+                pending.add(end_us, call, END, station, station)["leg"] = first_leg + leg
                 return
             before, station, hops = station, self.reselection.adjacent(station, zone), hops + 1
-            pending.add(time_us, call, LEAVE, before, station)["leg"] = leg
+            pending.add(time_us, call, LEAVE, before, station)["leg"] = first_leg + leg
             if is_cut_short:
                 point = self.point_toward(station, before, drawn)
                 continue
@@ -288,7 +336,18 @@ class Calls(NamedTuple):
 
 @inline
 def is_handoff(event: Event) -> bool:
-    return event["leg"] > 0
+    return is_later_leg(event["leg"])
+
+
+@inline
+def is_later_leg(leg: Any) -> bool:
+    return np.int64(leg) % AT_FIRST > 0
+
+
+@inline
+def call_of(event: Event) -> Any:
+    """The call's number. A shared call has another at its second station, so that no void event can end it."""
+    return event["call"] ^ (np.int64(event["leg"]) // AT_SECOND << 62)
 
 
 @inline

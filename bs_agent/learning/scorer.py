@@ -37,6 +37,13 @@ class LinearScorer(NamedTuple):
             chosen += self.odds[place] < drawn * mass
         return chosen, (row16(features, chosen) - mean / mass) * sign
 
+    def best(self, station: Any, features: Array, count: int) -> Any:
+        """The highest score among the first `count` rows."""
+        best = np.float32(-np.inf)
+        for place in range(count):
+            best = max(best, total(row16(self.weights, station) * row16(features, place)))
+        return best
+
     def chance(self, place: int, count: int) -> Any:
         """The chance that a row had in the last draw."""
         return (self.odds[place] - (self.odds[place - 1] if place else np.float32(0))) / self.odds[count - 1]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from bs_agent.host.mailbox import copy_row
 from bs_agent.host.model import ASK
-from bs_agent.plugins.view import CHOICE, METHOD, RELEASE, ROW, copy_view
+from bs_agent.plugins.view import CHOICE, METHOD, ROW, SERVER, copy_view
 from simclock.arrays import Array
 from simclock.jit.kernel import jit_methods
 from simclock.jit.opaque import make_opaque
@@ -44,7 +44,7 @@ class CompiledDecider(NamedTuple):
         for run in range(len(self.undone)):
             for place in range(self.undone[run, 0], self.undone[run, 1]):
                 self.bytes[row, place] = self.start[row, place]
-        if context[METHOD] <= RELEASE and not view.tables.allows(context, choice):
+        if context[METHOD] <= SERVER and not view.tables.allows(context, choice):
             context[CHOICE] = choice
             raise IllegalChoiceError
         return choice

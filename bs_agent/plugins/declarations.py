@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import ConfigDict, ValidationError, create_model
 
 from bs_agent.plugins.source import COMPILED, FAILURES, Source, users_traceback
-from bs_agent.plugins.view import ON_BLOCK, ON_TIMER, RELEASE
+from bs_agent.plugins.view import ON_BLOCK, ON_TIMER, RELEASE, SERVER
 from simclock.arrays import Array
 from simclock.errors import InputError
 from simclock.settings import SECOND_US
@@ -20,7 +20,7 @@ MAX_REPORT_SIZE, MAX_HOPS, MAX_NAMES = 256, 16, 32
 SHORTEST_TIMER_S, LONGEST_TIMER_S = 0.01, 1e9
 SHARED_FROM = 1000  # numbers in an array; a smaller one may be a station's own room to work in
 LEARNER_KEYS = ("weights", "frozen")
-_METHODS = ("choose_take", "choose_release", "choose_station")
+_METHODS = ("choose_take", "choose_release", "choose_server", "choose_station")
 _GIVEN = ("channels", "station_id", "station_seed")  # the arguments of __init__ that do not come from [policy]
 
 
@@ -30,6 +30,7 @@ class Requests(NamedTuple):
     releases: bool = False
     blocks: bool = False
     features: bool = False
+    servers: bool = False
 
 
 class UsersClass:
@@ -59,7 +60,7 @@ class UsersClass:
         }
         self.same_weights = bool(getattr(first, "same_weights", False))
         has = [hasattr(self.policy, method) for method in methods]
-        self.requests = Requests(has[RELEASE], has[ON_BLOCK], bool(getattr(first, "uses_features", False)))
+        self.requests = Requests(has[RELEASE], has[ON_BLOCK], bool(getattr(first, "uses_features", False)), has[SERVER])
         if missing := [name for name in self.learned if not hasattr(first, name)]:
             raise InputError(f"policy.name: {self.name}.learned lists {missing[0]!r}, which __init__ does not set")
 

@@ -16,7 +16,7 @@ from bs_agent.plugins.deciders import NO_CHOICE, Copier, ExternalDecider
 from bs_agent.plugins.declarations import UsersClass
 from bs_agent.plugins.learned import is_undone, without_blanks
 from bs_agent.plugins.source import FAILURES, users_traceback
-from bs_agent.plugins.view import METHOD, RELEASE, ROW, View, small_neighbourhood
+from bs_agent.plugins.view import METHOD, ROW, SERVER, View, small_neighbourhood
 from bs_agent.service import Setup
 from simclock.arrays import Array
 from simclock.errors import InputError, RunError
@@ -64,8 +64,8 @@ class PlainAgent(UserAgent):
             returned = getattr(self.stations[own], self.user.methods[method])(view)
         except FAILURES as error:
             raise self.failure(f"failed.\n{users_traceback(error)}") from error
-        choice = 0 if method > RELEASE else returned if type(returned) is int else _whole_number(returned)
-        if method <= RELEASE and not view.tables.allows(view.neighbourhood.context, choice):
+        choice = 0 if method > SERVER else returned if type(returned) is int else _whole_number(returned)
+        if method <= SERVER and not view.tables.allows(view.neighbourhood.context, choice):
             raise self.illegal(returned, view)
         self._answers[row] = choice
         if self.user.report_size:

@@ -22,8 +22,8 @@ from simclock.streams import Key, uniform
 TIME_US, STATION, ROW, OTHER, KEY, DRAWS, METHOD, CHOICE, FROZEN, FIRST_FREE = range(10)
 _PLACES = 16
 NOBODY = -1
-# What a station calls, by number. The first two choose, and what the others return is ignored.
-TAKE, RELEASE, ON_BLOCK, ON_TIMER = range(4)
+# What a station calls, by number. The first three choose, and what the others return is ignored.
+TAKE, RELEASE, SERVER, ON_BLOCK, ON_TIMER = range(5)
 
 
 @jit_methods

@@ -20,6 +20,7 @@ from bsemu.scenario.load import Source, load_scenario
 from bsemu.scenario.overrides import Overrides
 from bsemu.world import World
 from simclock.arrays import Array, grown
+from simclock.errors import InputError
 from simclock.events import EVENT, ORIGIN_SHIFT, PendingEvents
 from simclock.settings import SECOND_US
 
@@ -36,6 +37,8 @@ def traffic(
 ) -> int:
     """Write the traffic that every policy meets under this seed to a CSV file, and return its number of rows."""
     loaded, path, rows = load_scenario(scenario, seed=seed, overrides=overrides), Path(out).expanduser(), 0
+    if loaded.shares_calls:
+        raise InputError("a log has one station for each call, so it cannot hold those of traffic.shared_share")
     check_writable(path, overwrite)
     check_spared([*scenario_file(scenario), *named_files(loaded)], {path: None})
     with Interrupts().caught():

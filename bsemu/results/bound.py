@@ -24,6 +24,7 @@ def bound_for(world: World) -> float | None:
     if not traffic.has_channels or plan.by_sinr or plan.stations > _MAX_STATIONS or not world.demand.load.any():
         return None
     is_steady = not (scenario.traffic_varies or scenario.outage or world.setup.imperfect or traffic.has_handoffs(plan))
+    is_steady &= not scenario.shares_calls
     is_settled = max(scenario.warmup / _SETTLED_CALLS, scenario.duration / _LONG_CALLS) >= traffic.call_duration
     return least_blocking(plan, world.peak_load) if is_steady and is_settled else None
 

@@ -157,6 +157,10 @@ class Scenario(Settings):
         return self.traffic.moves_users
 
     @property
+    def shares_calls(self) -> bool:
+        return bool(dict(self.traffic).get("shared_share"))
+
+    @property
     def is_recorded(self) -> bool:
         return self.traffic.is_recorded
 

@@ -55,7 +55,7 @@ extending.unbox(_TagType)(lambda kind, tag, site: extending.NativeValue(site.con
 @dataclass
 class _Registered:
     name: str
-    methods: list[FunctionType | None]  # what a station calls: two that choose, and two that return nothing
+    methods: list[FunctionType | None]  # what a station calls: three that choose, and two that return nothing
     kind: type  # the Numba type of `self`
 
 
@@ -87,7 +87,7 @@ def _as_array(policy: Any, name: str) -> Array:
 
 
 def tag_of(station: Any, methods: Sequence[str], shared: Mapping[str, Array]) -> Tag:
-    """Make a new policy's class known to the compiler. `methods` are the four that a station would call, by number."""
+    """Make a new policy's class known to the compiler. `methods` are the five that a station would call, by number."""
     policy = type(station)
     members = {
         name: member
@@ -224,8 +224,8 @@ def call(tag: Tag, method: int, record: Any, view: Any) -> int:
 def _call_in_compiled_code(tag, method, record, view):  # type: ignore[no-untyped-def]
     for place, function in enumerate(_registered[tag].methods):
         if function:
-            _check_types(function, _own_type(tag, record), view, chooses=place < 2)
-    first, second, third, fourth = (function or _absent for function in _registered[tag].methods)
+            _check_types(function, _own_type(tag, record), view, chooses=place < 3)
+    first, second, third, fourth, fifth = (function or _absent for function in _registered[tag].methods)
 
     def choose(tag, method, record, view):  # type: ignore[no-untyped-def]
         if method == 0:
@@ -233,9 +233,11 @@ def _call_in_compiled_code(tag, method, record, view):  # type: ignore[no-untype
         if method == 1:
             return np.int64(second(_as_self(tag, record), view))
         if method == 2:
-            third(_as_self(tag, record), view)
-        else:
+            return np.int64(third(_as_self(tag, record), view))
+        if method == 3:
             fourth(_as_self(tag, record), view)
+        else:
+            fifth(_as_self(tag, record), view)
         return 0
 
     return choose

@@ -6,7 +6,7 @@ from simclock.arrays import Array
 from simclock.sources.recorded import NOWHERE
 from simclock.streams import derive
 
-MAX_LEGS = 60_000  # An event has 16 bits for its leg.
+MAX_LEGS = 16_000  # An event has 14 bits for its leg.
 _HASH_BITS = 23  # Above them is the call's start in milliseconds, so that at one instant the older call goes first.
 
 

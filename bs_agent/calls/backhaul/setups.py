@@ -7,7 +7,7 @@ import numpy as np
 from bs_agent.backhaul.links import Rounds
 from bs_agent.calls.spectrum import NO_CHANNEL
 from bs_agent.calls.stations import NO_SLOT, CallStations
-from bs_agent.calls.traffic import round_of
+from bs_agent.calls.traffic import is_later_leg, round_of
 from bs_agent.host.model import Layer, Memory
 from bs_agent.host.state import State
 from bs_agent.host.trace import Trace
@@ -19,7 +19,7 @@ from simclock.settings import SECOND_US
 
 BOUNDS_S = (0.0, *(round(step * 10.0**power, 4) for power in range(-3, 4) for step in (1, 1.5, 2, 3, 4, 5, 7)), np.inf)
 
-# `handoff` is the call's leg: how many hand-offs came before.
+# `handoff` is the call's leg.
 WAITING = np.dtype([(name, np.int64) for name in ("call", "handoff", "channel", "first_round")])
 STATS = np.dtype([(name, np.int64) for name in ("waiting", "waited_us", "messages", "claims", "refused", "timed_out")])
 
@@ -60,7 +60,7 @@ class Setups(NamedTuple):
         """Give a waiting call its channel, or block it."""
         station = event["station"]
         stats = self.stats[station]
-        calls.settle(event, self.waiting[station, place]["handoff"] != 0, channel, trace)
+        calls.settle(event, is_later_leg(self.waiting[station, place]["handoff"]), channel, trace)
         if channel != NO_CHANNEL:
             stats["waited_us"] += self.rounds.after_us(round_of(event))
             self.histogram[station, self.bins[round_of(event)]] += 1

@@ -26,19 +26,20 @@ from bs_agent.plugins.view import (
     OTHER,
     RELEASE,
     ROW,
+    SERVER,
     TAKE,
     Neighbourhood,
     View,
 )
 from bs_agent.service import Setup
 from cellplan.plan import CellPlan
-from simclock.arrays import Array
+from simclock.arrays import Array, Record
 from simclock.events import Event
 from simclock.jit.kernel import jit_methods
 from simclock.jit.opaque import first_rows, leading, opaque_view
 from simclock.streams import CHOICES, Key, stream
 
-COUNT, FREED, RING_HOPS = range(FIRST_FREE, FIRST_FREE + 3)  # places in the decision's context
+COUNT, FREED, RING_HOPS, COUNT_THERE = range(FIRST_FREE, FIRST_FREE + 4)  # places in the decision's context
 
 
 @jit_methods
@@ -57,12 +58,19 @@ class Channels(NamedTuple):
         return sets[row, int(channel) >> 6] >> (int(channel) & 63) & 1 == 1
 
     def allows(self, context: Array, choice: Any) -> bool:
-        allowed = (choice == NO_CHANNEL) & (context[METHOD] == TAKE)
+        if context[METHOD] == SERVER:
+            return 0 <= choice <= 1
+        return (choice == NO_CHANNEL) & (context[METHOD] == TAKE) | self.is_offered(context, choice)
+
+    def is_offered(self, context: Array, choice: Any) -> bool:
+        found = False
         for channel in self.offered[: context[COUNT]]:  # Leaving early would cost a mispredicted branch.
-            allowed |= channel == choice
-        return allowed
+            found |= channel == choice
+        return found
 
     def rule(self, context: Array) -> str:
+        if context[METHOD] == SERVER:
+            return "HERE (0) or THERE (1)"
         blocking = "BLOCK or " if context[METHOD] == TAKE else ""
         return f"{blocking}one of view.candidates, which are {self.offered[: context[COUNT]].tolist()}"
 
@@ -104,13 +112,21 @@ class CallView(View):
 
     @property
     def handoff(self) -> int:
-        """The neighbour that the call comes from or goes to, or -1 if it is new or ends here."""
+        """The neighbour that the call comes from or goes to, or -1 if it is new or ends here.
+
+        In `choose_server`, it is the call's second station.
+        """
         neighbourhood = self.neighbourhood
         if neighbourhood.context[OTHER] != neighbourhood.context[ROW]:
             for neighbour in range(neighbourhood.size()):
                 if neighbourhood.row_of(neighbour) == neighbourhood.context[OTHER]:
                     return neighbour
         return NOBODY
+
+    @property
+    def eligible_there(self) -> int:
+        """In `choose_server`: how many channels the second station could give the call."""
+        return self.neighbourhood.context[COUNT_THERE] * (self.neighbourhood.context[METHOD] == SERVER)
 
     @property
     def neighbours(self) -> int:
@@ -147,7 +163,7 @@ class CallView(View):
 
         At a departure, this is for the call that is on the candidate, were it moved to the freed channel.
         """
-        if channel == NO_CHANNEL or not self.tables.allows(self.neighbourhood.context, channel):
+        if not self.tables.is_offered(self.neighbourhood.context, channel):
             raise IndexError("only the channels in view.candidates have a margin")
         return float(self.tables.levels[channel])
 
@@ -185,6 +201,7 @@ class UsersCalls(NamedTuple):
     key: Key
     releases: bool  # whether departures are decided too
     hears_blocks: bool
+    chooses_servers: bool
     neighbourhood: Neighbourhood
     costs: Costs
     payers: StationSets  # whose costs are in each agent's reward
@@ -204,6 +221,12 @@ class UsersCalls(NamedTuple):
         channel = self.ask(spectrum, event, RELEASE, count, freed) if self.releases else freed
         self.costs.pay(event, False, channel != freed and channel != ASK)
         return channel
+
+    def choose_server(self, spectrum: Spectrum, event: Event, count: int, here: Record, there: Record) -> Any:
+        if not self.chooses_servers:
+            return np.int64(there["channels"] > here["channels"])
+        self.neighbourhood.context[COUNT_THERE] = there["channels"]
+        return self.ask(spectrum, event, SERVER, count, NO_CHANNEL)
 
     def learn(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
         self.costs.pay(event, change == 0, False)
@@ -250,7 +273,17 @@ def wire_calls(setup: Setup, partition: Partition, around: Neighbourhood, decide
     payers = all_in_one(partition.owned) if around.is_central() else near_sets(partition)
     key = stream(setup.seed, CHOICES)
     policy = UsersCalls(
-        key, requests.releases, requests.blocks, around, costs, payers, last_cost, levels, features, decider
+        key,
+        requests.releases,
+        requests.blocks,
+        requests.servers,
+        around,
+        costs,
+        payers,
+        last_cost,
+        levels,
+        features,
+        decider,
     )
     memory = Memory(private={"user.last_cost": last_cost["blocked"], "user.last_surcharge": last_cost["surcharge"]})
     return Agent(policy, memory | of_costs | of_features)
@@ -261,7 +294,7 @@ class UserSettings(UserPolicySettings, CallPolicySettings):
 
     model_config = UserPolicySettings.model_config  # The last base's would refuse those keys.
     knows_sinr: ClassVar[bool] = True
-    methods: ClassVar = ("choose_take", "choose_release", "on_block", "on_timer")
+    methods: ClassVar = ("choose_take", "choose_release", "choose_server", "on_block", "on_timer")
     wire: ClassVar = staticmethod(wire_calls)
 
     def hops_heard(self, plan: CellPlan) -> int:

@@ -152,7 +152,7 @@ class UserSettings(UserPolicySettings, FlowPolicySettings):
     """Your own class, in plain Python or compiled. Other keys go to its __init__."""
 
     model_config = UserPolicySettings.model_config  # The last base's would refuse those keys.
-    methods: ClassVar = ("choose_station", "", "", "on_timer")
+    methods: ClassVar = ("choose_station", "", "", "", "on_timer")
     wire: ClassVar = staticmethod(wire_flows)
 
     def minimised(self) -> str:

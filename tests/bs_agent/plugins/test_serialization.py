@@ -92,7 +92,7 @@ def test_any_edit_that_compiled_code_could_see_changes_the_fingerprint(number, t
         text = POLICY.format(sibling="sibling_of_mine").replace(number, replacement)
         policy = Source.named(f"{tmp_path}/mine.py:Mine", text.encode()).load("choose_take")
         del sys.modules["sibling_of_mine"]
-        return tag_of(policy(), ("choose_take", "", "", ""), {})
+        return tag_of(policy(), ("choose_take", "", "", "", ""), {})
 
     edited = "".join("9" if each.isdigit() else each for each in number)
     assert fingerprint(number) == fingerprint(number) != fingerprint(edited)

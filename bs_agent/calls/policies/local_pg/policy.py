@@ -14,7 +14,7 @@ from bs_agent.calls.policies.local_pg.contention import MAX_USERS, UNIT, Content
 from bs_agent.calls.policies.local_pg.features import FEATURES, STARTING_WEIGHTS, Features, features_for
 from bs_agent.calls.policies.local_pg.gradient import new_gradient
 from bs_agent.calls.policies.local_pg.online import OnlineLearner, online_learner
-from bs_agent.calls.policies.local_pg.options import OPTIONS, STAY, Options, options_of
+from bs_agent.calls.policies.local_pg.options import OPTIONS, SERVER_WEIGHTS, STAY, WORTH, Options, options_of
 from bs_agent.calls.policies.local_pg.sinr_features import SINR_FEATURES, SINR_WEIGHTS, SinrFeatures, sinr_features_for
 from bs_agent.calls.policies.local_pg.trainer import GradientTrainer
 from bs_agent.calls.policy import CallPolicySettings, call_policy
@@ -29,7 +29,7 @@ from bs_agent.learning.weights import LEARNER_READINGS, LearnerSettings
 from bs_agent.metrics import Counters, Reading
 from bs_agent.service import IdleRule, Setup
 from cellplan.plan import CellPlan
-from simclock.arrays import Array, aligned_zeros
+from simclock.arrays import Array, Record, aligned_zeros
 from simclock.errors import RunError
 from simclock.events import Event
 from simclock.jit.simd import row16, zeros16
@@ -78,6 +78,15 @@ class LocalPg(NamedTuple):
         channel = spectrum.candidates[0 if count == 1 else self.draw(spectrum, event, count, freed, unmoved)]
         self.learner.gradient.costs.pay(event, False, channel != freed)
         return channel
+
+    def worth(self, spectrum: Spectrum, event: Event, count: int) -> Any:
+        self.features.fill(spectrum, event, count, NO_CHANNEL)
+        return self.scorer.best(event["station"], self.features.values, count)
+
+    def choose_server(self, spectrum: Spectrum, event: Event, count: int, here: Record, there: Record) -> Any:
+        passes, score = self.options.passing(event["station"], here, there, uniform(key_of(event, self.key), _CHOICE))
+        self.learner.credit(event["station"], zeros16(), score)
+        return passes
 
     def learn(self, spectrum: Spectrum, event: Event, channel: Any, change: int) -> None:
         self.learner.gradient.costs.pay(event, change == 0, False)
@@ -170,13 +179,18 @@ class LocalPgSettings(CallPolicySettings, LearnerSettings):
     def trainer(self, setup: Setup, plan: CellPlan, start: Array) -> Trainer:
         keys: dict[str, Any] = dict(self) | {"step": 0.0, "frozen": False}
         steady, learning = LocalPgSettings.model_construct(**keys), _TrainingSettings.model_construct(**keys)
+        shares = setup.traffic.shared_share > 0 and self.server_rule == "own"
         crowding = None if self.same_weights else plan.interferers.sizes().astype(float)
-        return GradientTrainer(learning, steady, start.astype(float), setup.objective, crowding, self.is_control())
+        return GradientTrainer(
+            learning, steady, start.astype(float), setup.objective, crowding, self.is_control(), shares
+        )
 
     def build(self, setup: Setup, partition: Partition) -> Agent:
         by_sinr, call_us = setup.radio.rule == "sinr", setup.traffic.call_duration
         estimate, of_estimate = contention_estimate(partition, call_us, self.span, self.frozen or by_sinr)
         weights, options = self._start(partition, estimate, SINR_WEIGHTS if by_sinr else STARTING_WEIGHTS)
+        if setup.traffic.shared_share and self.init == "prior":  # Weights learned without shared calls have none.
+            options[~options[:, WORTH:].any(axis=1), WORTH:] = SERVER_WEIGHTS
         learner, of_learner = self._learner(setup, partition, weights)
         policy = LocalPg(
             key=stream(setup.seed, CHOICES),

@@ -14,7 +14,7 @@ import numpy as np
 
 from bs_agent.calls.policies.local_pg.features import FEATURES
 from bs_agent.calls.policies.local_pg.online import TEMPERATURE
-from bs_agent.calls.policies.local_pg.options import OPTIONS, REFUSAL_AT_ZERO, REFUSE, STAY
+from bs_agent.calls.policies.local_pg.options import OPTIONS, REFUSAL_AT_ZERO, REFUSE, STAY, WORTH
 from bs_agent.learning.training import Episode, Experience, Trainer
 from bs_agent.objective import ObjectiveSettings
 from bs_agent.service import PolicySettings
@@ -48,6 +48,7 @@ class GradientTrainer(Trainer):
         objective: ObjectiveSettings,
         crowding: Array | None,
         is_control: bool,
+        chooses_servers: bool,
     ) -> None:
         """`crowding` is each station's number of interferers. Without it, all stations get the same weights."""
         super().__init__(learning, steady, start, is_control)
@@ -58,6 +59,7 @@ class GradientTrainer(Trainer):
         # Features' weights that are good already would lose what the local gradient cannot see, so it leaves those.
         self._by_gradient = np.full(_SHARED, not shared[: len(FEATURES)].any())
         self._by_gradient[_REFUSAL], self._by_gradient[_STAY] = objective.handoff > 1, objective.move > 0
+        self._by_gradient[len(FEATURES) + WORTH :] = chooses_servers
         if not shared[_REFUSAL].any():
             shared[_REFUSAL[REFUSE]] = _FIRST_REFUSAL - REFUSAL_AT_ZERO
         shared[_STAY] = shared[_STAY] or _FIRST_STAY + _STAY_PER_COST * objective.move * np.linalg.norm(
