@@ -340,7 +340,7 @@ def is_handoff(event: Event) -> bool:
 
 
 @inline
-def is_later_leg(leg: Any) -> bool:
+def is_later_leg(leg: Any) -> Any:
     return np.int64(leg) % AT_FIRST > 0
 
 

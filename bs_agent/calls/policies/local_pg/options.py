@@ -17,7 +17,7 @@ from simclock.jit.simd import Vector, row16, total, where, zeros16
 # first's: the worth of its best channel, the root of its number of channels, and whether that is one.
 ONE_LEFT, TWO_LEFT, THREE_LEFT, REFUSE, STAY = range(8, 13)
 WORTH, CHANNELS, LAST_CHANNEL = range(13, 16)
-SERVER_WEIGHTS = (0.1, 2.0, -1.0)  # to start from; docs/mobility.md has the command that makes them
+SERVER_WEIGHTS = (34.59, 13.01, 1.78)  # to start from; docs/mobility.md has the command that makes them
 OPTIONS = 16
 REFUSAL_AT_ZERO = -20.0  # the log odds of a refusal when all its weights are zero
 _PER_WORTH = np.float32(1 / 64)  # so that it varies about as much as the other two
