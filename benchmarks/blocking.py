@@ -119,6 +119,16 @@ def tables(folder: Path, sites: Path | None) -> Iterator[tuple[str, Differences 
     variants = labelled("local-pg", BORROWING, "local-pg,borrow=handoffs", "local-pg,guard=1", "aa-vnet")
     yield "hand-offs", Levels(variants, {label: (HANDOFFS, metric) for label, metric in costs.items()})
 
+    shared = {"traffic.shared_share": 0.5, "traffic.erlangs": 9}
+    hot_spot = {"traffic.erlangs": 7, "traffic.hotspot": [{"stations": ["24"], "hops": 1, "factor": 1.6}]}
+    rules = [f"local-pg,server_rule={rule}" for rule in ("eligible", "retry", "best")]
+    rows = {
+        "9 Erlangs": shared,
+        "The same, with hand-offs": shared | HANDOFFS,
+        "7 Erlangs, a hot spot": shared | hot_spot,
+    }
+    yield "shared", Differences(rules, rows)
+
     away = {
         "140 channels, 20 Erlangs": {"network.channels": 140, "traffic.erlangs": 20},
         "2×3 stations, 14 Erlangs": {"network.rows": 2, "network.cols": 3, "traffic.erlangs": 14},

@@ -14,6 +14,7 @@ from bsemu.scenario.services import users_file
 from bsemu.scenario.write import default_toml
 from bsemu.world import World
 from cellplan.names import stations_named
+from cellplan.sites.labels import whole_sites
 from simclock.errors import InputError
 from simclock.moments import MIDNIGHT, describe_time, format_moment
 from simclock.settings import DAY_US, format_duration
@@ -53,7 +54,9 @@ def _refuse_lone_sectors(world: World) -> None:
     """An outage or a hot spot acts on all of a site, so it must name all of it."""
     for place, outage in enumerate(world.scenario.outage):
         if outage.stations != "all":
-            stations_named(world.plan, outage.stations, f"outage.{place}.stations", whole=True)
+            stations_named(
+                world.plan, whole_sites(world.plan, outage.stations)[1], f"outage.{place}.stations", whole=True
+            )
     if alone := [name for spot in world.scenario.traffic.hotspot if spot.hops == 0 for name in spot.stations]:
         stations_named(world.plan, alone, "traffic.hotspot.stations", whole=True)
 

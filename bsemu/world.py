@@ -14,7 +14,7 @@ from bs_agent.host.state import State
 from bs_agent.metrics import STALE_VIEW_READINGS
 from bs_agent.service import Outlook, Setup
 from bsemu.inputs.demand import Offered, read_traffic
-from bsemu.inputs.steps import busy_hour_us, peak_loads
+from bsemu.inputs.steps import busiest, busy_hour_us, peak_loads
 from bsemu.scenario.model import Scenario, round_interval_us
 from bsemu.scenario.services import service_named
 from cellplan.build import plan_space
@@ -27,7 +27,7 @@ from simclock.arrays import Array
 from simclock.demand import Demand
 from simclock.errors import InputError
 from simclock.moments import MIDNIGHT, ClockTime, describe_time, time_of_day_us
-from simclock.settings import SECOND_US, format_duration
+from simclock.settings import HOUR_US, SECOND_US, format_duration
 from simclock.sources.poisson import EPOCH_US, MAX_ARRIVALS_PER_SECOND
 
 MAX_STATION_CHANNELS = 300_000_000
@@ -90,10 +90,17 @@ class World:
     @property
     def notes(self) -> list[str]:
         """What the user should know about how the input was understood."""
-        notes, duration_us = [*self.plan.notes, *self.offered.remarks.notes], self.scenario.duration
+        notes, duration_us = (
+            [*self.plan.notes, *self.plan.channel_notes, *self.offered.remarks.notes],
+            self.scenario.duration,
+        )
         if self.offered.recording and self.demand.starts_us[-2] > duration_us:
             needed = format_duration(int(self.demand.starts_us[-1]))
             notes.append(f"The run ends before its traffic does: a duration of {needed} would take in all of it.")
+        elif self.scenario.traffic.series_file and self.misses_the_peak:
+            notes.append(
+                "The run leaves out the series' busiest hour: change duration or traffic.series_start to take it in."
+            )
         for place, (start_us, end_us, _) in enumerate(self._outages[:MAX_OUTAGES_NOTED].tolist()):
             if self.start is not None and start_us < duration_us:
                 end = describe_time(self.start, end_us) if end_us < duration_us else "the run's end"
@@ -110,6 +117,13 @@ class World:
         """The measured hour with the most offered traffic. Where the traffic is steady, it is all the measured time."""
         start_us, end_us = self.scenario.warmup, self.scenario.duration
         return busy_hour_us(self.demand, start_us, end_us) if self.scenario.traffic_varies else (start_us, end_us)
+
+    @property
+    def misses_the_peak(self) -> bool:
+        """Whether the traffic has a busier hour than any that is measured."""
+        demand, (start_us, end_us) = self.demand, self.busy_hour_us
+        peak = busiest(demand.totals(), demand.starts_us, demand.period_us, HOUR_US)[0]
+        return bool(demand.mean_load(start_us, end_us).sum() < 0.99 * peak)
 
     @property
     def busy_hour(self) -> str | None:

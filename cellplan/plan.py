@@ -33,6 +33,7 @@ class CellPlan:
     rows: SiteRows | None = None  # of the user's site list
     aliases: dict[str, int] = field(default_factory=dict)  # merged sectors' IDs; -1 for rows filtered out
     notes: tuple[str, ...] = ()  # what the user should know about how the input was understood
+    channel_notes: tuple[str, ...] = ()  # the same for the nominal channels
     idle_keys: dict[str, str] = field(
         default_factory=dict
     )  # keys of [network] or [radio] that have no effect here, and why

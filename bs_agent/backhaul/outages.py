@@ -8,6 +8,7 @@ from pydantic import ConfigDict, model_validator
 
 from cellplan.names import stations_named
 from cellplan.plan import CellPlan
+from cellplan.sites.labels import whole_sites
 from simclock.arrays import Array
 from simclock.errors import InputError
 from simclock.events import DOWN, EVENT, UP
@@ -74,7 +75,8 @@ def tabulate(outages: Sequence[OutageSettings], plan: CellPlan, run_start: Clock
         if outage.stations == "all":
             struck[:, column] = True
         elif outage.stations:
-            struck[stations_named(plan, outage.stations, f"outage.{column}.stations"), column] = True
+            sectors, others = whole_sites(plan, outage.stations)
+            struck[[*sectors, *stations_named(plan, others, f"outage.{column}.stations")], column] = True
     rows = []
     for place, outage in enumerate(outages):
         start_us, end_us = span_us(outage, run_start, f"outage.{place}")

@@ -113,7 +113,7 @@ METRICS = (
     Metric("sinr_p5_db", "SINR, 5%", "decibels", _sinr_percentile(0.05), True, "has_radio"),
     Metric("sinr_p50_db", "SINR, median", "decibels", _sinr_percentile(0.5), shown_if="has_radio"),
     Metric("reuse_violations", "Reuse violations", "count", sum_of("reuse_violations"), True),
-    Metric("calls_offered", "Calls offered", "count", sum_of("new_calls", "handoffs")),
+    Metric("calls_offered", "Calls and hand-offs offered", "count", sum_of("new_calls", "handoffs")),
     Metric("calls_dropped", "Calls dropped", "count", sum_of("calls_dropped")),
     Metric("messages_per_call", "Messages per call", "number", share("reports", _OFFERED)),
     Metric("bytes_per_call", "Bytes per call", "number", share("report_bytes", _OFFERED)),

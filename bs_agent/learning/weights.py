@@ -67,7 +67,7 @@ class Learner(PolicySettings):
 
     def loaded_weights(self, path: Path, plan: CellPlan) -> State:
         try:
-            saved = _read(path, plan)
+            saved = read_weights(path, plan)
             if saved.family != self.weight_family(plan):
                 raise InputError(f"it holds weights for {saved.family}, not {self.weight_family(plan)}")
             return self.given_weights(self.fitted(saved, plan))
@@ -148,7 +148,7 @@ def _by_zone(weights: Array, saved: Array, wanted: Array, plan: CellPlan) -> Arr
     return arranged
 
 
-def _read(path: Path, plan: CellPlan) -> SavedWeights:
+def read_weights(path: Path, plan: CellPlan | None) -> SavedWeights:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             migrations = [partial(migration, plan=plan) for migration in _MIGRATIONS]
@@ -163,12 +163,12 @@ def _read(path: Path, plan: CellPlan) -> SavedWeights:
         raise InputError("it is not a whole file of saved weights") from error
 
 
-def _from_version_1(saved: dict[str, Array], plan: CellPlan) -> dict[str, Array]:
+def _from_version_1(saved: dict[str, Array], plan: CellPlan | None) -> dict[str, Array]:
     """It did not say which stations were adjacent, so they are taken to be those that are now."""
     if saved["family"] == "local-pg":  # Its stations had no weights for refusing a call or leaving one unmoved.
         after_features, new_columns = 16, 16
         return saved | {"weights": np.insert(saved["weights"], [after_features] * new_columns, 0, axis=1)}
-    if saved["weights"].ndim < 3 or (rows := rows_in(saved["ids"].astype(str), plan)) is None:
+    if plan is None or saved["weights"].ndim < 3 or (rows := rows_in(saved["ids"].astype(str), plan)) is None:
         return saved
     pairs = rows[plan.adjacency.pairs()]
     return saved | {"pairs": pairs[:, np.lexsort(pairs[::-1])]}

@@ -1,5 +1,6 @@
 """What a user's policy learns, as weights: for each station, a row of bytes that holds the attributes in `learned`."""
 
+import math
 from collections.abc import Sequence
 from numbers import Number
 from typing import Any
@@ -13,7 +14,7 @@ from bs_agent.plugins.declarations import UsersClass
 from bs_agent.plugins.serialization import as_rows, from_row
 from bs_agent.service import PolicySettings
 from simclock.arrays import Array
-from simclock.errors import InputError
+from simclock.errors import InputError, RunError
 
 _UNDONE_UP_TO = 1024  # numbers; to put more back after every decision would slow a learner that changes none
 
@@ -21,6 +22,10 @@ _UNDONE_UP_TO = 1024  # numbers; to put more back after every decision would slo
 def give_weights(policy: Any, row: Array, user: UsersClass) -> None:
     """Set a new policy's learned attributes."""
     shapes = {name: np.shape(each) for name in user.learned if _is_array(each := getattr(policy, name))}
+    if name := not_a_number(row):
+        raise InputError(f"its {name} holds a weight that is not a number")
+    optimisers = [each for name in user.learned if hasattr(each := getattr(policy, name), "param_groups")]
+    settings = [[dict(group) for group in each.param_groups] for each in optimisers]
     try:
         serialization.load(policy, row)
     except Exception as error:  # A user's `load_state_dict` may raise anything.
@@ -28,8 +33,24 @@ def give_weights(policy: Any, row: Array, user: UsersClass) -> None:
     for name, shape in shapes.items():
         if (saved := np.shape(getattr(policy, name))) != shape:
             raise InputError(f"its {name} has the shape {saved}, where {user.name} now has {shape}")
-        if np.isnan(getattr(policy, name)).any():
-            raise InputError(f"its {name} holds a weight that is not a number")
+    for optimiser, groups in zip(
+        optimisers, settings, strict=True
+    ):  # Its step size is the one that the user gives now.
+        optimiser.param_groups = groups
+
+
+def not_a_number(row: Array) -> str | None:
+    """The first of a station's learned attributes that holds a NaN."""
+    return next((name for name, value in from_row(row).items() if _holds_nan(value)), None)
+
+
+def _holds_nan(value: Any) -> bool:
+    match value:
+        case ["array" | "scalar" | "tensor", str(), _, bytes()]:
+            return bool(np.isnan(_as_array(value)).any())
+        case list():
+            return any(map(_holds_nan, value))
+    return isinstance(value, float) and math.isnan(value)
 
 
 def _is_array(value: Any) -> bool:
@@ -100,6 +121,10 @@ class UsersTrainer(Trainer):
 
     def learn(self, episodes: Sequence[Episode], experiences: Sequence[Experience], done: int, rounds: int) -> None:
         runs = [each.weights for each in experiences]
+        if name := next(filter(None, (not_a_number(row) for rows in runs for row in rows)), None):
+            raise RunError(
+                f"the learner has diverged in round {done + 1}: self.{name} holds a weight that is not a number"
+            )
         if self._same_weights:
             weights = as_rows([mean_row([row for rows in runs for row in rows])]).repeat(len(runs[0]), axis=0)
         else:

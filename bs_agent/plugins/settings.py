@@ -1,5 +1,6 @@
 """The settings that stand for "file.py:Class". The file is read beside the clock, and its text is sent to the hosts."""
 
+import logging
 from abc import abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar
@@ -16,7 +17,7 @@ from bs_agent.metrics import Metric, Reading, logged_metric, logged_readings
 from bs_agent.plugins.agents import SOURCE
 from bs_agent.plugins.compiled import CompiledAgent
 from bs_agent.plugins.declarations import LEARNER_KEYS, Requests, UsersClass, listed, parameters_of
-from bs_agent.plugins.learned import UsersTrainer, give_weights, mean_row
+from bs_agent.plugins.learned import UsersTrainer, give_weights, mean_row, not_a_number
 from bs_agent.plugins.plain import PlainAgent
 from bs_agent.plugins.serialization import as_rows
 from bs_agent.plugins.source import COMPILED, Source
@@ -27,6 +28,8 @@ from simclock.arrays import Array
 from simclock.jit.kernel import is_compiling
 
 _TIMER_US = "user.timer_us"
+
+log = logging.getLogger("bsemu")
 
 
 class UserPolicySettings(Learner):
@@ -78,7 +81,10 @@ class UserPolicySettings(Learner):
 
     def learned(self, state: State) -> Array:
         policy = self._policy()
-        return as_rows([*self._agent_for(policy).learned(listed(policy, "learned"), state.rows | state.whole)])
+        rows = as_rows([*self._agent_for(policy).learned(listed(policy, "learned"), state.rows | state.whole)])
+        if name := next(filter(None, map(not_a_number, rows)), None):
+            log.warning("%s has diverged: self.%s holds a weight that is not a number", policy.__name__, name)
+        return rows
 
     def weight_family(self, plan: CellPlan) -> str:
         return f"a class that learns {', '.join(sorted(listed(self._policy(), 'learned')))}"

@@ -47,6 +47,8 @@ class Source:
             return classes[self.class_name or policies[0]]
         if self.class_name in classes:
             raise InputError(f"policy.name: {self.class_name} in {self.file} needs a method {method} for this service")
+        if not (policies or self.class_name):
+            raise InputError(f"policy.name: {self.file} has no class with a method {method}, which this service needs")
         fault = f"has no class {self.class_name}" if self.class_name else "needs :CLASS after it"
         raise InputError(
             f"policy.name: {self.file} {fault}; its classes with a method {method}: {', '.join(policies) or 'none'}"

@@ -58,7 +58,7 @@ def findings(policy: str, source: Source | None, overrides: Overrides) -> Iterat
     again = same(
         "repeats",
         "A second run makes the same decisions",
-        "Draw random numbers with view.random(), and keep nothing in other modules or files.",
+        "Draw random numbers with view.random(), seed any in __init__ with station_seed, and keep nothing in other modules or files.",
         lambda: _decisions(world),
     )
     yield again
@@ -84,7 +84,9 @@ def findings(policy: str, source: Source | None, overrides: Overrides) -> Iterat
             lambda: _decisions(plain),
         )
     if world.scenario.policy.learns():
-        yield Finding("frozen", "When frozen, it keeps what it has learned", _fault_when_frozen(world))
+        yield Finding(
+            "frozen", "When frozen, it keeps the attributes that it lists in `learned`", _fault_when_frozen(world)
+        )
 
 
 def _fault_when_frozen(world: World) -> str | None:

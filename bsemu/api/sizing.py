@@ -71,6 +71,12 @@ def size(
     check_folder(out, overwrite, scenario, [case.scenario for case in planned])
     with Interrupts().caught():
         world = checked_world(planned)
+    is_chosen = "duration" in world.scenario.model_fields_set or world.scenario.traffic.series_start
+    if metric.in_busy_hour and world.misses_the_peak and not is_chosen:
+        raise InputError(
+            "the traffic's busiest hour lies outside the 24 hours that a run lasts by default, so the answer would be too "
+            "low: set duration, or traffic.series_start"
+        )
     scale, seed_list = _scale(find, world), list(range(world.scenario.seed, world.scenario.seed + seeds))
 
     def case_at(policy: str, step: int) -> Planned:
@@ -128,6 +134,8 @@ def _scale(find: str, world: World) -> Scale:
         raise InputError(f"--find {find}: for {scenario.service}, choose {' or '.join(keys)}")
     if find == CHANNELS and scenario.network.plan_file:
         raise InputError(f"--find {find}: network.plan_file is for one number of channels; leave it out")
+    if world.scenario.is_recorded:
+        raise InputError(f"--find {find}: recorded traffic cannot be scaled, so only network.channels can be found")
     if not world.demand.load.any():
         raise InputError("traffic: no station is offered any, so there is nothing to size")
     if find == CHANNELS:

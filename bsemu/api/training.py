@@ -29,6 +29,7 @@ from bsemu.results.training import Training
 from bsemu.scenario.load import Source, load_scenario
 from bsemu.scenario.objects import Policy
 from bsemu.scenario.overrides import Overrides
+from bsemu.scenario.services import users_file
 from bsemu.world import World
 from simclock.errors import InputError
 from simclock.settings import DAY_US, SECOND_US, format_duration
@@ -122,7 +123,8 @@ def carry_out(world: World, budget: Budget, options: RunOptions, place: Path | N
         publish(options, place, drafts)
     file = options.save_weights or Path(str(options.out), folder.WEIGHTS["stations"])
     frozen = " --set policy.frozen=true" * getattr(rounds.trainer.steady, "frozen", False)
-    log.info("to use the weights, add --set %s%s", shlex.quote(f"policy.weights={file}"), frozen)
+    own = f"--policy {shlex.quote(name)} " if users_file(name := world.scenario.policy.name) else ""
+    log.info("to use the weights, add %s--set %s%s", own, shlex.quote(f"policy.weights={file}"), frozen)
     return result
 
 

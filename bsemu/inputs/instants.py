@@ -1,6 +1,6 @@
 """What logs and tracks share: times to the microsecond, IDs as hashes, and the load that follows from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,6 +23,7 @@ _UNITS_US = {("ms", "milliseconds"): 1000, ("us",): 1, ("min", "mins", "minutes"
 _UNIX_FROM_US, _UNIX_ZERO_US = 10**8 * SECOND_US, 719_163 * DAY_US
 _ISO = r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,9})?Z?$"
 _TWO_WAY_DATE = r"^(\d{1,2}[/-]\d{1,2}[/-]\d{2,4})\b"
+_TIME_OF_DAY = r"(?i)^(1899-12-3. )?\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)?$"
 _ORDER_KEY = "traffic.day_first"
 _STEP_US, _FEWEST_STEPS, _MOST_LEVELS = 15 * MINUTE_US, 8, 5_000_000
 
@@ -39,6 +40,24 @@ def instants_us(table: Table, column: int, day_first: bool | None) -> Array:
         return times_us(table, column, day_first, _ORDER_KEY)
     values = lengths_us(table, column, SECOND_US if abs(numbers(table, column)[0]) < 1e11 else 1000)
     return values + _UNIX_ZERO_US * (values >= _UNIX_FROM_US)
+
+
+def with_dates(
+    table: Table, column: int, date_names: Sequence[str] = ("start date", "call date", "date", "day")
+) -> Table:
+    """The table with a date before each time of day in this column, if another column holds the dates."""
+    dates, cells = [each for each in table.find(date_names) if each != column], table.cells[column]
+    if not (dates and is_time_of_day(table, column)):
+        return table
+    # A workbook gives a bare date the time 00:00, and a bare time the date 1899-12-31.
+    joined = (
+        table.cells[dates[0]].str.replace(r"[ T]00:00:00(\.0+)?$", "") + " " + cells.str.replace("^1899-12-3. ", "")
+    )
+    return replace(table, cells=[joined if place == column else each for place, each in enumerate(table.cells)])
+
+
+def is_time_of_day(table: Table, column: int) -> bool:
+    return bool(table.cells[column].str.contains(_TIME_OF_DAY).all())
 
 
 def lengths_us(table: Table, column: int, usual_us: int = SECOND_US) -> Array:

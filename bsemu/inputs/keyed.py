@@ -102,6 +102,7 @@ def sectors_of(table: Table, keys: Keys, plan: CellPlan) -> tuple[Array, Array]:
     distinct = frame[np.unique(spelling, return_index=True)[1]]
     stations = look_up(plan.ids, plan.aliases, distinct.to_series())
     cause = f"is not a station; IDs look like {quote(str(plan.ids[0]))}"
+    cause += ". network.columns.id names the site list's column of IDs" * (plan.rows is not None)
     table.refuse(stations[spelling] == UNKNOWN, keys.station, cause)
     names = [f"{station} {[*map(normalized_id, row)]}" for station, row in zip(stations, distinct.rows(), strict=True)]
     _, first, sector = np.unique(names, return_index=True, return_inverse=True)

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from bs_agent.metrics import Metric
+from bs_agent.metrics import LOGGED, Metric
 from bsemu.results.comparison import Estimate
 from bsemu.results.measure import headlines, shown_metrics
 from bsemu.results.run import Record, versions
@@ -31,7 +31,11 @@ class Training(Record):
     versions: dict[str, str] = Field(default_factory=versions, repr=False)
 
     def headlines(self) -> list[Metric]:
-        return headlines(shown_metrics(self.scenario, taken=self.gains))
+        """With whatever a user's policy has logged."""
+        shown = shown_metrics(self.scenario, taken=self.gains)
+        return headlines(shown) + [
+            each for each in shown if each.name.startswith(LOGGED) and any(self.curve[-1].metrics[each.name].values)
+        ]
 
     def lead(self) -> Metric:
         """The metric of the verdict. Without an objective, the first headline stands for the cost."""

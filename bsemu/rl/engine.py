@@ -32,7 +32,7 @@ class Problem:
 
     def __init__(self, source: Source, overrides: Overrides, model: str, **keys: Any) -> None:
         written = load_scenario(source, overrides=overrides)
-        keys |= written.policy.model_dump(include={"guard"})
+        keys |= written.policy.model_dump(include={"guard", "server_rule"})
         try:
             settings: Any = policy_named(written.service, model)(name=IN_ENVIRONMENT, **keys)
         except ValidationError as error:

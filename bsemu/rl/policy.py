@@ -1,5 +1,6 @@
 """The policy of an event-by-event environment: it writes an observation, and leaves the loop for an action."""
 
+import logging
 from abc import abstractmethod
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -32,6 +33,8 @@ DECISION = np.dtype(
         ("total_reward", np.float64),  # the sum of those
     ]
 )
+
+log = logging.getLogger("bsemu")
 
 
 class Buffers(NamedTuple):
@@ -120,6 +123,7 @@ class _ModelAgent(Agent):
         super().__init__(agent.policy, agent.memory)
         self._model, self._ids = settings.model_in(partition), partition.ids
         self._choices, buffers = settings.choices(partition.channels), agent.policy.decider.window.buffers
+        self._has_warned = False
         self._decision, self._mask = buffers.decisions[0], buffers.masks[0]
         self._observation = buffers.observations.reshape(settings.observation_shape(partition))
 
@@ -134,5 +138,8 @@ class _ModelAgent(Agent):
         except Exception as error:
             where = f"station {self._ids[row]} at {self._decision['time_us'] / SECOND_US:.6f} s"
             raise model_failure(where, error) from error
+        if not (self._mask[action] or self._has_warned):
+            log.warning("the model chose an action that is masked out, which blocks an arriving call or moves none")
+            self._has_warned = True
         self.policy.decider.answers[row] = choice
         return True

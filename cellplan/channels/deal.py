@@ -20,14 +20,15 @@ def with_channels(plan: CellPlan, settings: NetworkSettings, loads: StationLoads
     """The plan with the user's own nominal channels, or else with channels dealt by the loads, or else evenly."""
     if plan.topology.ring_hops == 0 and max(settings.site_separation, settings.adjacent_separation) > 1:
         raise InputError("a separation between stations needs a network.reuse_distance of 2 or more")
-    return replace(plan, channels=settings.channels, nominal=_nominal(plan, settings, loads))
-
-
-def _nominal(plan: CellPlan, settings: NetworkSettings, loads: StationLoads | None) -> Array:
     if settings.plan_file:
         from cellplan.channels.file import read_plan
 
-        return read_plan(settings.plan_file, plan, settings)
+        nominal, note = read_plan(settings.plan_file, plan, settings)
+        return replace(plan, channels=settings.channels, nominal=nominal, channel_notes=(note,))
+    return replace(plan, channels=settings.channels, nominal=_nominal(plan, settings, loads), channel_notes=())
+
+
+def _nominal(plan: CellPlan, settings: NetworkSettings, loads: StationLoads | None) -> Array:
     if settings.has_separations:
         nominal = separated_channels(plan.topology, plan.site, plan.colours, settings)
     else:

@@ -21,12 +21,12 @@ from simclock.errors import InputError
 
 MAX_CONFLICTS_NAMED = 1000
 _KINDS = ("channel", "channels", "ch", "arfcn", "arfcns", "bcch", "tch", "trx", "carrier", "carriers", "frequency")
-_CHANNELS = re.compile(rf"({'|'.join(_KINDS)}|frequencies|freq)+(list|no|number|numbers)?\d*")
+_CHANNELS = re.compile(rf"({'|'.join(_KINDS)}|frequencies|freq|ma|mal|hopping)+(list|no|number|numbers)?\d*")
 _RANGE = r"^(\d{1,6})(?:\.0+)?(?:[-–](\d{1,6}))?$"
 
 
-def read_plan(path: Path, plan: CellPlan, settings: NetworkSettings) -> Array:
-    """A station may have several rows, several columns of channels, and several channels in a cell."""
+def read_plan(path: Path, plan: CellPlan, settings: NetworkSettings) -> tuple[Array, str]:
+    """The plan, and a note on how it was read. A station may have several rows, columns and channels in a cell."""
     table = read_table(path, [*ID_NAMES, *_KINDS])
     columns = [column for column, name in enumerate(table.names) if _CHANNELS.fullmatch(normalized_name(name))]
     others = [column for column in range(len(table.names)) if column not in columns]
@@ -55,7 +55,9 @@ def read_plan(path: Path, plan: CellPlan, settings: NetworkSettings) -> Array:
             + "\nChange those channels or, if the plan is in use and sound, change who interferes: by "
             "radio.interference_file, radio.pair_share or network.reuse_distance"
         )
-    return nominal
+    unused = [table.names[column] for column in others if column != id_column]
+    note = f"{table.source} gives {len(channels):,} nominal channels, from {quote([table.names[each] for each in columns])}."
+    return nominal, note + f" These columns are not read: {quote(unused)}." * bool(unused)
 
 
 def _channels_in(table: Table, column: int, settings: NetworkSettings) -> Array:

@@ -1,7 +1,10 @@
 """What the user calls each site, as opposed to each of its sectors."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from cellplan.names import UNKNOWN, look_up
 from cellplan.plan import CellPlan
 from simclock.arrays import Array
 
@@ -25,3 +28,16 @@ def site_names(plan: CellPlan) -> Array | None:
     """For each station, the name that the site list gives beside the ID, if it gives one."""
     columns = [each for each in plan.rows.table.find(_NAMES) if each != plan.rows.id_column] if plan.rows else []
     return plan.rows.table.cells[columns[0]].gather(plan.first_rows).to_numpy() if plan.rows and columns else None
+
+
+def whole_sites(plan: CellPlan, names: Sequence[str]) -> tuple[Array, list[str]]:
+    """The stations of the sites that are among these names, and the other names. A station's own ID comes first."""
+    is_unknown = look_up(plan.ids, plan.aliases, names) == UNKNOWN
+    sites = (
+        np.where(is_unknown, look_up(site_labels(plan), {}, names), UNKNOWN)
+        if is_unknown.any()
+        else [UNKNOWN] * len(names)
+    )
+    return np.flatnonzero(np.isin(plan.site, sites)), [
+        name for name, site in zip(names, sites, strict=True) if site < 0
+    ]

@@ -1,6 +1,7 @@
 """Other libraries take the environments and the examples. Only `make test-libraries` runs these."""
 
 import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -94,3 +95,15 @@ def test_an_example_trains_and_compares(file, shorter, capsys):
     main.__globals__.update(shorter, KEYS=main.__globals__["KEYS"] | {"duration": "30min"})
     main(1)
     assert "local-pg" in capsys.readouterr().out
+
+
+def test_loaded_weights_leave_the_optimiser_its_new_step(tmp_path):
+    text = Path(TORCH_LEARNER).read_text().replace('("net",)', '("net", "optimiser")')
+    (file := tmp_path / "mine.py").write_text(text)
+    keys = {"scenario": "association", "overrides": {"duration": "7min"}}
+    bsemu.run(policy=str(file), save_weights=tmp_path / "w.npz", **keys)
+    still, frozen, moving = (
+        bsemu.run(policy=f"{file},weights={tmp_path / 'w.npz'},{key}", **keys).digest
+        for key in ("step=0", "frozen=true", "step=0.1")
+    )
+    assert still == frozen != moving

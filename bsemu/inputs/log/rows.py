@@ -7,7 +7,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from bsemu.inputs.instants import UNIT_WORDS, day_order, has_two_way_dates, hashes_of, instants_us, lengths_us
+from bsemu.inputs.instants import (
+    UNIT_WORDS,
+    day_order,
+    has_two_way_dates,
+    hashes_of,
+    instants_us,
+    is_time_of_day,
+    lengths_us,
+    with_dates,
+)
 from cellplan.names import ID_NAMES, LEFT_OUT, UNKNOWN, look_up
 from cellplan.plan import CellPlan
 from cellplan.tables.numbers import amounts, is_gap
@@ -15,6 +24,7 @@ from cellplan.tables.read import read_pieces
 from cellplan.tables.table import TOTAL_LABEL, Table, quote, spellings
 from simclock.arrays import Array
 from simclock.errors import InputError
+from simclock.settings import DAY_US
 from simclock.sources import recorded
 from simclock.sources.recorded import LEG, NOWHERE
 from simclock.streams import derive
@@ -59,10 +69,12 @@ class LogRows:
 
     def _pieces(self) -> Iterator[Table]:
         for table in read_pieces(self.path, _EXPECTED, _ROWS_AT_ONCE):
-            start = table.cells[self._column(table, _START, "start")]
+            start = table.cells[column := self._column(table, _START, "start")]
             is_total = table.cells[0].str.contains(TOTAL_LABEL) & ((start == "") | start.str.contains(TOTAL_LABEL))
             if not is_total.all():
-                yield table.gather(np.flatnonzero(~is_total.to_numpy())) if is_total.any() else table
+                yield with_dates(
+                    table.gather(np.flatnonzero(~is_total.to_numpy())) if is_total.any() else table, column
+                )
 
     def _column(self, table: Table, names: tuple[str, ...], word: str) -> int:
         if not (found := table.find(names)):
@@ -81,7 +93,11 @@ class LogRows:
     def _read_calls(self, table: Table, legs: Array) -> None:
         if table.find(_END):
             end = table.find(_END)[0]
-            legs["end_us"] = instants_us(table, end, self._day_first)
+            dated = with_dates(table, end, ("end date", "stop date"))
+            legs["end_us"] = instants_us(dated, end, self._day_first)
+            if is_time_of_day(dated, end):  # The call ends when the clock next shows that, perhaps past midnight.
+                lasts_us = (legs["end_us"] - legs["start_us"]) % DAY_US
+                legs["end_us"] = legs["start_us"] + np.where(lasts_us < DAY_US // 2, lasts_us, -1)
             table.refuse(legs["end_us"] < legs["start_us"], end, "is before the start")
         else:
             legs["end_us"] += lengths_us(table, self._column(table, _DURATION, "duration' or 'end"))

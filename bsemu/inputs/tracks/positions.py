@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 import polars as pl
 
-from bsemu.inputs.instants import UNIT_WORDS, day_order, has_two_way_dates, hashes_of, instants_us, start_of
+from bsemu.inputs.instants import UNIT_WORDS, day_order, has_two_way_dates, hashes_of, instants_us, start_of, with_dates
 from cellplan.plan import CellPlan
 from cellplan.settings import SiteColumns
 from cellplan.sites.coordinates import (
@@ -110,15 +110,18 @@ def _placed(table: Table, plan: CellPlan, notes: list[str]) -> tuple[Table, Arra
     if plan.degrees is None:
         return table, np.column_stack([read_coordinates(table, system, columns), np.zeros(len(table))])
     try:
-        return table, to_space(*read_coordinates(table, DEGREES, columns).T)
+        degrees = read_coordinates(table, DEGREES, columns)
     except InputError as error:
         hint = "" if system is DEGREES else ". The site list is in degrees, which SUMO writes with --fcd-output.geo"
         raise InputError(f"{error}{hint}") from None
+    has_fix = degrees.any(axis=1)  # A receiver without a fix writes zeros.
+    return table.gather(np.flatnonzero(has_fix)), to_space(*degrees[has_fix].T)
 
 
 def _pieces(path: Path) -> Iterator[Table]:
     is_sumo = path.name.lower().removesuffix(".gz").endswith((".xml", ".fcd"))
-    return _sumo_pieces(path) if is_sumo else read_pieces(path, _EXPECTED, _ROWS_AT_ONCE)
+    tables = _sumo_pieces(path) if is_sumo else read_pieces(path, _EXPECTED, _ROWS_AT_ONCE)
+    return (with_dates(table, _column(table, _TIME, "time")) for table in tables)
 
 
 def _sumo_pieces(path: Path) -> Iterator[Table]:

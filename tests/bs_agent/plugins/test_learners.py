@@ -15,6 +15,7 @@ from bs_agent.calls.policies.local_pg.features import FEATURES
 from bs_agent.plugins import serialization
 from bs_agent.plugins.learned import mean_row
 from bsemu.backends.checkpoint import fingerprint
+from bsemu.policy import load_weights
 from bsemu.world import build_host
 from tests.bs_agent.calls.plain_local_pg import Network
 from tests.bs_agent.plugins.worlds import BACKHAUL, CALLS, FLOWS, POLICIES, world_under
@@ -59,10 +60,10 @@ class Counting:
 
 def weights_in(file):
     with np.load(file) as saved:
-        stations = [Counting("0") for _ in saved["ids"]]
-        for station, row in zip(stations, saved["weights"], strict=True):
-            serialization.load(station, row)
-        return dict(zip(saved["ids"].tolist(), stations, strict=True))
+        stations = {name: Counting("0") for name in saved["ids"].tolist()}
+    for name, station in stations.items():
+        load_weights(station, file, name)
+    return stations
 
 
 def test_weights_are_saved_loaded_by_station_and_frozen(tmp_path):
@@ -173,6 +174,21 @@ def test_a_run_outlives_an_edit_and_a_resume_notices_other_weights(tmp_path):
     before = fingerprint(scenario)
     weights.write_bytes(b"other")
     assert fingerprint(scenario) != before
+
+
+def test_a_learner_that_diverges_is_neither_trained_nor_loaded(tmp_path, caplog):
+    class Diverging(Counting):
+        def on_timer(self, view):
+            if not view.frozen:
+                self.table[0] = float("nan")
+
+    with pytest.raises(bsemu.RunError, match=r"diverged in round 1: self\.table"):
+        bsemu.train(CALLS, policy=Diverging, days=2 / 96, seeds=2, save_weights=tmp_path / "w.npz")
+    caplog.clear()
+    bsemu.run(CALLS, policy=Diverging, save_weights=tmp_path / "w.npz")
+    assert "Diverging has diverged" in caplog.text
+    with pytest.raises(bsemu.InputError, match="its table holds a weight that is not a number"):
+        bsemu.run(CALLS, policy=partial(Diverging, weights=tmp_path / "w.npz"))
 
 
 def test_logged_numbers_reach_every_output(tmp_path, capsys):

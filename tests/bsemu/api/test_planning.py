@@ -211,3 +211,22 @@ def test_the_guide(capsys, tmp_path, monkeypatch):
     town, exported = "examples/planning/town.toml", {key: f"town-plan/{name}.csv" for key, name in files.items()}
     assert bsemu.run(town, policy="fixed", overrides=exported).digest == bsemu.load_results("town-run").digest
     assert World(bsemu.load_scenario(town, overrides=exported)).plan.has_sectors
+
+
+def test_a_default_run_that_misses_the_busiest_hour_is_not_sized(tmp_path, caplog):
+    (tmp_path / "days.csv").write_text("time,erl\n2024-03-03 00:00,4\n2024-03-04 00:00,8\n")
+    scenario = {"network": {"rows": 1, "cols": 1}, "traffic": {"series_file": str(tmp_path / "days.csv")}}
+    asked = {"find": "network.channels", "target": "blocking_busy_hour=2%", "policies": ["fixed"], "seeds": 2}
+    with pytest.raises(bsemu.InputError, match="busiest hour lies outside"):
+        bsemu.size(scenario, **asked)
+    assert "leaves out the series' busiest hour" in caplog.text
+    assert bsemu.size(scenario | {"duration": "2d"}, **asked).case("fixed").value >= 12
+
+
+def test_an_outage_may_name_a_whole_site():
+    def digest(*stations):
+        outage = [{"kind": "down", "stations": stations, "start": "5min"}]
+        keys = {"duration": "10min", "outage": outage}
+        return bsemu.run(ROOT / "examples/planning/town.toml", policy="fixed", overrides=keys).digest
+
+    assert digest("T1", "T2A") == digest("T1A", "T1B", "T1C", "T2A") != digest("T1A", "T2A")

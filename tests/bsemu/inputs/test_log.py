@@ -134,12 +134,23 @@ def clock(seconds):
             "call,cell,start,end",
             lambda c, s, a, b: f"{c},{s},12/03/2024 {clock(a)},{12 + b // 120}/03/2024 {clock(b)}",
         ),
+        spelt("call,cell,Date,Start,End", lambda c, s, a, b: f"{c},{s},04.03.2024,{clock(a)},{clock(b)}"),
         CLEAN.replace("c,0,60,100", "c,0,60,70\nc,0,70,98"),
     ],
-    ids=["untidy", "utf-16", "marked", "units", "unix", "iso", "day first", "split leg"],
+    ids=["untidy", "utf-16", "marked", "units", "unix", "iso", "day first", "date apart", "split leg"],
 )
 def test_other_forms_give_the_same_run(tmp_path, text):
     assert played(tmp_path, text) == played(tmp_path, CLEAN, "clean.csv")
+
+
+def test_days_are_told_apart_by_a_column_of_dates(tmp_path):
+    text = "Cell;Start Date;Start Time;Duration\n0;2024-03-05;17:00:00;9\n0;2024-03-04;17:00:00;9\n"
+    assert played(tmp_path, text, duration="2d") == [
+        (0, 0, "take"),
+        (9, 0, "release"),
+        (86400, 0, "take"),
+        (86409, 0, "release"),
+    ]
 
 
 def test_twins_are_two_calls_and_a_jump_or_a_gap_starts_a_new_one(tmp_path, caplog):

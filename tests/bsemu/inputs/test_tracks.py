@@ -65,7 +65,7 @@ def test_sumo_gives_what_a_table_does(tmp_path):
 def test_users_who_stand_still_place_their_calls_and_are_never_handed_off(tmp_path, radio):
     places = np.random.default_rng(1).uniform([11.55, 48.12], [11.6, 48.14], (200, 2))
     rows = (f"{user},{time},{lat},{lon}\n" for user, (lon, lat) in enumerate(places) for time in (0, 5, 60, 7200))
-    (tmp_path / "still.csv").write_text("user,time,lat,lon\n" + "".join(rows))
+    (tmp_path / "still.csv").write_text("user,time,lat,lon\n0,30,0,0\n" + "".join(rows))
     keys = {"traffic.tracks_file": str(tmp_path / "still.csv"), "duration": "2h", "traffic.calls_per_hour": 5}
     metrics = bsemu.run(ROAD, policy="random", overrides=keys | radio).metrics
     assert (metrics["handoffs_per_call"], metrics["calls_offered"]) == (0, pytest.approx(2000, rel=0.07))

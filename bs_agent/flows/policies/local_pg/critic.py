@@ -21,7 +21,7 @@ _COST = 6  # the column of the right-hand side
 
 # In the station's own events, so that they suit any file size and load.
 _EVENTS_PER_FIT = 32
-_MEMORY_EVENTS = 10_000
+_MEMORY_EVENTS = 20_000
 _DISCOUNT = 1 - 1 / 2000  # An overloaded queue has no finite value without one.
 
 _RIDGE = 100.0
