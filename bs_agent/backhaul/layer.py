@@ -27,8 +27,7 @@ class StaleStations(NamedTuple):
     def act(self, event: Event, trace: Trace) -> bool:
         station, time_us = event["station"], event["time_us"]
         if self.inner.is_void(event):
-            if self.views.kept[station] == 0:  # Other hosts keep a station's first report, whatever it is on.
-                self.views.record(station, time_us)
+            self.skip(event)
             return True
         if self.views.is_full[0]:
             return False
@@ -39,6 +38,11 @@ class StaleStations(NamedTuple):
         self.inner.after_unwind(event, self.views.unwind(), trace)
         self.views.record(station, time_us)
         return True
+
+    def skip(self, event: Event) -> None:
+        """Pass over an owned station's event. Other hosts keep its first report, whatever that is on."""
+        if self.views.kept[event["station"]] == 0:
+            self.views.record(event["station"], event["time_us"])
 
     def hear(self, event: Event) -> bool:
         self.inner.hear(event)

@@ -48,7 +48,7 @@ class SharingStations(NamedTuple):
             self.passed[station] += passes
         elif not self.is_served_elsewhere(event):
             return self.inner.act(event, trace)
-        self.inner.hear(event)  # The layers below take it as they do on a host that only hears of it.
+        self.inner.skip(event)
         return True
 
     def hear(self, event: Event) -> Any:

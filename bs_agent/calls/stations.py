@@ -59,6 +59,9 @@ class CallStations(NamedTuple):
     def hear(self, event: Event) -> None:
         self.spectrum.catch_up(event["station"])
 
+    def skip(self, event: Event) -> None:
+        """Called in place of `act` for an event that an outer layer has dealt with."""
+
     def is_void(self, arrival: Event) -> bool:
         return is_handoff(arrival) and not self.live[arrival["other"]]
 

@@ -58,7 +58,8 @@ def findings(policy: str, source: Source | None, overrides: Overrides) -> Iterat
     again = same(
         "repeats",
         "A second run makes the same decisions",
-        "Draw random numbers with view.random(), seed any in __init__ with station_seed, and keep nothing in other modules or files.",
+        "Draw random numbers with view.random(), seed any in __init__ with station_seed, "
+        "and keep nothing in other modules or files.",
         lambda: _decisions(world),
     )
     yield again

@@ -188,8 +188,8 @@ def checked_world(planned: Sequence[Planned], visit: Callable[[World], None] = l
     refuse_idle_keys(worlds())
     if world.plan.by_sinr and any(getattr(case.scenario.policy, "nominal_only", False) for case in planned):
         notes.append(
-            "Under the rule sinr, fixed still keeps to a plan that is dealt for pairs, so it is a weak baseline. A higher "
-            "radio.pair_share gives it more channels, and lowest-channel is the stronger rival."
+            "Under the rule sinr, fixed still keeps to a plan that is dealt for pairs, so it is a weak baseline. "
+            "A higher radio.pair_share gives it more channels, and lowest-channel is the stronger rival."
         )
     for note in notes:
         log.warning("%s", note)

@@ -74,8 +74,8 @@ def size(
     is_chosen = "duration" in world.scenario.model_fields_set or world.scenario.traffic.series_start
     if metric.in_busy_hour and world.misses_the_peak and not is_chosen:
         raise InputError(
-            "the traffic's busiest hour lies outside the 24 hours that a run lasts by default, so the answer would be too "
-            "low: set duration, or traffic.series_start"
+            "the traffic's busiest hour lies outside the 24 hours that a run lasts by default, so the answer would "
+            "be too low: set duration, or traffic.series_start"
         )
     scale, seed_list = _scale(find, world), list(range(world.scenario.seed, world.scenario.seed + seeds))
 

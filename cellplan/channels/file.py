@@ -56,7 +56,8 @@ def read_plan(path: Path, plan: CellPlan, settings: NetworkSettings) -> tuple[Ar
             "radio.interference_file, radio.pair_share or network.reuse_distance"
         )
     unused = [table.names[column] for column in others if column != id_column]
-    note = f"{table.source} gives {len(channels):,} nominal channels, from {quote([table.names[each] for each in columns])}."
+    used = quote([table.names[column] for column in columns])
+    note = f"{table.source} gives {len(channels):,} nominal channels, from {used}."
     return nominal, note + f" These columns are not read: {quote(unused)}." * bool(unused)
 
 

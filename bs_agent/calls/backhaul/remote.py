@@ -59,6 +59,9 @@ class RemoteStations(NamedTuple):
     def hear(self, event: Event) -> None:
         pass
 
+    def skip(self, event: Event) -> None:
+        pass
+
     def go_on(self, event: Event, place: Any, trace: Trace) -> bool:
         station, number = event["station"], round_of(event)
         if number and self.round_trip(station, self.setups.sent_us(event, number - 1)):

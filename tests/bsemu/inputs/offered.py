@@ -15,7 +15,8 @@ def offered(folder, hours=(0,), kind=CallTraffic, sites=SITES, **keys):
     """The load at the stations a, b and c, in a row for each of the hours."""
     traffic = kind(**keys)
     assert kind.model_validate_json(traffic.model_dump_json()) == traffic
-    demand, *_, remarks = read_traffic(traffic, site_plan(folder, sites, where={"kind": "macro"}))
+    read = read_traffic(traffic, site_plan(folder, sites, where={"kind": "macro"}))
+    demand, remarks = read.demand, read.remarks
     if remarks.questions:
         raise InputError(remarks.questions[0])
     assert 0 <= demand.levels.min() <= demand.levels.max() <= 1
