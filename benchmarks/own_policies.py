@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from bsemu import load_scenario
-from bsemu.rl import CentralEnv, CentralVectorEnv, StationsEnv
+from bsemu.rl import CentralEnv, CentralVectorEnv, ParallelStationsEnv, StationsEnv
 from bsemu.world import World, build_host
 
 TWINS = Path(__file__).parents[1] / "tests/bs_agent/plugins/twins.py"
@@ -19,7 +19,7 @@ CASES = (
     ("association", "shortest-queue", "ShortestQueue"),
 )
 SHORT = {"duration": "2h"}
-COPIES = 8
+COPIES, VECTOR_STEPS = 256, 1500
 
 Play = Callable[[], int]  # returns how many events happened
 
@@ -61,15 +61,29 @@ def central(scenario: str) -> Play:
     return play
 
 
-def vector(scenario: str) -> Play:
-    env = CentralVectorEnv(COPIES, scenario, overrides=SHORT)
-    _, first = env.reset(seed=[1] * COPIES)  # so that all end together
+def vector(scenario: str, *, copy: bool = True) -> Play:
+    """This one counts decisions, not events."""
+    env = CentralVectorEnv(COPIES, scenario, copy=copy)
+    _, first = env.reset(seed=1)
 
     def play() -> int:
         info = first
-        while "results" not in info:
+        for _ in range(VECTOR_STEPS):
             *_, info = env.step(info["action_mask"].argmax(axis=1))
-        return sum(results["events"] for results in info["results"])
+        return COPIES * VECTOR_STEPS
+
+    return play
+
+
+def parallel(scenario: str) -> Play:
+    env = ParallelStationsEnv(scenario)
+    env.reset(seed=1)
+    actions = {agent: env.action_space(agent).sample() / 10 for agent in env.agents}
+
+    def play() -> int:
+        while env.agents:
+            infos = env.step(actions)[4]
+        return infos[env.possible_agents[0]]["events"]
 
     return play
 
@@ -93,7 +107,7 @@ def main() -> None:
         for form, rate in rates.items():
             print(f"{built_in:16}{form:10}{rate:14,.0f}{rate / rates['built in']:7.0%}", flush=True)
     for scenario in ("thesis", "association"):
-        makers = {make.__name__: partial(make, scenario) for make in (stations, central, vector)}
+        makers = {make.__name__: partial(make, scenario) for make in (stations, central, vector, parallel)}
         for form, rate in best_rates(makers, 3).items():
             print(f"{scenario:16}{form:10}{rate:14,.0f}", flush=True)
 

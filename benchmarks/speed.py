@@ -151,6 +151,8 @@ def interfaces():
         "`StationsEnv`": lambda scenario: by_playing(lambda: own_policies.stations(scenario)),
         "`CentralEnv`": lambda scenario: by_playing(lambda: own_policies.central(scenario)),
         "`CentralVectorEnv`": lambda scenario: by_playing(lambda: own_policies.vector(scenario)),
+        "The same with `copy=False`": lambda scenario: by_playing(lambda: own_policies.vector(scenario, copy=False)),
+        "`ParallelStationsEnv`": lambda scenario: by_playing(lambda: own_policies.parallel(scenario)),
     }
     heading("Way in", *(f"`{scenario}`" for scenario in SCENARIOS.values()))
     for name, measure in ways.items():
