@@ -1,5 +1,6 @@
 """A scenario made concrete: its cell plan, demand and outages, and the partition of them that each host gets."""
 
+import math
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -27,7 +28,7 @@ from simclock.arrays import Array
 from simclock.demand import Demand
 from simclock.errors import InputError
 from simclock.moments import MIDNIGHT, ClockTime, describe_time, time_of_day_us
-from simclock.settings import HOUR_US, SECOND_US, format_duration
+from simclock.settings import HOUR_US, MINUTE_US, SECOND_US, format_duration
 from simclock.sources.poisson import EPOCH_US, MAX_ARRIVALS_PER_SECOND
 
 MAX_STATION_CHANNELS = 300_000_000
@@ -95,7 +96,7 @@ class World:
             self.scenario.duration,
         )
         if self.offered.recording and self.demand.starts_us[-2] > duration_us:
-            needed = format_duration(int(self.demand.starts_us[-1]))
+            needed = format_duration(math.ceil(self.demand.starts_us[-1] / MINUTE_US) * MINUTE_US)
             notes.append(f"The run ends before its traffic does: a duration of {needed} would take in all of it.")
         elif self.scenario.traffic.series_file and self.misses_the_peak:
             notes.append(

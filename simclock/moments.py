@@ -74,4 +74,4 @@ def clock_after(start: ClockTime, time_us: int) -> ClockTime:
 def describe_time(start: ClockTime, time_us: int) -> str:
     """The clock's time for a message. Without dates, the days after the first are counted."""
     day = 0 if isinstance(start, datetime) else (time_of_day_us(start) + time_us) // DAY_US
-    return format_moment(clock_after(start, time_us)) + f" on day {day + 1}" * (day > 0)
+    return format_moment(clock_after(start, time_us).replace(microsecond=0)) + f" on day {day + 1}" * (day > 0)
