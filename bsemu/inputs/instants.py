@@ -8,7 +8,7 @@ import polars as pl
 
 from cellplan.tables.numbers import is_numeric, numbers
 from cellplan.tables.table import Table, normalized_name
-from cellplan.tables.times import clock_of, times_us
+from cellplan.tables.times import SPREADSHEET_DAYS, clock_of, times_us
 from simclock.arrays import Array
 from simclock.demand import Demand
 from simclock.errors import InputError
@@ -38,7 +38,12 @@ def instants_us(table: Table, column: int, day_first: bool | None) -> Array:
         return moments.cast(pl.Int64).to_numpy() + _UNIX_ZERO_US
     if not is_numeric(cells.head(1)) or cells.str.contains(r"^(19|20)\d{12}$").all():
         return times_us(table, column, day_first, _ORDER_KEY)
-    values = lengths_us(table, column, SECOND_US if abs(numbers(table, column)[0]) < 1e11 else 1000)
+    plain = numbers(table, column)
+    may_be_days = SPREADSHEET_DAYS[0] <= plain.min() <= plain.max() <= SPREADSHEET_DAYS[1]
+    if may_be_days and _last_word(table.heading(column)) not in UNIT_WORDS.split():
+        cause = "may be seconds or a spreadsheet's days: end the column's name with \"_s\", or format it as dates"
+        table.refuse(cells.str.contains(r"[.,]\d{5}"), column, cause)
+    values = lengths_us(table, column, SECOND_US if abs(plain[0]) < 1e11 else 1000)
     return values + _UNIX_ZERO_US * (values >= _UNIX_FROM_US)
 
 

@@ -177,6 +177,7 @@ def test_twins_are_two_calls_and_a_jump_or_a_gap_starts_a_new_one(tmp_path, capl
         ("station,start,duration\n0,1,3:20\n", {}, "may be minutes or hours"),
         ("station,start,duration\n0,01/02/2024 10:00,1\n0,02/02/2024 10:00,1\n", {}, "set traffic.day_first"),
         ("station,start,duration\n0,1970-01-01 00:00:00,1\n0,2024-01-01 00:00:00,1\n", {}, "ten years"),
+        ("station,start,duration\n0,45365.5416666667,1\n", {}, "may be seconds or a spreadsheet's days"),
         ("station,start,end\n", {}, "no rows of data"),
         (CLEAN, {"traffic.erlangs": 3}, "leave out traffic.erlangs"),
         (CLEAN, {"traffic.dwell": "1min"}, "cannot be combined"),
