@@ -38,6 +38,7 @@ _NO_PRICE, _OVERLOADED = -1.0, -1  # in place of the prices, and of the count of
 # Long queues make far larger equations than short ones, so a busy spell would rule the fit for hours after it. Each
 # equation is therefore divided by this power of one more than the mean users over so many events before it.
 _POWER, _RECENT_EVENTS = 6, 250
+_SETTLING_EVENTS = 1500  # These all count alike. Otherwise the few from an empty start would outweigh the rest.
 
 HISTORY = np.dtype(
     [
@@ -117,7 +118,7 @@ class Critic(NamedTuple):
         memory = min(history["events"] / 3 + 10 * _EVENTS_PER_FIT, _MEMORY_EVENTS)
         growth = (history["recent_users"] + 1) / (history["users_at_fit"] + 1) if history["users_at_fit"] else 1.0
         history["users_at_fit"], scale = history["recent_users"], 1.0
-        for _ in range(self.power):
+        for _ in range(self.power if history["events"] > _SETTLING_EVENTS else 0):
             scale *= growth
         for row in range(_UNKNOWNS):  # Scaling the earlier equations up is the same as scaling the next ones down.
             put(work, row, row8(self.systems, (station, row)) * scale)
