@@ -19,6 +19,26 @@ def test_it_learns_from_zero_and_not_with_the_gradient_reversed():
     assert metrics_of(flows(learner(frozen=True), duration="4h"), after="1h")["transfer_time_s"] > 6
 
 
+def test_an_empty_start_does_not_slow_its_learning():
+    second_hour = {"duration": "2h", "warmup": "1h"}
+    (case,) = bsemu.compare(
+        "association", policies=["local-pg,init=zero"], overrides=second_hour, seeds=16, jobs=1
+    ).cases
+    assert case.metrics["transfer_time_s"].mean < 3.8
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_hours_after_an_outage_are_no_worse_than_its_frozen_start(seed):
+    keys = {"outage": [{"kind": "down", "stations": ["0", "1"], "start": "4h", "end": "6h"}], "warmup": "6h"}
+    learned_s, frozen_s = (
+        bsemu.run("association", policy=policy, overrides=keys | {"duration": "16h", "seed": seed}).metrics[
+            "transfer_time_s"
+        ]
+        for policy in ("local-pg", "local-pg,frozen=true")
+    )
+    assert learned_s < 1.02 * frozen_s
+
+
 def test_it_lowers_outage_once_it_may():
     policy = learner(cost="outage", learn_after="2h")
     assert metrics_of(flows(policy, duration="2h"), after="10min")["outage"] > 0.5
