@@ -100,11 +100,13 @@ class Copies(PickledWhole):
         overrides: Overrides = (),
         observation: str = "plain",
         releases: bool = True,
+        servers: bool = False,
         strict: bool = False,
         render_mode: None = None,
     ) -> None:
         """The keywords are the options of the environments; see docs/environments.md."""
-        self.problem = Problem(scenario, overrides, MODEL, central=central, observation=observation, releases=releases)
+        keys = {"central": central, "observation": observation, "releases": releases, "servers": servers}
+        self.problem = Problem(scenario, overrides, MODEL, **keys)
         settings, plan = self.problem.settings, self.problem.world.plan
         if not 1 <= count <= (most := min(MAX_COPIES, MAX_NUMBERS // int(np.prod(self.problem.shape)))):
             raise InputError(f"num_envs must be from 1 to {most:,}, not {count}")

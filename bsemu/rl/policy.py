@@ -71,6 +71,8 @@ class DecisionSettings(ModelSettings):
     """Whether one agent makes every decision, for the whole network's reward."""
     observation: Literal["plain", "features"] = "plain"
     """What it sees."""
+    servers: bool = False
+    """Calls: whether it also chooses the station of a shared call."""
 
     _buffers: Buffers | None = PrivateAttr(None)
 
@@ -113,7 +115,7 @@ class DecisionSettings(ModelSettings):
     def build(self, setup: Setup, partition: Partition) -> Agent:
         buffers = self._buffers or self.new_buffers(partition, 1)
         decider = ExternalDecider(np.full(partition.owned, ASK), ObservationWriter(self.observer(partition), buffers))
-        requests = Requests(releases=self.releases, features=self.observation == "features")
+        requests = Requests(releases=self.releases, features=self.observation == "features", servers=self.servers)
         agent = self.wire(setup, partition, neighbourhood_of(partition, self.central), decider, requests)
         return agent if self._buffers else _ModelAgent(agent, self, partition)
 

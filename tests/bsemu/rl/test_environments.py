@@ -274,3 +274,29 @@ def test_the_state_agrees_with_the_central_observation(scenario, play):
         assert held.tolist() == rows[:, :-2].tolist() and in_use.tolist() == held.sum(axis=1).tolist()
         assert (arrives + departs).tolist() == rows[:, -2].tolist()
         assert departs.any() or eligible @ arrives == observation[:CHANNELS].sum()
+
+
+def test_an_agent_chooses_the_station_of_a_shared_call():
+    scenario = {"network": {"channels": 21}, "traffic": {"shared_share": 0.5, "erlangs": 3}, "duration": "10min"}
+
+    def emptier(observation, mask):
+        candidates = observation[:21, 16]
+        if not mask[22]:
+            assert observation[21, 0] == 0 and (candidates == mask[:21]).all()
+            return mask.argmax()
+        assert mask.nonzero()[0].tolist() == [22, 23] and not observation[:, 18].any()
+        return 22 + (round(21 * observation[21, 0]) > candidates.sum())
+
+    def digest(model, rule="own"):
+        env = CentralEnv(
+            scenario | {"policy": {"server_rule": rule}}, observation="features", strict=True, servers=True
+        )
+        observation, info = env.reset(seed=1)
+        while "digest" not in info:
+            observation, *_, info = env.step(model(observation, info["action_mask"]))
+        return info["digest"]
+
+    def first(_, mask):
+        return mask.argmax()
+
+    assert digest(emptier) == digest(first, "eligible") != digest(first) == digest(first, "retry")
