@@ -13,6 +13,8 @@ from simclock.arrays import Array, grown
 from simclock.events import EVENT, PendingEvents, precedes
 from simclock.jit.kernel import inline, kernel
 
+_MOVES_PER_EVENT = 64  # An insertion sort that needs more gives up.
+
 
 class EventSource(Protocol):
     """Where events come from. It starts at time zero."""
@@ -61,7 +63,8 @@ class Schedule:
 def _sort_due(pending: PendingEvents, start_us: int, end_us: int, batch: Array, buckets: Array) -> int:
     """Move the events before `end_us` to the batch, in order; return how many there are.
 
-    A counting sort on time leaves few events out of place, and an insertion sort settles those.
+    A counting sort on time leaves few events out of place, and an insertion sort settles those. Where many events
+    share an instant, as in a log of whole minutes, that would take quadratic time, so Shell's sort takes over.
     """
     events, used = pending.events, pending.used[0]
     shift = 0
@@ -78,9 +81,17 @@ def _sort_due(pending: PendingEvents, start_us: int, end_us: int, batch: Array, 
             events[kept] = events[position]
             kept += 1
     pending.used[0] = kept
+    moves = 0
     for position in range(1, due):
         if precedes(batch[position], batch[position - 1]):
-            _sink(batch, position, events, kept)
+            moves += _sink(batch, position, 1, events, kept)
+            if moves > _MOVES_PER_EVENT * due:
+                break
+    gap = due if moves > _MOVES_PER_EVENT * due else 1
+    while gap > 1:
+        gap = max(gap * 5 // 11, 1)
+        for position in range(gap, due):
+            _sink(batch, position, gap, events, kept)
     return due
 
 
@@ -100,9 +111,11 @@ def _count_into(buckets: Array, events: Array, used: Any, start_us: int, end_us:
 
 
 @inline
-def _sink(batch: Array, position: int, spare: Array, slot: int) -> None:
-    spare[slot] = batch[position]
-    while position > 0 and precedes(spare[slot], batch[position - 1]):
-        batch[position] = batch[position - 1]
-        position -= 1
+def _sink(batch: Array, start: int, gap: int, spare: Array, slot: int) -> int:
+    """Return how far the event moved."""
+    spare[slot], position = batch[start], start
+    while position >= gap and precedes(spare[slot], batch[position - gap]):
+        batch[position] = batch[position - gap]
+        position -= gap
     batch[position] = spare[slot]
+    return start - position

@@ -1,6 +1,7 @@
 """What logs and tracks share: times to the microsecond, IDs as hashes, and the load that follows from them."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 
 from cellplan.tables.numbers import is_numeric, numbers
 from cellplan.tables.table import Table, normalized_name
-from cellplan.tables.times import SPREADSHEET_DAYS, clock_of, times_us
+from cellplan.tables.times import clock_of, times_us
 from simclock.arrays import Array
 from simclock.demand import Demand
 from simclock.errors import InputError
@@ -19,7 +20,14 @@ from simclock.streams import derive
 UNIT_WORDS = "s sec secs seconds ms us min mins minutes h hours"
 LONGEST_US = 3650 * DAY_US
 
-_UNITS_US = {("ms", "milliseconds"): 1000, ("us",): 1, ("min", "mins", "minutes"): MINUTE_US, ("h", "hours"): HOUR_US}
+_UNITS_US = {
+    "ms|msecs?|milliseconds?": 1000,
+    "[uμ]s|[uμ]secs?|microseconds?": 1,
+    "mins?|minutes?": MINUTE_US,
+    "(?<!lengt)(?<!finis)(?<!epoc)h|hrs?|hours?": HOUR_US,
+    "(?<!day)s|secs?|seconds?": SECOND_US,
+}
+_DAYS = r"^[345]\d{4}([.,]\d+)?$"  # the years 1982 to 2064
 _UNIX_FROM_US, _UNIX_ZERO_US = 10**8 * SECOND_US, 719_163 * DAY_US
 _ISO = r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,9})?Z?$"
 _TWO_WAY_DATE = r"^(\d{1,2}[/-]\d{1,2}[/-]\d{2,4})\b"
@@ -38,12 +46,7 @@ def instants_us(table: Table, column: int, day_first: bool | None) -> Array:
         return moments.cast(pl.Int64).to_numpy() + _UNIX_ZERO_US
     if not is_numeric(cells.head(1)) or cells.str.contains(r"^(19|20)\d{12}$").all():
         return times_us(table, column, day_first, _ORDER_KEY)
-    plain = numbers(table, column)
-    may_be_days = SPREADSHEET_DAYS[0] <= plain.min() <= plain.max() <= SPREADSHEET_DAYS[1]
-    if may_be_days and _last_word(table.heading(column)) not in UNIT_WORDS.split():
-        cause = "may be seconds or a spreadsheet's days: end the column's name with \"_s\", or format it as dates"
-        table.refuse(cells.str.contains(r"[.,]\d{5}"), column, cause)
-    values = lengths_us(table, column, SECOND_US if abs(plain[0]) < 1e11 else 1000)
+    values = lengths_us(table, column, SECOND_US if abs(numbers(table, column)[0]) < 1e11 else 1000)
     return values + _UNIX_ZERO_US * (values >= _UNIX_FROM_US)
 
 
@@ -71,16 +74,32 @@ def lengths_us(table: Table, column: int, usual_us: int = SECOND_US) -> Array:
         is_short = table.cells[column].str.contains(r"^\d+:\d\d$")
         table.refuse(is_short, column, 'may be minutes or hours: write it as "0:03:20", or as a number of seconds')
         return times_us(table, column, None, _ORDER_KEY)
-    last_word = _last_word(table.heading(column))
-    unit_us = next((size for words, size in _UNITS_US.items() if last_word in words), usual_us)
-    values = numbers(table, column)
+    unit_us, values = _unit_us(table, column) or usual_us, numbers(table, column)
     table.refuse((values < 0) | (values * unit_us > 1e17), column, "is negative or too large for a time")
     whole = np.floor(values)
     return whole.astype(np.int64) * unit_us + np.rint((values - whole) * unit_us).astype(np.int64)
 
 
-def _last_word(heading: str) -> str:
-    return normalized_name("".join(each if each.isalnum() else " " for each in heading).split()[-1])
+def _unit_us(table: Table, column: int) -> int | None:
+    """The unit that ends a column's heading."""
+    heading = normalized_name(table.heading(column))
+    unit_us = next((size for pattern, size in _UNITS_US.items() if re.search(f"({pattern})$", heading)), None)
+    if unit_us is None and normalized_name(table.units.get(table.names[column], "")):
+        raise InputError(f"{table.describe(column)} has a unit that is not known: use us, ms, s, min or h")
+    return unit_us
+
+
+def refusing_days(pieces: Iterable[Table], column_of: Callable[[Table], int]) -> Iterator[Table]:
+    """The pieces of a file, and then an error if all its times look like a spreadsheet's numbers of days."""
+    may_be_days, has_fractions = True, False
+    for table in pieces:
+        cells = table.cells[column := column_of(table)]
+        may_be_days = may_be_days and cells.str.contains(_DAYS).all() and _unit_us(table, column) is None
+        has_fractions = may_be_days and (has_fractions or cells.str.contains(r"[.,]\d{5}").any())
+        yield table
+    if has_fractions:
+        fix = 'end its name with "_s", or format it as dates'
+        raise InputError(f"{table.describe(column)} may be seconds or a spreadsheet's days: {fix}")
 
 
 def has_two_way_dates(table: Table, column: int) -> bool:

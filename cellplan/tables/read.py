@@ -77,9 +77,11 @@ def read_pieces(path: Path, expected: Collection[str], rows: int) -> Iterator[Ta
             parsed, separator = _rows_of(path, lines, {normalized_name(name) for name in expected})
             header, filled = next(parsed, (0, [])), (row for row in parsed if "".join(row[1]).strip())
             first: Row | None = next(filled, (0, []))
+            units: dict[str, str] = {}
             while first:
-                piece = chain([header, first], islice(filled, rows - 1))
-                yield _assemble(str(path), piece, separator=separator)
+                table = _assemble(str(path), chain([header, first], islice(filled, rows - 1)), separator=separator)
+                units = units or table.units
+                yield replace(table, units=units)
                 first = next(filled, None)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None

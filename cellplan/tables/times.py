@@ -32,7 +32,7 @@ _INTERVAL = (
 _COMPACT = re.compile(r"((?:19|20)\d\d)(0\d|1[0-2])([0-3]\d)(?:[ t]?([0-2]\d)([0-5]\d)?([0-5]\d)?z?)?")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
 _PLAIN_DATES = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
-SPREADSHEET_DAYS = (25_569, 73_051)  # 1970 to 2100
+_SPREADSHEET_DAYS = (25_569, 73_051)  # 1970 to 2100
 _UNIX_SECONDS = (1e8, 1e10)
 _SPREADSHEET_ZERO_US = datetime(1899, 12, 30).toordinal() * DAY_US
 _UNIX_ZERO_US = datetime(1970, 1, 1).toordinal() * DAY_US
@@ -105,7 +105,7 @@ def _from_numbers(table: Table, column: int) -> Array:
 def _unit_by_size(values: Array) -> int | None:
     """The unit of dates that are written as numbers."""
     low, high = values.min(), values.max()
-    if SPREADSHEET_DAYS[0] <= low and high <= SPREADSHEET_DAYS[1]:
+    if _SPREADSHEET_DAYS[0] <= low and high <= _SPREADSHEET_DAYS[1]:
         return DAY_US if np.diff(np.unique(values)).min(initial=np.inf) <= 1 else None
     for unit_us in (SECOND_US, 1000):
         if _UNIX_SECONDS[0] <= low * unit_us / SECOND_US and high * unit_us / SECOND_US <= _UNIX_SECONDS[1]:

@@ -27,12 +27,12 @@ from simclock.events import ORIGIN_SHIFT
 from simclock.jit.cache import cache_folder
 from simclock.moments import ClockTime, format_moment, parse_moment
 from simclock.settings import SECOND_US
-from simclock.sources.legs import link_legs
+from simclock.sources.legs import link_legs, places_in_runs
 from simclock.sources.recorded import LEG, LegFile
 from simclock.streams import derive
 
 MAX_BYTES = 20_000_000_000
-_FORMAT = 1  # of the cached files
+_FORMAT = 2  # of the cached files
 _LEGS_AT_ONCE = 250_000
 _LONGEST_GAP_US = 10 * SECOND_US  # between two legs of one call
 _SLOW_BYTES = 20_000_000
@@ -68,7 +68,8 @@ def _key(traffic: Any, plan: CellPlan) -> str:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     keys = traffic.model_dump(include={"day_first", "ping_pong"})
     facts = __version__, _FORMAT, content, path.suffix, keys, plan.ids.tolist(), plan.aliases, plan.topology.ring_hops
-    graphs = b"".join(array.tobytes() for array in (*plan.adjacency, *plan.topology.links))
+    arrays = (*plan.adjacency, *plan.topology.links, *([plan.coverage.counts > 0] if plan.coverage else []))
+    graphs = b"".join(array.tobytes() for array in arrays)
     return hashlib.sha256(repr(facts).encode() + graphs).hexdigest()[:32]
 
 
@@ -135,9 +136,7 @@ def _numbered(legs: Array, zero_us: int, rows: LogRows, traffic: Any, counts: Co
     is_same = _equals_previous(legs, "call")
     is_repeat = is_same & _equals_previous(legs, "start_us") & _equals_previous(legs, "station")
     # Rows that are alike in every way are so many calls, and need a number each.
-    places = np.arange(len(legs))
-    repeats = places - np.maximum.accumulate(np.where(is_repeat, 0, places))
-    hashes = derive(legs["call"].view(np.uint64), repeats.view(np.uint64))
+    hashes = derive(legs["call"].view(np.uint64), places_in_runs(is_repeat).view(np.uint64))
     if not rows.is_calls:
         origins = legs["station"].astype(np.int64) << ORIGIN_SHIFT
         legs["call"] = origins | (hashes >> np.uint64(64 - ORIGIN_SHIFT)).view(np.int64)
@@ -146,6 +145,7 @@ def _numbered(legs: Array, zero_us: int, rows: LogRows, traffic: Any, counts: Co
     goes_on = is_next & (legs["start_us"] <= np.roll(legs["end_us"], 1) + _LONGEST_GAP_US)
     counts["gaps"] += int((is_next & ~goes_on).sum())
     legs, goes_on, hashes = _merged(legs, goes_on, hashes)
+    legs["start_us"] += places_in_runs(goes_on & _equals_previous(legs, "start_us"))  # No leg may take no time.
     is_near = rows.plan.can_hand_off(np.roll(legs["station"], 1), legs["station"])
     is_near &= legs["start_us"] > np.roll(legs["start_us"], 1)
     counts["jumps"] += int((goes_on & ~is_near).sum())

@@ -15,6 +15,7 @@ from bsemu.inputs.instants import (
     instants_us,
     is_time_of_day,
     lengths_us,
+    refusing_days,
     with_dates,
 )
 from cellplan.names import ID_NAMES, LEFT_OUT, UNKNOWN, look_up
@@ -53,7 +54,7 @@ class LogRows:
         self.last_us = 0
 
     def __iter__(self) -> Iterator[Array]:
-        for table in self._pieces():
+        for table in refusing_days(self._pieces(), lambda piece: self._column(piece, _START, "start")):
             start = self._column(table, _START, "start")
             if self._day_first is None and has_two_way_dates(table, start):
                 self._day_first = day_order((piece, self._column(piece, _START, "start")) for piece in self._pieces())
@@ -129,8 +130,8 @@ def _hashes_of_values(legs: Array) -> Array:
 
 def _megabits_in(heading: str) -> float:
     """A capital B is a byte. A size with no unit is in megabits, as `traffic.file_mb` is."""
-    unit = re.search(r"(?i)(kilo|mega|giga|[kmg])?(bits?|bytes?|octets|b)\W*$", heading)
+    unit = re.search(r"(?i)(?:(kilo|mega|giga|tera|[kmgt])(i)?)?(bits?|bytes?|octets|b)\W*$", heading)
     if not unit:
         return 1.0
-    scale = {"k": 1e-3, "m": 1.0, "g": 1e3}.get((unit[1] or " ")[0].lower(), 1e-6)
-    return scale * (8 if unit[2] == "B" or unit[2].lower().startswith(("by", "o")) else 1)
+    scale = (1024 if unit[2] else 1000) ** " kmgt".index((unit[1] or " ")[0].lower()) / 1e6
+    return scale * (8 if unit[3] == "B" or unit[3].lower().startswith(("by", "o")) else 1)

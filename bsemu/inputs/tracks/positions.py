@@ -9,7 +9,16 @@ from xml.etree import ElementTree
 import numpy as np
 import polars as pl
 
-from bsemu.inputs.instants import UNIT_WORDS, day_order, has_two_way_dates, hashes_of, instants_us, start_of, with_dates
+from bsemu.inputs.instants import (
+    UNIT_WORDS,
+    day_order,
+    has_two_way_dates,
+    hashes_of,
+    instants_us,
+    refusing_days,
+    start_of,
+    with_dates,
+)
 from cellplan.plan import CellPlan
 from cellplan.settings import SiteColumns
 from cellplan.sites.coordinates import (
@@ -121,6 +130,7 @@ def _placed(table: Table, plan: CellPlan, notes: list[str]) -> tuple[Table, Arra
 def _pieces(path: Path) -> Iterator[Table]:
     is_sumo = path.name.lower().removesuffix(".gz").endswith((".xml", ".fcd"))
     tables = _sumo_pieces(path) if is_sumo else read_pieces(path, _EXPECTED, _ROWS_AT_ONCE)
+    tables = refusing_days(tables, lambda table: _column(table, _TIME, "time"))
     return (with_dates(table, _column(table, _TIME, "time")) for table in tables)
 
 

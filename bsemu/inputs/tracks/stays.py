@@ -22,7 +22,7 @@ from simclock.moments import ClockTime, format_moment
 from simclock.settings import HOUR_US, MINUTE_US
 from simclock.sources.stays import STAY
 
-MAX_CALLS = 20_000_000
+MAX_LEGS = 20_000_000
 _LONGEST_STEP_US = 2 * MINUTE_US  # Over a longer gap, a user waits and then jumps.
 _FASTEST_M_PER_S = 150  # and so it does if it would have to go faster than this
 _STRIDE_M, _SHORTEST_US = 5.0, 100_000  # How far it goes between two looks at the stations, and how soon they may be.
@@ -46,8 +46,10 @@ def read_tracks(
     stays["goes_on"] = is_next & plan.can_hand_off(np.roll(stays["station"], 1), stays["station"])
     outside, jumps = lengths_us[~is_inside].sum() / lengths_us.sum(), int((is_next & (stays["goes_on"] == 0)).sum())
     stays = stays[is_inside]
-    if (calls := lengths_us[is_inside].sum() / HOUR_US * traffic.calls_per_hour) > MAX_CALLS:
-        raise InputError(f"{path}: its users would place {calls:,.0f} calls; the limit is {MAX_CALLS:,}")
+    calls = lengths_us[is_inside].sum() / HOUR_US * traffic.calls_per_hour
+    legs = calls + stays["goes_on"].sum() * traffic.calls_per_hour * traffic.call_duration / HOUR_US
+    if legs > MAX_LEGS:
+        raise InputError(f"{path}: its users would make {legs:,.0f} calls and hand-offs; the limit is {MAX_LEGS:,}")
     tally.add_spans(
         stays["station"], stays["start_us"], stays["end_us"], traffic.calls_per_hour * traffic.call_duration / HOUR_US
     )

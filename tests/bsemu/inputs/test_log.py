@@ -10,8 +10,9 @@ import bsemu
 from bs_agent import recordings
 from bsemu.inputs.log import file, rows
 from bsemu.world import World
+from simclock.events import ORDER
 from tests.bsemu.small import command
-from tests.hosts import assert_same, run_hosts
+from tests.hosts import assert_same, events_of, run_hosts
 
 SMALL = {"duration": "20min", "network": {"rows": 3, "cols": 5, "channels": 21}, "policy": {"name": "nominal-first"}}
 FLOWS = {
@@ -21,6 +22,7 @@ FLOWS = {
     "policy": {"name": "best-data-rate"},
 }
 DOWN = {"outage": [{"kind": "down", "stations": ["7"], "start": "2min", "end": "4min"}]}
+AMPLE = {"network": SMALL["network"] | {"channels": 210}}
 ONE_CHANNEL = {"duration": "1h", "network": {"rows": 1, "cols": 5, "channels": 1, "reuse_distance": 2}}
 CLEAN = "call,station,start,end\na,0,0,60\nb,0,30,40\nc,0,60,100\nc,1,100,103\nc,0,103,130\n"
 
@@ -46,7 +48,7 @@ def played(tmp_path, text, name="log.csv", **keys):
 
 
 @pytest.mark.parametrize("traffic", [{"erlangs": 4}, {"erlangs": 4, "dwell": "40s"}], ids=["once", "dwell"])
-@pytest.mark.parametrize("more", [{}, DOWN], ids=["up", "down"])
+@pytest.mark.parametrize("more", [{}, DOWN | AMPLE], ids=["up", "down"])
 def test_a_runs_own_log_gives_its_trace(tmp_path, capsys, traffic, more):
     scenario = SMALL | more | {"traffic": traffic}
     assert bsemu.traffic(scenario, out=tmp_path / "log.csv") > 400
@@ -54,7 +56,7 @@ def test_a_runs_own_log_gives_its_trace(tmp_path, capsys, traffic, more):
     replay = replaying(tmp_path / "log.csv", scenario)
     replayed = trace_of(replay, tmp_path / "b.csv")
     if more:  # The calls that an outage moves on do so at one instant, in the order of their numbers.
-        drawn, replayed = (each.filter(pl.col("time_s") < 119.9) for each in (drawn, replayed))
+        drawn, replayed = (each.select("time_s", "station", "action").sort(pl.all()) for each in (drawn, replayed))
     assert replayed.equals(drawn) and (more or len(drawn.filter(action="block")) > 20)
 
 
@@ -105,6 +107,34 @@ def test_a_call_that_ends_makes_room_for_one_that_starts_then_and_a_ping_pong_is
     ]
     metrics = bsemu.run(replaying(tmp_path / "log.csv", ONE_CHANNEL), policy="random").metrics
     assert (metrics["ping_pongs"], metrics["handoffs_per_call"]) == (1, pytest.approx(2 / 3))
+
+
+def test_a_leg_that_takes_no_time_does_not_split_its_call(tmp_path):
+    (tmp_path / "log.csv").write_text("call,station,start,end\na,0,0,10\na,1,10,10\na,2,10,60\n")
+    assert bsemu.run(replaying(tmp_path / "log.csv", ONE_CHANNEL), policy="random").metrics["handoffs_per_call"] == 2
+
+
+@pytest.mark.parametrize(
+    "header", ["station,start,duration\n,s,min", "station,startS,DurationMin", "station,start [s],length_minutes"]
+)
+def test_units_hold_for_every_piece(tmp_path, monkeypatch, header):
+    monkeypatch.setattr(rows, "_ROWS_AT_ONCE", 3)
+    trace = played(tmp_path, header + "".join(f"\n0,{200 * call},2" for call in range(7)))
+    assert [time_s for time_s, _, action in trace if action == "release"] == [200 * call + 120 for call in range(7)]
+
+
+def test_seconds_are_not_taken_for_days_in_some_pieces(tmp_path, monkeypatch):
+    monkeypatch.setattr(rows, "_ROWS_AT_ONCE", 2)
+    text = "station,start,duration\n0,1.5,1\n0,9,1\n0,45365.54166,1\n0,45369.5,1\n"
+    assert len(played(tmp_path, text, duration="13h")) == 8
+
+
+def test_many_events_at_one_instant_are_in_order(tmp_path):
+    legs = [f"{call},{call % 4 + leg},{60 * leg},{60 * leg + 60}" for call in range(2000) for leg in range(2)]
+    (tmp_path / "log.csv").write_text("\n".join(["call,station,start,end", *legs]))
+    events = events_of(World(bsemu.load_scenario(replaying(tmp_path / "log.csv", ONE_CHANNEL))))
+    keys = events[list(ORDER)].tolist()
+    assert len(keys) >= 8000 and keys == sorted(keys)
 
 
 def spelt(header, row):
