@@ -10,10 +10,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from simclock.arrays import Array, grown
-from simclock.events import EVENT, PendingEvents, precedes
+from simclock.events import EVENT, ORDER, PendingEvents, precedes
 from simclock.jit.kernel import inline, kernel
 
-_MOVES_PER_EVENT = 64  # An insertion sort that needs more gives up.
+_FARTHEST_SINK = 256
 
 
 class EventSource(Protocol):
@@ -55,8 +55,10 @@ class Schedule:
             self._batch = np.zeros(len(self._pending.events), EVENT)
             self._buckets = np.zeros(4 * len(self._batch), np.uint32)
         due = self._sort(self._pending, self.time_us, end_us, self._batch, self._buckets)
-        self.time_us = end_us
-        return self._batch[:due]
+        self.time_us, batch = end_us, self._batch[: abs(due)]
+        if due < 0:
+            batch[:] = batch[np.lexsort([batch[name] for name in reversed(ORDER)])]
+        return batch
 
 
 @kernel
@@ -64,7 +66,7 @@ def _sort_due(pending: PendingEvents, start_us: int, end_us: int, batch: Array, 
     """Move the events before `end_us` to the batch, in order; return how many there are.
 
     A counting sort on time leaves few events out of place, and an insertion sort settles those. Where many events
-    share an instant, as in a log of whole minutes, that would take quadratic time, so Shell's sort takes over.
+    share an instant, as in a log of whole minutes, that would take quadratic time: it gives up, and negates the count.
     """
     events, used = pending.events, pending.used[0]
     shift = 0
@@ -81,17 +83,11 @@ def _sort_due(pending: PendingEvents, start_us: int, end_us: int, batch: Array, 
             events[kept] = events[position]
             kept += 1
     pending.used[0] = kept
-    moves = 0
     for position in range(1, due):
         if precedes(batch[position], batch[position - 1]):
-            moves += _sink(batch, position, 1, events, kept)
-            if moves > _MOVES_PER_EVENT * due:
-                break
-    gap = due if moves > _MOVES_PER_EVENT * due else 1
-    while gap > 1:
-        gap = max(gap * 5 // 11, 1)
-        for position in range(gap, due):
-            _sink(batch, position, gap, events, kept)
+            if position >= _FARTHEST_SINK and precedes(batch[position], batch[position - _FARTHEST_SINK]):
+                return -due
+            _sink(batch, position, events, kept)
     return due
 
 
@@ -111,11 +107,9 @@ def _count_into(buckets: Array, events: Array, used: Any, start_us: int, end_us:
 
 
 @inline
-def _sink(batch: Array, start: int, gap: int, spare: Array, slot: int) -> int:
-    """Return how far the event moved."""
-    spare[slot], position = batch[start], start
-    while position >= gap and precedes(spare[slot], batch[position - gap]):
-        batch[position] = batch[position - gap]
-        position -= gap
+def _sink(batch: Array, position: int, spare: Array, slot: int) -> None:
+    spare[slot] = batch[position]
+    while position > 0 and precedes(spare[slot], batch[position - 1]):
+        batch[position] = batch[position - 1]
+        position -= 1
     batch[position] = spare[slot]
-    return start - position

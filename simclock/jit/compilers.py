@@ -23,8 +23,17 @@ class _Library(codegen.JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
+        self._tidy()  # The full optimisation does better once the inlining is done.
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
+
+    def _tidy(self) -> None:
+        passes = binding.create_new_module_pass_manager()
+        passes.add_always_inliner_pass()
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(self._final_module, self._codegen._pass_builder(opt=0))
 
 
 class _LinkedLibrary(_Library):
@@ -45,12 +54,7 @@ class _LinkedLibrary(_Library):
 class _InlinedLibrary(_LinkedLibrary):
     def _optimize_final_module(self) -> None:
         """Just enough to keep the callers small."""
-        passes = binding.create_new_module_pass_manager()
-        passes.add_always_inliner_pass()
-        passes.add_sroa_pass()
-        passes.add_instruction_combine_pass()
-        passes.add_simplify_cfg_pass()
-        passes.run(self._final_module, self._codegen._pass_builder(opt=0))
+        self._tidy()
 
 
 def _compiler_for(library: type) -> type:
